@@ -1,0 +1,19 @@
+"""Few-shot image labelling. The names in `__all__` are the whole public API; all else is private."""
+
+from typing import TYPE_CHECKING, Any
+
+from fsl_desktop.errors import FslError
+
+if TYPE_CHECKING:
+    from fsl_desktop.labeler import Labeler, Prediction
+
+__all__ = ["FslError", "Labeler", "Prediction"]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that the window and `--help` do not wait for the numerical libraries.
+    if name in __all__:
+        from fsl_desktop import labeler
+
+        return getattr(labeler, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

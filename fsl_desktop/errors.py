@@ -1,0 +1,27 @@
+"""Failures that a user can act on. Their messages are shown as they are."""
+
+
+class FslError(Exception):
+    """Something the user asked for cannot be done; the message says why."""
+
+
+class UnreadableImage(FslError):
+    """A file cannot be decoded as a picture."""
+
+
+class ModelUnavailable(FslError):
+    """The model's weights cannot be fetched or loaded."""
+
+
+class ProjectError(FslError):
+    """A project file cannot be opened or written."""
+
+
+class Cancelled(Exception):
+    """Raised inside a job to unwind it once nobody wants its result."""
+
+
+def cause(error: BaseException) -> str:
+    """One line about an error, without the path and number that an OSError repeats."""
+    text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+    return text.strip().splitlines()[0] if text.strip() else type(error).__name__

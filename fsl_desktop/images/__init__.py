@@ -1,0 +1,1 @@
+"""Finding and decoding files, and framing them for the model."""

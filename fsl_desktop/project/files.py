@@ -1,0 +1,76 @@
+"""Keeping a project's images in step with what is on disk.
+
+A row always stands for one content. A file that changes gets a new row, and a label whose
+file has gone moves to whichever unlabelled file has the same content.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path, PurePath
+
+from fsl_desktop.errors import UnreadableImage
+from fsl_desktop.images.decode import content_hash
+from fsl_desktop.images.find import Scan
+from fsl_desktop.project.project import Project
+from fsl_desktop.project.records import ImageFile
+
+
+def differences(
+    folder: int,
+    root: Path,
+    found: Scan,
+    images: Mapping[int, ImageFile],
+    labelled_sizes: set[int],
+    check: Callable[[], None],
+) -> list[tuple[int | None, ImageFile]]:
+    """The rows that a scan changes, and new ones with no id. Safe on a worker thread."""
+    known = {image[1:4]: key for key, image in images.items() if image.folder == folder}
+    here = {e[1:4]: key for key, e in images.items() if e.folder == folder and e.present}
+    changes: list[tuple[int | None, ImageFile]] = []
+    for file in found.files:
+        if here.pop(file, None) is not None:
+            continue
+        if file in known:
+            changes.append((known[file], images[known[file]]._replace(present=True)))
+            continue
+        content = ""
+        if file.size in labelled_sizes:  # hashed at once, so that a label follows without a gap
+            check()
+            with suppress(UnreadableImage):
+                content = content_hash(root / file.path)
+        changes.append((None, ImageFile(folder, *file, content)))
+    closed = tuple(found.closed)
+    gone = [key for key in here.values() if not images[key].path.startswith(closed)]
+    return [*((key, images[key]._replace(present=False)) for key in gone), *changes]
+
+
+def follow_contents(project: Project, labelled: Iterable[int], unlabelled: Iterable[int]) -> None:
+    """Let labelled images that are in no folder trade places with listed files of their content."""
+    strays: dict[str, list[int]] = {}
+    twins: dict[str, list[int]] = {}
+    for by_content, keys in ((strays, labelled), (twins, unlabelled)):
+        for key in keys:
+            by_content.setdefault(project.images[key].content, []).append(key)
+    rows = {}
+    for content, free in twins.items():
+        for stray in strays.get(content, [])[: len(free)]:
+            name = PurePath(project.images[stray].path).name
+            twin = min(free, key=lambda key: PurePath(project.images[key].path).name != name)  # noqa: B023
+            free.remove(twin)
+            old, new = project.images[stray], project.images[twin]
+            rows[stray], rows[twin] = new._replace(taken=new.taken or old.taken), old
+    project.write({"images": rows})
+
+
+def forget_unused(project: Project) -> None:
+    """Drop what only an earlier sitting's undo could have wanted."""
+    kept = project.decisions.keys() | project.store.keys("embeddings")
+    images = [
+        k for k, image in project.images.items() if not (k in kept or project.is_listed(image))
+    ]
+    taught = {key for key, decision in project.decisions.items() if decision.teaches}
+    pictures = {key for key in project.decisions if project.images[key].folder is None}
+    copies = project.store.keys("copies") - taught - pictures
+    weights = project.store.keys("weights") - {each.value for each in project.settings.values()}
+    unused = {"images": images, "copies": copies, "weights": weights}
+    project.write({table: dict.fromkeys(keys) for table, keys in unused.items()})
