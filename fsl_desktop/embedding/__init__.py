@@ -1,0 +1,1 @@
+"""Pictures to embeddings: backbones, their runtimes and the cache."""

@@ -1,0 +1,157 @@
+"""What a backbone is, known without loading it: its source, its trained part and its input size."""
+
+import hashlib
+import json
+import math
+import re
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import safetensors.numpy
+
+from fsl_desktop.arrays import Array
+from fsl_desktop.embedding.views import VIEWS
+from fsl_desktop.errors import FslError, cause
+from fsl_desktop.methods.base import Prior
+from fsl_desktop.places import resource
+
+DEFAULT = "dinov2-small"
+MIN_SIZE, MAX_SIZE = 112, 448
+_MAX_WEIGHTS_BYTES = 500_000_000
+# Raise this with any change to decoding, framing, pooling or quantising: cached embeddings go stale.
+_PIPELINE = 1
+_METADATA_KEY = "fsl-desktop"
+_WEIGHTS_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A pretrained network at the Hugging Face hub."""
+
+    name: str
+    repository: str
+    architecture: str  # timm's name for it
+    size: int  # the standard input side, in pixels
+    revision: str = "main"
+    sha256: str = ""
+    trained_part: str = ""  # its file under resources/
+
+
+CHECKPOINTS = {
+    each.name: each
+    for each in (
+        Checkpoint(
+            name="dinov2-small",
+            repository="facebook/dinov2-small",
+            architecture="vit_small_patch14_dinov2",
+            size=154,
+            revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
+            sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+            trained_part="dinov2-small-episodic.safetensors",
+        ),
+        Checkpoint(
+            name="dinov2-base",
+            repository="facebook/dinov2-base",
+            architecture="vit_base_patch14_dinov2",
+            size=154,
+            revision="f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+            sha256="d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841",
+        ),
+    )
+}
+
+UNTRAINED_PRIOR = Prior(
+    view_sizes=tuple(view.size for view in VIEWS),
+    view_weights=tuple(view.weight for view in VIEWS),
+    shrinkage=0.12,
+    noise_share=0.6,
+)
+
+
+@dataclass(frozen=True)
+class Backbone:
+    base: Checkpoint
+    size: int
+    trained: bytes = b""  # a safetensors file; empty where the head is untrained
+    prior: Prior = UNTRAINED_PRIOR
+
+    def __repr__(self) -> str:
+        return f"Backbone({self.base.name}, {self.size})"
+
+    @cached_property
+    def key(self) -> str:
+        """Changes with anything that changes the embeddings, but for the runtime."""
+        source = f"{_PIPELINE} {self.base.repository} {self.base.revision} {self.size} "
+        return hashlib.sha256(source.encode() + self.trained).hexdigest()[:16]
+
+    def at_size(self, size: int | None) -> "Backbone":
+        if size is None:
+            return self
+        if not MIN_SIZE <= size <= MAX_SIZE:
+            raise FslError(f"The detail must be from {MIN_SIZE} to {MAX_SIZE} pixels.")
+        return replace(self, size=size - size % 14 if self.base.name in CHECKPOINTS else size)
+
+
+def checkpoint(name: str) -> Checkpoint:
+    for known in CHECKPOINTS.values():
+        if name in (known.name, known.repository):
+            return known
+    if match := re.fullmatch(r"timm/(\w[\w.-]*)", name, re.ASCII):
+        return Checkpoint(name, name, match[1], 224)
+    raise FslError(
+        f"Unknown backbone “{name}”. Use {', '.join(CHECKPOINTS)}, timm/NAME, "
+        "or a file that `fsl-desktop train` wrote."
+    )
+
+
+def resolve(choice: str | Path = DEFAULT) -> Backbone:
+    """A backbone by name, or from a file of trained weights."""
+    path = Path(choice)
+    if str(choice) not in CHECKPOINTS and (path.suffix == ".safetensors" or path.is_file()):
+        try:
+            if path.stat().st_size > _MAX_WEIGHTS_BYTES:
+                raise FslError(f"{path} is over {_MAX_WEIGHTS_BYTES // 10**6} MB: too large.")
+            return from_weights(path.read_bytes(), str(path))
+        except OSError as error:
+            raise FslError(f"Cannot read {path}: {cause(error)}.") from error
+    base = checkpoint(str(choice))
+    if base.trained_part:
+        return from_weights(resource(base.trained_part).read_bytes(), base.trained_part)
+    return Backbone(base, base.size)
+
+
+def from_weights(weights: bytes, name: str) -> Backbone:
+    try:
+        safetensors.numpy.load(weights)
+        header = json.loads(weights[8 : 8 + int.from_bytes(weights[:8], "little")])
+        about = json.loads(header["__metadata__"][_METADATA_KEY])
+        if about["version"] > _WEIGHTS_VERSION:
+            raise FslError(f"{name} was written by a newer fsl-desktop. Upgrade to use it.")
+        prior = Prior(
+            **{k: tuple(v) if isinstance(v, list) else v for k, v in about["prior"].items()}
+        )
+        positive = (*prior.view_weights, prior.shrinkage)
+        if prior.view_sizes != UNTRAINED_PRIOR.view_sizes or len(prior.view_weights) != len(VIEWS):
+            raise ValueError("other views")
+        if len(prior.centre) not in (0, prior.dimensions):
+            raise ValueError("another centre")
+        if min(positive) <= 0 or not math.isfinite(
+            sum(positive) + prior.noise_share + sum(prior.centre)
+        ):
+            raise ValueError("impossible settings")
+        base = checkpoint(about["base"])
+        return Backbone(base, base.size, weights, prior).at_size(int(about["size"]))
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise FslError(f"{name} is not a file of weights from `fsl-desktop train`.") from error
+
+
+def with_weights(backbone: Backbone, tensors: dict[str, Array], prior: Prior) -> Backbone:
+    about = {
+        "version": _WEIGHTS_VERSION,
+        "base": backbone.base.name,
+        "size": backbone.size,
+        "prior": asdict(prior),
+    }
+    weights = safetensors.numpy.save(tensors, {_METADATA_KEY: json.dumps(about)})
+    return replace(backbone, trained=weights, prior=prior)

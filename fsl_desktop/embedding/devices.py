@@ -1,0 +1,51 @@
+"""Which processor embeds."""
+
+import ctypes
+import functools
+import os
+import platform
+import sys
+
+from fsl_desktop.errors import FslError
+
+DEVICES = {"auto": "Automatic", "cuda": "GPU (CUDA)", "mps": "GPU (Apple)", "cpu": "CPU"}
+
+
+def core_count() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@functools.cache
+def has_nvidia_driver() -> bool:
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True
+
+
+def possible() -> list[str]:
+    """Devices that this computer may have, best first. Quick, as it does not import torch."""
+    cuda = has_nvidia_driver() or os.path.exists("/dev/kfd")  # torch calls AMD's ROCm "cuda" too
+    mps = sys.platform == "darwin" and platform.machine() == "arm64"
+    return [name for name, there in (("cuda", cuda), ("mps", mps), ("cpu", True)) if there]
+
+
+def resolve(wanted: str) -> str:
+    """The device to use. Imports torch where there may be a GPU, so not for the GUI thread."""
+    if wanted not in DEVICES:
+        raise FslError(f"Unknown device “{wanted}”. Choose from {', '.join(DEVICES)}.")
+    for device in possible():
+        if wanted in ("auto", device) and _works(device):
+            return device
+    raise FslError(f"{DEVICES[wanted]} is not available on this computer. Choose another device.")
+
+
+def _works(device: str) -> bool:
+    if device == "cpu":
+        return True
+    import torch
+
+    return torch.cuda.is_available() if device == "cuda" else torch.backends.mps.is_available()

@@ -1,0 +1,1 @@
+"""Sampling episodes and training by them."""

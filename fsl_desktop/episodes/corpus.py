@@ -1,0 +1,129 @@
+"""Training data: the frozen trunk's tokens for each image of some class-per-folder trees."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from fsl_desktop.arrays import Array, chunks
+from fsl_desktop.embedding.cpu import CpuRuntime
+from fsl_desktop.embedding.devices import core_count
+from fsl_desktop.embedding.network import Trunk
+from fsl_desktop.embedding.to_onnx import quantised
+from fsl_desktop.episodes import scenes
+from fsl_desktop.errors import FslError, UnreadableImage
+from fsl_desktop.images.decode import decode
+from fsl_desktop.images.find import class_folders
+from fsl_desktop.images.framing import frame
+from fsl_desktop.progress import Progress, Watcher
+
+MAX_A_CLASS = 100  # tokens take about 0.4 MB an image, on disk
+_SCENE_CLASSES, _SCENE_IMAGES = 8, 12
+_SCENES = (scenes.amid_clutter, scenes.anywhere)
+
+
+class Item(NamedTuple):
+    path: Path
+    domain: int
+    label: int
+    held_out: bool  # for validation
+    scene: int = 0  # 0 for the picture as it is, else 1 + its place in _SCENES
+    background: Path | None = None
+
+
+@dataclass(frozen=True)
+class Corpus:
+    items: list[Item]
+    stages: list[Array]  # each (items, 1 + side², width) float16, mapped from disk
+
+    def tokens(self, images: Array, device: str) -> list[torch.Tensor]:
+        return [torch.from_numpy(stage[images]).to(device) for stage in self.stages]
+
+
+def plan(trees: Sequence[Path], rng: np.random.Generator) -> list[Item]:
+    """The images to train and validate on, and the scenes to make from them."""
+    items = []
+    for domain, tree in enumerate(trees):
+        classes = [paths for paths in class_folders(tree).values() if len(paths) >= 4]
+        if len(classes) < 2:
+            raise FslError(f"{tree} needs at least two subfolders with four or more images each.")
+        # Unseen classes are the truer test, where a tree has enough of them to spare.
+        spare = (
+            set(rng.permutation(len(classes))[: len(classes) // 6]) if len(classes) >= 30 else None
+        )
+        for label, paths in enumerate(classes):
+            chosen = rng.permutation(len(paths))[:MAX_A_CLASS]
+            for place, index in enumerate(chosen):
+                held_out = label in spare if spare else place < max(2, len(chosen) // 5)
+                items.append(Item(paths[index], domain, label, held_out))
+    training = [item for item in items if not item.held_out]
+    for domain in range(len(trees)):
+        own = [item for item in training if item.domain == domain]
+        for scene in range(1, len(_SCENES) + 1):
+            for label in rng.permutation(sorted({item.label for item in own}))[:_SCENE_CLASSES]:
+                for item in [each for each in own if each.label == label][:_SCENE_IMAGES]:
+                    background = training[rng.integers(len(training))].path
+                    items.append(item._replace(scene=scene, background=background))
+    return items
+
+
+def extract(
+    items: list[Item], trunk: Trunk, size: int, device: str, scratch: Path, watcher: Watcher
+) -> Corpus:
+    """Run the trunk once over every item. Unreadable files are reported and left out."""
+    kept: list[Item] = []
+    shapes: list[tuple[int, ...]] = []
+    for done, (item, stages) in enumerate(_tokens(items, trunk, size, device, watcher), 1):
+        kept.append(item)
+        shapes = [stage.shape for stage in stages]
+        for number, stage in enumerate(stages):
+            with (scratch / str(number)).open("ab") as file:
+                file.write(stage.astype(np.float16).tobytes())
+        watcher.report(Progress("Reading images", done, len(items)))
+    mapped = [
+        np.memmap(scratch / str(n), np.float16, "r", shape=(len(kept), *s))
+        for n, s in enumerate(shapes)
+    ]
+    return Corpus(kept, list(mapped))
+
+
+def _tokens(
+    items: list[Item], trunk: Trunk, size: int, device: str, watcher: Watcher
+) -> Iterator[tuple[Item, Sequence[Array]]]:
+    # On the CPU the head learns from the same 8-bit trunk that will feed it.
+    runtime = CpuRuntime(quantised(trunk, size)) if device == "cpu" else None
+    trunk.to(device)
+
+    def picture(index: int) -> Array | None:
+        item = items[index]
+        try:
+            image = decode(item.path, size).image
+            if item.background:
+                other = decode(item.background, size).image
+                image = _SCENES[item.scene - 1](image, other, np.random.default_rng(index))
+        except UnreadableImage as error:
+            if not item.scene:
+                watcher.notify(f"Cannot read {item.path}: {error}")
+            return None
+        return frame(image, size)
+
+    with ThreadPoolExecutor(core_count()) as pool:
+        for part in chunks(len(items), 64):
+            watcher.check()
+            pictures = zip(items[part], pool.map(picture, range(len(items))[part]), strict=True)
+            read = [(item, pixels) for item, pixels in pictures if pixels is not None]
+            if not read:
+                continue
+            batch = np.stack([pixels for _, pixels in read])
+            if runtime:
+                rows = [[s[0] for s in stages] for stages in pool.map(runtime.outputs, batch)]
+            else:
+                stages = [
+                    stage.cpu().numpy() for stage in trunk(torch.tensor(batch, device=device))
+                ]
+                rows = [list(row) for row in zip(*stages, strict=True)]
+            yield from zip((item for item, _ in read), rows, strict=True)

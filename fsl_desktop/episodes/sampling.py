@@ -1,0 +1,40 @@
+"""Drawing N-way K-shot episodes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fsl_desktop.arrays import Array
+
+
+class Episode(NamedTuple):
+    """Images by index, the support set first. Labels count from 0 within the episode."""
+
+    images: Array
+    support_labels: Array
+    query_labels: Array
+
+
+def by_class(labels: Array, images: Array | None = None) -> list[Array]:
+    """The images of each class; `images` defaults to the labels' positions."""
+    images = np.arange(len(labels)) if images is None else images
+    return [images[labels == label] for label in np.unique(labels)]
+
+
+def sample(
+    classes: Sequence[Array], ways: int, shots: int | Array, queries: int, rng: np.random.Generator
+) -> Episode:
+    """`shots` may differ by class. A small class gives fewer, keeping one image for a query."""
+    chosen = rng.permutation(len(classes))[:ways]
+    support, query = [], []
+    for index, wanted in zip(chosen, np.broadcast_to(shots, ways), strict=False):
+        members = rng.permutation(classes[index])
+        count = max(1, min(wanted, len(members) - 1))
+        support.append(members[:count])
+        query.append(members[count : count + queries])
+    return Episode(np.concatenate(support + query), _labels(support), _labels(query))
+
+
+def _labels(members: list[Array]) -> Array:
+    return np.repeat(np.arange(len(members)), [len(each) for each in members])

@@ -1,0 +1,1 @@
+"""Few-shot methods: embeddings in, scores out."""

@@ -1,0 +1,204 @@
+"""The default classifier: prototypes under the examples' own metric, adapted to the project.
+
+A prototypical network (Snell et al. 2017) with a Mahalanobis distance. Scores are linear in an
+image's point, so a folder is relabelled by one matrix product.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fsl_desktop.arrays import Array, softmax
+from fsl_desktop.methods import doubt, folds, looks
+from fsl_desktop.methods.base import Classifier, LeftOut, Prior, Scores, Task
+from fsl_desktop.methods.folder import borrowed, neighbour_links
+from fsl_desktop.methods.metric import Prototypes, fit_prototypes
+from fsl_desktop.methods.space import Space
+from fsl_desktop.methods.view_weights import adapted_weights
+
+_EXAMPLE_SHARE = 0.3  # of the centre; the rest is the folder's, which one class may fill
+_FOLDER_SHARE = 0.75  # of the scores at one example a class
+_FOLDER_FADE = 5  # examples a class at which borrowing from the folder no longer helps
+_BORROWED_SHRINKAGE = 8  # guessed labels say less about the scatter than real ones
+
+
+@dataclass(frozen=True)
+class _Taught:
+    """What the examples alone give."""
+
+    prototypes: Prototypes
+    members: Array  # each example's prototype
+    membership: Array  # a column a class, and one more if there are strangers
+
+    @classmethod
+    def fit(
+        cls,
+        points: Array,
+        labels: Array,
+        several: Array,
+        prior: Prior,
+        strangers: Array | None = None,
+    ) -> "_Taught":
+        """`several` says which classes may have more than one prototype."""
+        members, classes = np.zeros(len(labels), int), list[int]()
+        for label, may_split in enumerate(several):
+            own = labels == label
+            members[own] = len(classes) + (looks.split(points[own]) if may_split else 0)
+            classes += [label] * (members[own].max() + 1 - len(classes))
+        prototypes = fit_prototypes(points, members, np.array(classes), prior)
+        if strangers is not None and len(strangers):
+            points = np.concatenate([points, strangers])
+            labels = np.concatenate([labels, np.full(len(strangers), len(several))])
+        return cls(prototypes, members, doubt.membership(points, labels))
+
+    def judge(self, points: Array) -> tuple[Array, Array]:
+        """Closeness to each class, and the best match: about 0 for a stranger, 1 at a prototype."""
+        closeness = self.prototypes.closeness(points)
+        membership, foreign = np.split(points @ self.membership, [closeness.shape[1]], axis=1)
+        along = (closeness / max(self.prototypes.spread, 1e-6) + 1) / 2
+        return closeness, (along + membership).max(1) / 2 - foreign.max(1, initial=0)
+
+
+@dataclass(frozen=True)
+class Adaptive:
+    space: Space
+    prototypes: list[tuple[int, Array]]
+    left_out: LeftOut | None
+    taught: _Taught
+    with_folder: Prototypes | None
+    folder_share: float
+    several: Array
+    calibration: doubt.Calibration
+    sharpness: float
+    edge: float
+
+    def score(self, embeddings: Array) -> Scores:
+        points = self.space.points(embeddings)
+        # Novelty ignores the folder, whose untaught classes would vouch for themselves.
+        closeness, match = self.taught.judge(points)
+        if self.with_folder:
+            closeness += self.folder_share * (self.with_folder.closeness(points) - closeness)
+        return Scores(softmax(self.sharpness * closeness), doubt.novelty(match, self.edge))
+
+
+def fit(task: Task, prior: Prior, check: Callable[[], None] = lambda: None) -> Adaptive:
+    """Adapt the view weights, the number of prototypes and the calibration to this task."""
+    space = Space(_centre(task, prior), prior.view_sizes, np.array(prior.view_weights))
+    points = space.points(task.examples)
+    kept = folds.distinct(points, task.labels)
+    labels = task.labels[kept]
+    groups = folds.groups(points[kept], labels, task.bursts[kept])
+    space = replace(space, weights=adapted_weights(space, task.examples[kept], labels, check))
+    points = space.points(task.examples[kept])
+    masks = folds.folds(labels, groups, 10 if len(kept) <= 200 else 5)
+    tested = np.concatenate([np.zeros(0, int), *map(np.flatnonzero, masks)])
+    counts = np.bincount(labels)
+
+    def leave_out(several: Array) -> tuple[Array, Array]:
+        parts = [(np.zeros((0, len(counts))), np.zeros(0))]
+        for out in masks:
+            check()
+            parts.append(_Taught.fit(points[~out], labels[~out], several, prior).judge(points[out]))
+        return np.concatenate([c for c, _ in parts]), np.concatenate([m for _, m in parts])
+
+    several = np.zeros(len(counts), bool)
+    closeness, match = leave_out(several)
+    could = np.array([looks.split(points[labels == c]).any() for c in range(len(counts))])
+    if could.any() and len(tested) and len(counts) > 1:
+        trial = leave_out(could)
+        if _loss(trial[0], labels[tested], counts) < _loss(closeness, labels[tested], counts):
+            several, (closeness, match) = could, trial
+    fair = task.fair[kept][tested]
+    calibration = doubt.calibrate(
+        counts, closeness[fair], match[fair], labels[tested][fair], groups[tested][fair]
+    )
+    fitted = _assemble(task, prior, space, kept, several, calibration)
+    return replace(
+        fitted,
+        left_out=LeftOut(kept[tested], softmax(fitted.sharpness * closeness), groups[tested]),
+    )
+
+
+def refit(task: Task, prior: Prior, previous: Classifier | None) -> Adaptive:
+    """A quick fit, which takes what is slow to find from a fit to nearly the same task."""
+    weights, calibration = np.array(prior.view_weights), doubt.Calibration()
+    several = np.zeros(task.class_count, bool)
+    if isinstance(previous, Adaptive):
+        weights, calibration = previous.space.weights, previous.calibration
+        several = previous.several if len(previous.several) == len(several) else several
+    space = Space(_centre(task, prior), prior.view_sizes, weights)
+    kept = folds.distinct(space.points(task.examples), task.labels)
+    return _assemble(task, prior, space, kept, several, calibration)
+
+
+def _assemble(
+    task: Task,
+    prior: Prior,
+    space: Space,
+    kept: Array,
+    several: Array,
+    calibration: doubt.Calibration,
+) -> Adaptive:
+    points, labels = space.points(task.examples[kept]), task.labels[kept]
+    counts = np.bincount(labels)
+    taught = _Taught.fit(points, labels, several, prior)
+    edge = doubt.default_edge(counts) + calibration.edge
+    if len(task.strangers):
+        strangers = space.points(task.strangers)
+        edge = doubt.raised_edge(edge, taught.judge(strangers)[1])
+        taught = _Taught.fit(points, labels, several, prior, strangers)
+    share = _FOLDER_SHARE * (_FOLDER_FADE - counts.mean()) / (_FOLDER_FADE - 1)
+    helps = share > 0 and len(counts) > 1 and len(task.folder) >= len(counts)
+    return Adaptive(
+        space=space,
+        prototypes=[
+            (int(c), kept[taught.members == p]) for p, c in enumerate(taught.prototypes.classes)
+        ],
+        left_out=None,
+        taught=taught,
+        with_folder=_with_folder(points, taught, space.points(task.folder), prior)
+        if helps
+        else None,
+        folder_share=float(share),
+        several=several,
+        calibration=calibration,
+        sharpness=doubt.default_sharpness(counts) * float(np.exp(calibration.log_sharpness)),
+        edge=edge,
+    )
+
+
+def _with_folder(points: Array, taught: _Taught, folder: Array, prior: Prior) -> Prototypes:
+    prior = replace(prior, shrinkage=prior.shrinkage * _BORROWED_SHRINKAGE)
+    everything = np.concatenate([points, folder])
+    links = neighbour_links(everything)[len(points) :]
+    own = scores = taught.prototypes.each_closeness(folder)
+    for _ in range(2):
+        guesses, weights = borrowed(links, taught.members, scores)
+        members = np.concatenate([taught.members, guesses])
+        weights = np.concatenate([np.ones(len(points)), weights])
+        joint = fit_prototypes(everything, members, taught.prototypes.classes, prior, weights)
+        scores = (own + joint.each_closeness(folder)) / 2
+    return joint
+
+
+def _centre(task: Task, prior: Prior) -> Array:
+    by_class = [
+        task.examples[task.labels == c].mean(0, np.float32) for c in range(task.class_count)
+    ]
+    centre: Array = np.mean(by_class, 0)
+    if count := len(task.folder):
+        centre += (
+            (1 - _EXAMPLE_SHARE) * count / (count + 5) * (task.folder.mean(0, np.float32) - centre)
+        )
+    # A lone class centred on itself would leave nothing to tell it from strangers by.
+    general = np.array(prior.centre or np.zeros(prior.dimensions), np.float32)
+    pull = 1 / (task.class_count**2 + count / 4) * (0.8 if task.class_count == 1 else 0.5)
+    moved: Array = centre + np.float32(pull) * (general - centre)
+    return moved
+
+
+def _loss(closeness: Array, labels: Array, counts: Array) -> float:
+    """The Brier score, with every class counting alike."""
+    errors = softmax(doubt.default_sharpness(counts) * closeness) - np.eye(len(counts))[labels]
+    return float((errors**2).sum(1) @ (1 / counts[labels]))

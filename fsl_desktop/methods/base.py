@@ -1,0 +1,77 @@
+"""What every few-shot method is given, and what it gives back."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from fsl_desktop.arrays import Array
+from fsl_desktop.methods.space import Space
+
+FOLDER_SAMPLE = 1000  # how many unlabelled images a fit looks at
+
+
+@dataclass(frozen=True)
+class Prior:
+    """What episodic training has learned about a backbone's embeddings."""
+
+    view_sizes: tuple[int, ...]
+    view_weights: tuple[float, ...]
+    shrinkage: float  # added to the within-class scatter
+    noise_share: float  # of a prototype's expected noise, taken off its distance
+    centre: tuple[float, ...] = ()  # the mean training embedding, for projects of few images
+
+    @property
+    def dimensions(self) -> int:
+        return sum(self.view_sizes)
+
+
+@dataclass(frozen=True)
+class Task:
+    """Embeddings are raw rows of a backbone's views."""
+
+    examples: Array  # (n, dimensions)
+    labels: Array  # (n,), from 0 up with none missed out
+    fair: Array  # (n,) True where the model neither chose the example nor trained on it
+    bursts: Array  # (n,) equal and above 0 for frames of one take
+    folder: Array  # (at most FOLDER_SAMPLE, dimensions), unlabelled
+    strangers: Array  # (k, dimensions), which a person said are of no class
+
+    @property
+    def class_count(self) -> int:
+        return int(self.labels.max()) + 1
+
+
+class Scores(NamedTuple):
+    probabilities: Array  # (n, classes)
+    novelty: Array  # (n,) rises as an image fits no class; about 1 at the edge of the known
+
+
+class LeftOut(NamedTuple):
+    """How examples are classified when they and their near copies are left out."""
+
+    examples: Array  # (m,) indices into the task's examples
+    probabilities: Array  # (m, classes)
+    groups: Array  # (m,) equal for those that were left out together
+
+
+class Classifier(Protocol):
+    @property
+    def space(self) -> Space: ...
+
+    @property
+    def prototypes(self) -> list[tuple[int, Array]]:
+        """Each prototype's class, and the indices of the examples behind it."""
+
+    def score(self, embeddings: Array) -> Scores:
+        """Each row's scores depend on that row alone."""
+
+    @property
+    def left_out(self) -> LeftOut | None:
+        """None after a quick refit."""
+
+
+DEFAULT_STRICTNESS = 0.5
+
+
+def novelty_limit(strictness: float) -> float:
+    """The novelty past which an image is unknown. At 0 none is; at 1 a great many are."""
+    return float("inf") if strictness <= 0 else 2 - 2 * strictness

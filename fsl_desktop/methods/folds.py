@@ -1,0 +1,57 @@
+"""Leaving examples out fairly: near copies and frames of one burst go together."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from fsl_desktop.arrays import Array, chunks
+
+_SAME = 0.985  # likeness from which a second example adds nothing
+_NEAR = 0.9  # and from which it would give the answer away
+
+
+def distinct(points: Array, labels: Array) -> Array:
+    """Indices of the examples, less those that repeat an earlier one of their class."""
+    kept = np.ones(len(points), bool)
+    for later, earlier in _alike(points, labels, _SAME):
+        for one, other in zip(later.tolist(), earlier.tolist(), strict=True):
+            if kept[other]:
+                kept[one] = False
+    return np.flatnonzero(kept)
+
+
+def groups(points: Array, labels: Array, bursts: Array) -> Array:
+    """A number for each example, shared by those that are not independent of each other."""
+    in_burst = np.flatnonzero(bursts)
+    takes = np.stack([bursts[in_burst], labels[in_burst]], 1)
+    _, firsts, take = np.unique(takes, axis=0, return_index=True, return_inverse=True)
+    pairs = [(in_burst, in_burst[firsts[take.ravel()]]), *_alike(points, labels, _NEAR)]
+    ends = tuple(np.concatenate(side) for side in zip(*pairs, strict=True))
+    graph = sparse.coo_array((np.ones(len(ends[0]), bool), ends), (len(points),) * 2)
+    numbers: Array = connected_components(graph, directed=False)[1]
+    return numbers
+
+
+def folds(labels: Array, group: Array, most: int) -> list[Array]:
+    """Masks of examples to leave out. A class of one group is never left out, so it never vanishes."""
+    fold = np.full(len(labels), -1)
+    for label in np.unique(labels):
+        members = np.flatnonzero(labels == label)
+        place = np.unique(group[members], return_inverse=True)[1]
+        if place.max() > 0:
+            fold[members] = place % most
+    return [fold == number for number in range(fold.max() + 1)]
+
+
+def _alike(points: Array, labels: Array, least: float) -> Iterator[tuple[Array, Array]]:
+    """Pairs (later, earlier) of one class that are at least this alike, in order of the later."""
+    for label in np.unique(labels):
+        members = np.flatnonzero(labels == label)
+        own = points[members]
+        for part in chunks(len(own), 512):
+            close = np.tril(own[part] @ own[: part.stop].T >= least, part.start - 1)
+            # A few links each are enough to join a group, and keep a fixed camera's frames linear.
+            later, earlier = np.nonzero(close & (close.cumsum(1, np.int32) <= 8))
+            yield members[later + part.start], members[earlier]

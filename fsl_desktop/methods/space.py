@@ -1,0 +1,32 @@
+"""The space in which a project's embeddings are compared."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fsl_desktop.arrays import Array
+
+
+@dataclass(frozen=True)
+class Space:
+    """Each view is centred on the project's images, scaled to unit length, and weighted."""
+
+    centre: Array
+    sizes: tuple[int, ...]
+    weights: Array  # sum to one, so that points have unit length
+
+    @cached_property
+    def views(self) -> list[slice]:
+        ends = np.cumsum(self.sizes)
+        return [slice(end - size, end) for end, size in zip(ends, self.sizes, strict=True)]
+
+    def points(self, embeddings: Array) -> Array:
+        """(n, dimensions) raw views to points of the same shape."""
+        points = embeddings.astype(np.float32)
+        points -= self.centre
+        for view, weight in zip(self.views, self.weights, strict=True):
+            part = points[:, view]
+            squared = np.maximum(np.einsum("nd,nd->n", part, part), 1e-12)
+            part *= np.sqrt(np.float32(weight) / squared)[:, None]
+        return points

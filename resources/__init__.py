@@ -1,0 +1,1 @@
+"""Icons and trained weights; installed as `fsl_desktop.resources`."""
