@@ -1,0 +1,5 @@
+import sys
+
+from fsl_desktop.cli.main import main
+
+sys.exit(main())

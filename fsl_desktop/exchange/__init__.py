@@ -1,0 +1,1 @@
+"""Labels in and out, one format a file."""

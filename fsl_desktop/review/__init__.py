@@ -1,0 +1,1 @@
+"""What helps a person check a folder: suggestions, groups, duplicates, audits, the layout."""
