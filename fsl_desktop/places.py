@@ -24,6 +24,10 @@ def data_folder() -> Path:
     return Path(moved) if moved else platformdirs.user_data_path(_APP, appauthor=False)
 
 
+def log_file() -> Path:
+    return data_folder() / "fsl-desktop.log"
+
+
 def resource(name: str) -> Path:
     return Path(str(resources.files("fsl_desktop.resources").joinpath(name)))
 

@@ -94,6 +94,12 @@ class Fitter:
         return current and not self._lane.busy() and not self._unscored
 
     @property
+    def current(self) -> bool:
+        """Whether the scores take in every label given so far."""
+        refitting = self._lane.busy() and not self._refining
+        return self._lesson.teaches_as(self._begun) and not refitting
+
+    @property
     def lesson(self) -> Lesson:
         return self._lesson
 

@@ -22,6 +22,7 @@ _COLUMNS = {
     "decision": np.int8,
     "decided_label": np.int32,
     "decided_confidence": np.float32,
+    "decided_time": np.float64,
     "guess": np.int32,  # the model's best class; 0 for none yet
     "probability": np.float32,
     "margin": np.float32,
@@ -44,6 +45,7 @@ class Table:
     decision: Array
     decided_label: Array
     decided_confidence: Array
+    decided_time: Array
     guess: Array
     probability: Array
     margin: Array
@@ -89,6 +91,7 @@ class Table:
         decisions = [project.decisions[key] for key in decided]
         self.decision[decided] = [CODE[each.status] for each in decisions]  # type: ignore[index]
         self.decided_label[decided] = [each.label or 0 for each in decisions]
+        self.decided_time[decided] = [each.time for each in decisions]
         self.decided_confidence[decided] = np.array([e.confidence for e in decisions], np.float32)
 
     def record(self, images: Array, columns: Mapping[str, Array]) -> None:

@@ -143,10 +143,9 @@ class Training:
         return logits
 
     @torch.no_grad()
-    def embed(self, images: Array) -> Tensor:
-        tokens = (
-            self._corpus.tokens(images[part], self._device) for part in chunks(len(images), 64)
-        )
+    def embed(self, images: Array, corpus: Corpus | None = None) -> Tensor:
+        source = corpus or self._corpus
+        tokens = (source.tokens(images[part], self._device) for part in chunks(len(images), 64))
         return torch.cat([self.head(stages) for stages in tokens])
 
     @torch.no_grad()

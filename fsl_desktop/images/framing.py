@@ -45,7 +45,7 @@ class Region(NamedTuple):
         """The side that a whole picture needs for this region to have `size` pixels."""
         return math.ceil(size / min(self.right - self.left, self.bottom - self.top))
 
-    def box(self, width: int, height: int) -> tuple[float, float, float, float]:
+    def box(self, width: float, height: float) -> tuple[float, float, float, float]:
         return self.left * width, self.top * height, self.right * width, self.bottom * height
 
 

@@ -55,7 +55,7 @@ def follow_contents(project: Project, labelled: Iterable[int], unlabelled: Itera
     for content, free in twins.items():
         for stray in strays.get(content, [])[: len(free)]:
             name = PurePath(project.images[stray].path).name
-            twin = min(free, key=lambda key: PurePath(project.images[key].path).name != name)  # noqa: B023
+            twin = min(free, key=lambda key: PurePath(project.images[key].path).name != name)
             free.remove(twin)
             old, new = project.images[stray], project.images[twin]
             rows[stray], rows[twin] = new._replace(taken=new.taken or old.taken), old

@@ -1,0 +1,37 @@
+"""The commands that open the window."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from fsl_desktop.errors import FslError
+
+if TYPE_CHECKING:
+    from fsl_desktop.gui.window import MainWindow
+    from fsl_desktop.project.project import Project
+
+
+def open_window(options: Namespace) -> int:
+    if options.path and not options.path.exists():
+        raise FslError(f"{options.path} does not exist. For the commands, see fsl-desktop --help.")
+    return _run(options, lambda window: options.path and window.open_path(options.path))
+
+
+def demo(options: Namespace) -> int:
+    return _run(options, lambda window: window.open_sample())
+
+
+def _run(options: Namespace, first: Callable[["MainWindow"], object]) -> int:
+    try:
+        from fsl_desktop.gui import app
+    except ImportError as error:
+        raise FslError(
+            f"Qt cannot start ({error}). The README lists the libraries it needs."
+        ) from error
+
+    def prepare(project: "Project") -> None:
+        from fsl_desktop.cli.options import choose_model
+
+        choose_model(project, options)
+
+    return app.run(app.Launch(options.device, options.model_folder, prepare), first)

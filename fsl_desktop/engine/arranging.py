@@ -1,0 +1,245 @@
+"""Which images a view shows, and in what order. Runs on a worker."""
+
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+
+from fsl_desktop.arrays import Array, unit
+from fsl_desktop.engine.snapshot import Snapshot
+from fsl_desktop.engine.table import UNDECIDED
+from fsl_desktop.images.find import natural_order
+from fsl_desktop.images.framing import FINGERPRINT_BYTES
+from fsl_desktop.project.records import Status
+from fsl_desktop.review import accuracy, groups
+from fsl_desktop.review.duplicates import duplicate_groups
+from fsl_desktop.review.suggest import suggest
+
+QUEUE_LENGTH = 12
+Check = Callable[[], None]
+
+
+class View(StrEnum):
+    ALL = "All"
+    NEXT = "Check next"
+    UNKNOWN = "Unknown"
+    GROUPS = "Groups"
+    DUPLICATES = "Duplicates"
+    MISTAKES = "Mistakes?"
+    SPOT_CHECK = "Spot check"
+
+
+class Order(StrEnum):
+    NAME = "Name"
+    DATE = "Date taken"
+    LEAST_SURE = "Least sure first"
+    MOST_SURE = "Most sure first"
+    CLASS = "Class"
+    LIKENESS = "Like the selection"
+    PROBABILITY = "Probability of a class"
+
+
+@dataclass(frozen=True)
+class Query:
+    view: View = View.ALL
+    order: Order = Order.NAME
+    label: int | None = None
+    statuses: tuple[Status, ...] = ()
+    folder: int | None = None
+    subfolder: str = ""  # ends in a slash
+    name: str = ""
+    like: tuple[int, ...] = ()  # for Order.LIKENESS
+    order_label: int | None = None  # for Order.PROBABILITY
+    group_scale: float = 1.0  # more or fewer groups than the default
+    only: tuple[int, ...] = ()  # a spot check's sample, or what was lassoed in the plot
+
+    @property
+    def depends_on_labels(self) -> bool:
+        plain = self.view is View.ALL and self.order in (Order.NAME, Order.DATE)
+        return self.view is not View.SPOT_CHECK and not (
+            plain and not self.label and not self.statuses
+        )
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether arranging takes a pass over the embeddings."""
+        slow_order = self.order in (Order.LIKENESS, Order.PROBABILITY)
+        return slow_order or self.view in (View.NEXT, View.GROUPS, View.DUPLICATES)
+
+
+@dataclass(frozen=True)
+class Arrangement:
+    images: Array
+    sections: list[int] = field(default_factory=list)  # the sizes of the groups, if there are any
+    instead: dict[int, int] = field(default_factory=dict)  # the class that a mistake looks like
+
+
+class Arranger:
+    """Remembers what is slow to work out again. For one worker thread."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, str] = {}
+        self._by_name: tuple[object, Array] = (None, np.zeros(0, int))
+        self._duplicates: tuple[object, list[Array]] = (None, [])
+
+    def arrange(self, query: Query, state: Snapshot, listing: object, check: Check) -> Arrangement:
+        """`listing` must change whenever the set of files or their names do."""
+        table = state.table
+        if query.view is View.SPOT_CHECK:
+            return Arrangement(np.array([key for key in query.only if key in state.images], int))
+        images = self._filtered(query, state, listing)
+        if query.view is View.NEXT:
+            return Arrangement(_next(images[(table.open & (table.guess > 0))[images]], state))
+        if query.view is View.GROUPS:
+            wanted = table.open & table.has(Status.UNKNOWN) if state.fit else table.open
+            return _sectioned(_groups(images[wanted[images]], query.group_scale, state, check))
+        if query.view is View.DUPLICATES:
+            shown = np.zeros(len(table), bool)
+            shown[images] = True
+            return _sectioned([g for g in self._copies(state, listing, check) if shown[g].any()])
+        if query.view is View.MISTAKES:
+            return _mistakes(images, state)
+        if query.view is View.UNKNOWN:
+            images = images[table.has(Status.UNKNOWN)[images]]
+        return Arrangement(_ordered(images, query, state, check))
+
+    def _named(self, state: Snapshot, listing: object) -> Array:
+        if self._by_name[0] != (listing, len(state.images)):
+            names = self._names
+            keys = {}
+            for key, image in state.images.items():
+                if image.path not in names:
+                    names[image.path] = natural_order(image.path)
+                keys[key] = f"{image.folder or 999_999:06}{names[image.path]}"
+            self._by_name = (
+                (listing, len(state.images)),
+                np.array(sorted(keys, key=keys.__getitem__), int),
+            )
+        return self._by_name[1]
+
+    def _filtered(self, query: Query, state: Snapshot, listing: object) -> Array:
+        table = state.table
+        wanted = table.listed.copy()
+        if (
+            query.statuses or query.only or query.view is View.MISTAKES
+        ):  # examples from outside the folders too
+            wanted |= (table.decision != UNDECIDED) & ~table.has(Status.ACCEPTED)
+        if query.statuses:
+            wanted &= table.has(*query.statuses)
+        if query.only:
+            wanted &= np.isin(np.arange(len(table)), query.only)
+        if query.label:
+            wanted &= table.label == query.label
+        images = self._named(state, listing)
+        images = images[wanted[images]]
+        if query.folder or query.name:
+            text = _folded(query.name)
+            files = (state.images[key] for key in images.tolist())
+            matches = (
+                query.folder in (None, file.folder)
+                and file.path.startswith(query.subfolder)
+                and text in _folded(file.path)
+                for file in files
+            )
+            images = images[np.fromiter(matches, bool, len(images))]
+        return images
+
+    def _copies(self, state: Snapshot, listing: object, check: Check) -> list[Array]:
+        if self._duplicates[0] != (listing, len(state.fingerprints)):
+            listed = state.table.listed
+            ids = [
+                k
+                for k in self._named(state, listing).tolist()
+                if listed[k] and k in state.fingerprints
+            ]
+            marks = np.zeros((len(ids), FINGERPRINT_BYTES), np.uint8)
+            for row, key in enumerate(ids):
+                marks[row] = state.fingerprints[key]
+            images = np.array(ids, int)
+            found = duplicate_groups(
+                state.table.draw[images], marks, lambda at: state.vectors[ids[at]], check
+            )
+            self._duplicates = (
+                (listing, len(state.fingerprints)),
+                [images[group] for group in found],
+            )
+        return self._duplicates[1]
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def _sectioned(members: list[Array]) -> Arrangement:
+    return Arrangement(
+        np.concatenate([np.zeros(0, int), *members]), [len(each) for each in members]
+    )
+
+
+def _next(images: Array, state: Snapshot) -> Array:
+    if not (state.fit and len(images)):
+        return images[:0]
+    margin, novelty = state.table.margin[images], state.table.novelty[images]
+    return images[
+        suggest(
+            QUEUE_LENGTH, margin, novelty, state.novelty_limit, lambda at: state.points(images[at])
+        )
+    ]
+
+
+def _groups(images: Array, scale: float, state: Snapshot, check: Check) -> list[Array]:
+    if not len(images):
+        return []
+    reduced = state.each(images, state.reducer(images), check)
+    count = max(1, round(scale * groups.default_count(len(images))))
+    return [images[group] for group in groups.similar_groups(reduced, count)]
+
+
+def _mistakes(images: Array, state: Snapshot) -> Arrangement:
+    fit = state.checked
+    if not (fit and fit.left_out):
+        return Arrangement(images[:0])
+    places, instead = accuracy.possible_mistakes(fit.left_out, fit.lesson.labels, fit.classes)
+    suspects = fit.lesson.examples[places]
+    current = np.isin(suspects, images) & (state.table.label[suspects] == fit.lesson.labels[places])
+    return Arrangement(
+        suspects[current], instead=dict(zip(suspects.tolist(), instead.tolist(), strict=True))
+    )
+
+
+def _ordered(images: Array, query: Query, state: Snapshot, check: Check) -> Array:
+    """`images` come in order of name, which settles ties."""
+    table, fit = state.table, state.fit
+    keys = np.full(len(images), np.inf)
+    read = table.embedded[images]
+    # A lone class has probability 1 everywhere, so how well an image fits stands in for it.
+    sure = -table.novelty if fit and len(fit.classes) == 1 else table.probability
+    if query.order is Order.DATE:
+        files = [state.images[key] for key in images.tolist()]
+        keys = np.array([file.modified for file in files], "datetime64[ns]").astype("datetime64[s]")
+        taken = np.array([file.taken or "NaT" for file in files], "datetime64[s]")
+        keys = np.where(np.isnat(taken), keys, taken)
+    elif query.order in (Order.LEAST_SURE, Order.MOST_SURE):
+        answered = table.has(Status.PREDICTED, Status.UNKNOWN)[images]
+        unknown = table.has(Status.UNKNOWN)[images]
+        sign = 1 if query.order is Order.LEAST_SURE else -1
+        keys[answered] = sign * (sure[images] - unknown)[answered]
+    elif query.order is Order.CLASS:
+        labels = table.label[images]
+        return images[
+            np.lexsort((-np.nan_to_num(table.confidence[images], nan=2), labels, labels == 0))
+        ]
+    elif query.order is Order.LIKENESS and (like := [k for k in query.like if k in state.vectors]):
+        target = unit(state.points(np.array(like[:500])).mean(0))
+        keys[read] = -state.each(
+            images[read], lambda rows: state.space.points(rows) @ target, check
+        )
+    elif query.order is Order.PROBABILITY and fit and query.order_label in fit.classes:
+        column = int(np.searchsorted(fit.classes, query.order_label or 0))
+        keys[read] = -state.each(
+            images[read], lambda rows: fit.classifier.score(rows).probabilities[:, column], check
+        )
+        return images[np.lexsort((table.novelty[images], keys))]
+    return images[np.argsort(keys, kind="stable")]

@@ -1,0 +1,71 @@
+"""Starting the application."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from logging.handlers import RotatingFileHandler
+from types import TracebackType
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from fsl_desktop.errors import FslError, cause
+from fsl_desktop.gui import preferences, theme
+from fsl_desktop.gui.window import Launch, MainWindow
+from fsl_desktop.places import log_file, resource
+
+__all__ = ["Launch", "run", "set_up"]
+
+_log = logging.getLogger(__name__)
+
+
+def run(launch: Launch, first: Callable[[MainWindow], object]) -> int:
+    """Show the window, then do `first`."""
+    if sys.platform == "linux" and not any(
+        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
+    ):
+        raise FslError("There is no display for the window. `fsl-desktop label` works without one.")
+    _start_log()
+    application = QApplication(["fsl-desktop"])
+    set_up(application)
+    window = MainWindow(launch)
+
+    def show_unexpected(
+        _kind: type[BaseException], error: BaseException, _trace: TracebackType | None
+    ) -> None:
+        _log.error("Unexpected error", exc_info=error)
+        window.report(
+            f"Something went wrong: {cause(error)}. Your labels are saved. Details are in {log_file()}"
+        )
+
+    sys.excepthook = show_unexpected
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # every edit is saved already
+    window.show()
+    QTimer.singleShot(50, window, lambda: first(window))
+    return application.exec()
+
+
+def set_up(application: QApplication) -> None:
+    # A worker gives up the GIL sooner, or each of Qt's calls into Python would wait 5 ms for it.
+    sys.setswitchinterval(0.0005)
+    application.setStyle("Fusion")
+    application.setWindowIcon(QIcon(str(resource("icon.svg"))))
+    theme.apply(preferences.recall("theme", "system"))
+    application.styleHints().colorSchemeChanged.connect(
+        lambda: theme.apply(preferences.recall("theme", "system"))
+    )
+
+
+def _start_log() -> None:
+    with suppress(OSError):  # a read-only home must not stop the window
+        log_file().parent.mkdir(parents=True, exist_ok=True)
+        handler = RotatingFileHandler(
+            log_file(), maxBytes=1_000_000, backupCount=1, encoding="utf-8"
+        )
+        logging.basicConfig(
+            handlers=[handler], format="%(asctime)s %(levelname)s %(name)s: %(message)s"
+        )

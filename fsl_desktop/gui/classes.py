@@ -1,0 +1,215 @@
+"""The left of the window: a card for each class."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QPoint, Qt, QTimer
+from PySide6.QtGui import QColor, QCursor
+from PySide6.QtWidgets import QApplication, QColorDialog, QMenu, QScrollArea, QWidget
+
+from fsl_desktop.engine.arranging import Order, Query
+from fsl_desktop.gui import choosers, drops, theme
+from fsl_desktop.gui.browser import Browser
+from fsl_desktop.gui.card import Card, NewClassTarget, Tally
+from fsl_desktop.gui.drops import Dropped
+from fsl_desktop.gui.hub import Hub
+from fsl_desktop.images.find import SUFFIXES
+from fsl_desktop.project import edits
+from fsl_desktop.project.records import Status
+
+_NEWEST = 12
+_IMAGE_FILES = f"Images ({' '.join(f'*{s} *{s.upper()}' for s in sorted(SUFFIXES))})"
+
+
+class ClassPanel(QWidget):
+    def __init__(self, hub: Hub, browser: Browser) -> None:
+        super().__init__()
+        self._hub, self._browser = hub, browser
+        self.cards: dict[int, Card] = {}
+        self._examples: tuple[int, int] | None = None  # what the cards' thumbnails were chosen at
+        self.new_class = NewClassTarget(hub)
+        self._list = theme.column(spacing=4)
+        inner = self._inner = QWidget()
+        inner.setLayout(theme.column(self._list, None, margins=(6, 0)))
+        self._scroll = QScrollArea(widgetResizable=True)
+        self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._scroll.setWidget(inner)
+        heading = theme.row(theme.label("Classes", "heading"), margins=(10, 2))
+        self.setLayout(
+            theme.column(
+                heading,
+                theme.row(self.new_class, margins=(6, 0)),
+                self._scroll,
+                margins=(0, 6),
+                spacing=4,
+            )
+        )
+        self.setMinimumWidth(200)
+        self.new_class.clicked.connect(self.add_class)
+        self.new_class.dropped.connect(partial(self.take, None))
+        hub.changed.connect(self._update)
+        hub.selected.connect(inner.update)
+        hub.pictures.loaded.connect(inner.update)
+        self._update()
+
+    def add_class(self) -> None:
+        self._add_class_of(())
+
+    def _add_class_of(self, images: tuple[int, ...]) -> None:
+        name = edits.unused_class_name(self._hub.project)
+        if self._browser.labelling.teach(name, images) and (
+            label := self._hub.project.class_named(name)
+        ):
+            self._rename(label)
+
+    def take(self, label: int | None, dropped: Dropped) -> None:
+        if not dropped.images:
+            drops.teach(self._hub, dropped, label, self._rename)
+        elif label:
+            self._browser.labelling.confirm_as(dict.fromkeys(dropped.images, label))
+        else:
+            self._add_class_of(dropped.images)
+
+    def paste(self) -> None:
+        """Into the card that has the focus or the pointer; else a menu asks which."""
+        for label, card in self.cards.items():
+            if card.hasFocus() or card.underMouse():
+                self._paste_into(label)
+                return
+        if self._clipboard():
+            menu = self._menu()
+            menu.addSection("Paste as an example of")
+            self._list_classes(menu, self._paste_into)
+            menu.addAction("A new class", partial(self._paste_into, None))
+            menu.popup(QCursor.pos())
+
+    def _clipboard(self) -> Dropped | None:
+        data = QApplication.clipboard().mimeData()
+        if data and drops.can_teach(self._hub, data):
+            return Dropped.of(self._hub, data)
+        self._hub.said.emit("There is no image on the clipboard")
+        return None
+
+    def _paste_into(self, label: int | None) -> None:
+        if dropped := self._clipboard():
+            self.take(label, dropped)
+
+    def _rename(self, label: int) -> None:
+        def start() -> None:
+            if card := self.cards.get(label):
+                self._scroll.ensureWidgetVisible(card)
+                self.window().activateWindow()  # a drop from a file manager leaves the keys there
+                card.start_renaming()
+
+        QTimer.singleShot(30, self, start)  # once the new card has its place
+
+    def _update(self) -> None:
+        hub, table = self._hub, self._hub.table
+        for label in self.cards.keys() - hub.project.classes.keys():
+            self._list.removeWidget(card := self.cards.pop(label))
+            card.hide()
+            card.deleteLater()
+        totals = np.bincount(
+            table.label[table.listed], minlength=max(hub.project.classes, default=0) + 1
+        )
+        examples = hub.example_counts()
+        state = (hub.session.versions.edits, int(examples.sum()))
+        newest = self._newest() if state != self._examples else None
+        self._examples = state
+        for place, label in enumerate(hub.classes):
+            if label not in self.cards:
+                self._list.insertWidget(place, self._card(label))
+            card = self.cards[label]
+            shown = card.tally.newest if newest is None else newest.get(label, [])
+            card.tally = Tally(place + 1, int(totals[label]), int(examples[label]), shown)
+            card.setAccessibleName(hub.project.classes[label].name)
+        self._inner.update()
+
+    def _newest(self) -> dict[int, list[int]]:
+        table = self._hub.table
+        images = np.flatnonzero(table.has(Status.CONFIRMED))
+        images = images[np.lexsort((-table.decided_time[images], table.label[images]))]
+        labels, starts, counts = np.unique(
+            table.label[images], return_index=True, return_counts=True
+        )
+        parts = zip(labels.tolist(), starts, np.minimum(counts, _NEWEST), strict=True)
+        return {label: images[start : start + count].tolist() for label, start, count in parts}
+
+    def _card(self, label: int) -> Card:
+        card = self.cards[label] = Card(self._hub, label)
+        card.dropped.connect(partial(self.take, label))
+        card.add_asked.connect(partial(self._add_files, label))
+        card.menu_asked.connect(partial(self._show_menu, label))
+        card.show_asked.connect(partial(self._show_images, label))
+        card.renamed.connect(self._browser.grid.setFocus)
+        return card
+
+    def _show_images(self, label: int, only_examples: bool) -> None:
+        query = Query(label=label, statuses=(Status.CONFIRMED,) if only_examples else ())
+        shown = self._browser.query
+        self._hub.asked_to_show.emit(
+            Query() if (shown.label, shown.statuses) == (label, query.statuses) else query
+        )
+
+    def _add_files(self, label: int) -> None:
+        title = f"Add examples of {self._hub.project.classes[label].name}"
+        if paths := choosers.files(self, title, _IMAGE_FILES):
+            self.take(label, Dropped(paths=tuple(paths)))
+
+    def _menu(self) -> QMenu:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        return menu
+
+    def _list_classes(self, menu: QMenu, chosen: Callable[[int], object], but: int = 0) -> None:
+        for label, each in sorted(self._hub.project.classes.items()):
+            if label != but:
+                menu.addAction(
+                    theme.swatch(each.colour), theme.literal(each.name), partial(chosen, label)
+                )
+        menu.menuAction().setEnabled(bool(menu.actions()))
+
+    def _show_menu(self, label: int, where: QPoint, example: int | None) -> None:
+        hub, project, menu = self._hub, self._hub.project, self._menu()
+        if example:
+            menu.addAction(
+                "Remove this example", lambda: hub.edit(lambda: edits.clear(project, [example]))
+            )
+            self._list_classes(
+                menu.addMenu("Move it to"), lambda to: self.take(to, Dropped((example,))), label
+            )
+            menu.addSeparator()
+        menu.addAction("Add examples…", partial(self._add_files, label))
+        menu.addAction("Paste an example", partial(self._paste_into, label))
+        menu.addAction(
+            "Find more of these",
+            lambda: hub.asked_to_show.emit(Query(order=Order.PROBABILITY, order_label=label)),
+        )
+        menu.addSeparator()
+        menu.addAction("Rename", partial(self._rename, label))
+        menu.addAction("Colour…", partial(self._recolour, label))
+        self._list_classes(
+            menu.addMenu("Merge into"),
+            lambda into: hub.edit(lambda: edits.merge_class(project, label, into)),
+            label,
+        )
+        menu.addAction("Delete class", partial(self._delete, label))
+        menu.popup(where)
+
+    def _recolour(self, label: int) -> None:
+        hub = self._hub
+        for place, colour in enumerate(edits.COLOURS):
+            QColorDialog.setCustomColor(place, QColor(colour))
+        dialog = QColorDialog(QColor(hub.project.classes[label].colour), self)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.colorSelected.connect(
+            lambda chosen: hub.edit(lambda: edits.recolour_class(hub.project, label, chosen.name()))
+        )
+        dialog.open()
+
+    def _delete(self, label: int) -> None:
+        name = self._hub.project.classes[label].name
+        if self._hub.edit(lambda: edits.delete_class(self._hub.project, label)):
+            self._hub.said.emit(f"Deleted “{name}”. Undo brings it back.")

@@ -1,0 +1,159 @@
+"""The bar that filters and sorts the grid."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QComboBox, QLineEdit, QSizePolicy, QWidget
+
+from fsl_desktop.engine.arranging import Order, Query, View
+from fsl_desktop.engine.lanes import Job
+from fsl_desktop.gui import theme
+from fsl_desktop.gui.hub import Hub
+from fsl_desktop.gui.tiles import STATUS_NAMES
+from fsl_desktop.images.find import natural_order
+from fsl_desktop.project.records import Status
+
+_MOST_SUBFOLDERS = 2000
+Option = tuple[str, object, QIcon | None]
+
+
+class Chooser(QComboBox):
+    """A combo box of Python values, which Qt's own item data would turn into lists."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setToolTip(name)
+        self.setMaxVisibleItems(20)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(5)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self._values: list[object] = []
+
+    @property
+    def value(self) -> object:
+        return self._values[self.currentIndex()] if self._values else None
+
+    def choose(self, value: object) -> None:
+        self.setCurrentIndex(self._values.index(value) if value in self._values else 0)
+
+    def offer(self, options: Iterable[Option]) -> None:
+        chosen = self.value
+        self.clear()
+        self._values = []
+        for text, value, icon in options:
+            self._values.append(value)
+            self.addItem(icon or QIcon(), text)
+        self.choose(chosen)
+
+    def showPopup(self) -> None:
+        self.view().setMinimumWidth(min(520, self.view().sizeHintForColumn(0) + 24))
+        super().showPopup()
+
+
+class Filters(QWidget):
+    changed = Signal()
+
+    def __init__(self, hub: Hub) -> None:
+        super().__init__()
+        self._hub = hub
+        self.label, self.status = Chooser("Filter by class"), Chooser("Filter by status")
+        self.folder, self.order = Chooser("Filter by folder"), Chooser("Sort by")
+        self.name = QLineEdit(placeholderText="File name", clearButtonEnabled=True)
+        self.name.setAccessibleName("Filter by file name")
+        self.name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        undecided = (Status.PREDICTED, Status.UNKNOWN, Status.WAITING)
+        statuses = [(name, (status,), None) for status, name in STATUS_NAMES.items()]
+        self.status.offer(
+            [("Any status", (), None), ("Still to decide", undecided, None), *statuses]
+        )
+        self.folder.offer([("All folders", (None, ""), None)])
+        layout = theme.row(
+            self.label, self.status, self.folder, self.name, self.order, margins=(8, 6)
+        )
+        for place, share in enumerate((5, 5, 5, 4, 6)):
+            layout.setStretch(place, share)
+        self.setLayout(layout)
+        for chooser in (self.label, self.status, self.folder, self.order):
+            chooser.activated.connect(self.changed)
+        self.name.textEdited.connect(self.changed)
+        self._classes: object = None
+        self._list_classes()
+        self._list_folders()
+        hub.edited.connect(self._list_classes)
+        hub.listed.connect(self._list_folders)
+
+    def applied_to(self, query: Query) -> Query:
+        folder, subfolder = self.folder.value  # type: ignore[misc]
+        order, order_label = self.order.value  # type: ignore[misc]
+        sortable = query.view in (View.ALL, View.UNKNOWN)
+        self.order.setEnabled(sortable)
+        return replace(
+            query,
+            label=self.label.value,  # type: ignore[arg-type]
+            statuses=self.status.value,  # type: ignore[arg-type]
+            folder=folder,
+            subfolder=subfolder,
+            name=self.name.text().strip(),
+            order=order if sortable else Order.NAME,
+            order_label=order_label,
+        )
+
+    def show_query(self, query: Query) -> None:
+        self.label.choose(query.label)
+        self.status.choose(query.statuses)
+        self.folder.choose((query.folder, query.subfolder))
+        self.order.choose((query.order, query.order_label))
+        self.name.setText(query.name)
+
+    def _list_classes(self) -> None:
+        classes = sorted(self._hub.project.classes.items())
+        if classes == self._classes:
+            return
+        self._classes, before = classes, (self.label.value, self.order.value)
+        icons = {key: theme.swatch(each.colour) for key, each in classes}
+        self.label.offer(
+            [("All classes", None, None), *((e.name, k, icons[k]) for k, e in classes)]
+        )
+        self.order.offer(
+            [
+                *(
+                    (f"Sort: {o[0].lower()}{o[1:]}", (o, None), None)
+                    for o in Order
+                    if o is not Order.PROBABILITY
+                ),
+                *(
+                    (f"Likeliest {e.name} first", (Order.PROBABILITY, k), icons[k])
+                    for k, e in classes
+                ),
+            ]
+        )
+        if before != (self.label.value, self.order.value):
+            self.changed.emit()
+
+    def _list_folders(self) -> None:
+        folders, images = self._hub.project.shown_folders(), self._hub.project.images.copy()
+
+        def options(_job: Job) -> list[Option]:
+            found = {(e.folder, e.path.rpartition("/")[0]) for e in images.values() if e.present}
+            listed: list[Option] = [("All folders", (None, ""), None)]
+            for key, folder in folders.items():
+                parts = [path.split("/") for owner, path in found if owner == key and path]
+                paths = {
+                    "/".join(each[:depth]) for each in parts for depth in range(1, len(each) + 1)
+                }
+                root = folder.path.replace("\\", "/").rpartition("/")[2] if len(folders) > 1 else ""
+                listed += [(root, (key, ""), None)] if root else []
+                for path in sorted(paths, key=natural_order)[:_MOST_SUBFOLDERS]:
+                    listed.append((f"{root}/{path}".lstrip("/"), (key, f"{path}/"), None))
+            return listed
+
+        self._hub.chores.submit("subfolders", options, self._offer_folders)
+
+    def _offer_folders(self, options: list[Option]) -> None:
+        before = self.folder.value
+        self.folder.offer(options)
+        if self.folder.value != before:
+            self.changed.emit()

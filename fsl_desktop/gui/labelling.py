@@ -1,0 +1,104 @@
+"""What a person does to the selected images, and where each label is recorded as coming from."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from fsl_desktop.engine.arranging import Order, Query, View
+from fsl_desktop.gui import theme
+from fsl_desktop.gui.hub import Hub
+from fsl_desktop.project import edits
+from fsl_desktop.project.records import Origin, Status
+
+_FIRST_EXAMPLES = 5
+
+
+class Labelling:
+    def __init__(self, hub: Hub, query: Callable[[], Query], move_on: Callable[[], None]) -> None:
+        self._hub, self._query, self._move_on = hub, query, move_on
+
+    @property
+    def _selection(self) -> list[int]:
+        return list(self._hub.selection.tolist())
+
+    def assign_key(self, number: int) -> None:
+        classes = self._hub.classes
+        if number <= len(classes):
+            self.assign(classes[number - 1])
+        else:
+            self._hub.said.emit(f"There is no class {number} yet. Type a name to make one.")
+
+    def assign(self, label: int) -> None:
+        if self.confirm_as(dict.fromkeys(self._selection, label)):
+            self._move_on()
+
+    def assign_named(self, name: str) -> None:
+        if self.teach(name, self._selection):
+            self._move_on()
+
+    def teach(self, name: str, images: Sequence[int], origin: Origin | None = None) -> bool:
+        """Give images to the class of this name, which is made if it is new."""
+        hub = self._hub
+        if origin is None and (label := hub.project.class_named(name)):
+            return self.confirm_as(dict.fromkeys(images, label))
+        source = origin or self._view_origin() or Origin.DROPPED
+        return hub.edit(lambda: edits.teach(hub.project, {name: images}, source))
+
+    def confirm(self) -> None:
+        """Agree with the label that each tile shows."""
+        hub = self._hub
+        claims = hub.audit.claims() if self._query().view is View.SPOT_CHECK else {}
+        answers = {}
+        for image in self._selection:
+            decided = image in hub.project.decisions
+            label = (
+                claims[image][0] if image in claims and not decided else int(hub.table.label[image])
+            )
+            if label in hub.project.classes:
+                answers[image] = label
+        if self._selection and not answers:
+            hub.said.emit("No label to confirm. Press a class's number, or 0 for none of these.")
+        elif self.confirm_as(answers):
+            self._move_on()
+
+    def confirm_as(self, labels: Mapping[int, int]) -> bool:
+        hub = self._hub
+        if not labels:
+            hub.said.emit("Select an image first")
+            return False
+        counts, by_view = hub.example_counts(), self._view_origin()
+
+        def origin(image: int, label: int) -> Origin:
+            # A class's first examples are picked for what they are, not for what the model said.
+            if counts[label] < _FIRST_EXAMPLES:
+                return Origin.DROPPED
+            return Origin.REVIEWED if hub.table.guess[image] == label else Origin.CORRECTED
+
+        answers = {
+            image: (label, by_view or origin(image, label)) for image, label in labels.items()
+        }
+        done = hub.edit(lambda: edits.confirm(hub.project, answers))
+        if done and len(labels) > 1:
+            hub.said.emit(f"Labelled {theme.counted(len(labels), 'image')}")
+        return done
+
+    def set_aside(self, status: Status) -> None:
+        origin = self._view_origin() or Origin.CORRECTED
+        if self._selection and self._hub.edit(
+            lambda: edits.set_aside(self._selection, status, origin)
+        ):
+            self._move_on()
+
+    def clear(self) -> None:
+        self._hub.edit(lambda: edits.clear(self._hub.project, self._selection))
+
+    def _view_origin(self) -> Origin | None:
+        """Set where the model chose what is on show, which makes these labels unfair for estimates."""
+        query = self._query()
+        if query.view is View.SPOT_CHECK:
+            return Origin.SPOT_CHECK
+        if query.view is View.GROUPS or query.only:
+            return Origin.GROUPED
+        by_model = query.view in (View.NEXT, View.UNKNOWN) or query.order not in (
+            Order.NAME,
+            Order.DATE,
+        )
+        return Origin.SUGGESTED if by_model else None

@@ -1,0 +1,141 @@
+"""Choosing the model, its detail, the strictness and the device."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFormLayout, QInputDialog, QSlider, QWidget
+
+from fsl_desktop.embedding import devices
+from fsl_desktop.engine.reader import Hardware
+from fsl_desktop.gui import choosers, preferences, theme
+from fsl_desktop.gui.filters import Chooser
+from fsl_desktop.gui.hub import Hub
+from fsl_desktop.gui.panel import Panel
+from fsl_desktop.project import settings
+from fsl_desktop.project.records import Status
+
+_MODELS = {
+    "dinov2-small": "DINOv2-S, trained by episodes (default)",
+    "dinov2-base": "DINOv2-B (a third of the speed)",
+}
+_DETAILS = (224, 308, 448)
+_TIMM, _FILE = object(), object()
+
+
+def use_hardware(hub: Hub, hardware: Hardware) -> None:
+    preferences.remember("device", hardware.device)
+    preferences.remember("model folder", str(hardware.model_folder or ""))
+    hub.attempt(lambda: hub.session.use(hardware))
+
+
+def choose_model_folder(hub: Hub, parent: QWidget) -> None:
+    if folder := choosers.folder(parent, "Choose the folder that holds model.safetensors"):
+        use_hardware(hub, replace(hub.session.hardware, model_folder=folder))
+
+
+class ModelPanel(Panel):
+    def __init__(self, hub: Hub, parent: QWidget) -> None:
+        super().__init__(parent, "Model")
+        self._hub = hub
+        self.model, self.detail = Chooser("Model"), Chooser("Detail")
+        self.device, self.source = Chooser("Device"), Chooser("Model files")
+        self.strictness = QSlider(Qt.Orientation.Horizontal, maximum=20, pageStep=2, tracking=False)
+        self.strictness.setAccessibleName("Strictness")
+        self._unknown = theme.label(role="muted")
+        form = QFormLayout()
+        form.setVerticalSpacing(8)
+        form.addRow("&Strictness", self.strictness)
+        form.addRow("", self._unknown)
+        form.addRow("&Model", self.model)
+        form.addRow("D&etail", self.detail)
+        form.addRow("&Device", self.device)
+        form.addRow("Model &files", self.source)
+        note = (
+            "More detail helps with small subjects, and is slower. A change of model, detail or "
+            "device reads the images again. Your labels stay."
+        )
+        self.model.activated.connect(self._choose_model)
+        self.detail.activated.connect(self._choose_detail)
+        self.device.activated.connect(self._choose_device)
+        self.source.activated.connect(self._choose_source)
+        self.strictness.valueChanged.connect(self._choose_strictness)
+        hub.edited.connect(self._show)
+        hub.changed.connect(self._count_unknown)
+        self._show()
+        self.fill(form, theme.label(note, "muted", wrap=True))
+
+    def _show(self) -> None:
+        project, hardware = self._hub.project, self._hub.session.hardware
+        name, _, detail = settings.model_choice(project)
+        models = [(text, key, None) for key, text in ({name: name} | _MODELS).items()]
+        self.model.offer(
+            [*models, ("A timm model…", _TIMM, None), ("Trained weights from a file…", _FILE, None)]
+        )
+        self.model.choose(name)
+        sizes = sorted({*_DETAILS, *([int(detail)] if detail else [])})
+        self.detail.offer(
+            [("Standard", None, None), *((f"{size} pixels", size, None) for size in sizes)]
+        )
+        self.detail.choose(int(detail) if detail else None)
+        self.device.offer(
+            (devices.DEVICES[key], key, None) for key in ("auto", *devices.possible())
+        )
+        self.device.choose(hardware.device)
+        chosen = (
+            [(str(hardware.model_folder), hardware.model_folder, None)]
+            if hardware.model_folder
+            else []
+        )
+        self.source.offer(
+            [
+                ("Downloaded once from huggingface.co", None, None),
+                *chosen,
+                ("From a folder…", _FILE, None),
+            ]
+        )
+        self.source.choose(hardware.model_folder)
+        self.strictness.blockSignals(True)
+        self.strictness.setValue(round(20 * settings.strictness(project)))
+        self.strictness.blockSignals(False)
+        self._count_unknown()
+
+    def _count_unknown(self) -> None:
+        table = self._hub.table
+        count = int((table.listed & table.has(Status.UNKNOWN)).sum())
+        self._unknown.setText(f"Stricter calls more images unknown. Now: {count:,}.")
+
+    def _choose_strictness(self, step: int) -> None:
+        self._hub.edit(lambda: settings.choose_strictness(step / 20))
+
+    def _choose_model(self) -> None:
+        choice = self.model.value
+        if choice is _FILE:
+            choice = choosers.file(
+                self, "Choose trained weights", "Weights (*.safetensors);;All files (*)"
+            )
+        elif choice is _TIMM:
+            typed, accepted = QInputDialog.getText(
+                self, "A timm model", "Its name at huggingface.co:", text="timm/"
+            )
+            choice = typed.strip() if accepted else None
+        if choice and choice != settings.model_choice(self._hub.project)[0]:
+            self._hub.edit(lambda: settings.choose_backbone(str(choice)))
+        self._show()
+
+    def _choose_detail(self) -> None:
+        size = self.detail.value
+        self._hub.edit(
+            lambda: settings.choose_detail(
+                self._hub.project, size if isinstance(size, int) else None
+            )
+        )
+
+    def _choose_device(self) -> None:
+        use_hardware(self._hub, replace(self._hub.session.hardware, device=str(self.device.value)))
+
+    def _choose_source(self) -> None:
+        if self.source.value is _FILE:
+            choose_model_folder(self._hub, self)
+        elif self.source.value is None:
+            use_hardware(self._hub, replace(self._hub.session.hardware, model_folder=None))
+        self._show()

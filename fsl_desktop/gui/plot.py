@@ -1,0 +1,256 @@
+"""The embedding plot: images as dots, examples as ringed dots, prototypes as stars."""
+
+import time
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
+
+import pyqtgraph as pg  # isort: skip (it takes whichever Qt binding is imported already)
+
+from fsl_desktop.arrays import Array
+from fsl_desktop.engine.arranging import Query
+from fsl_desktop.engine.plotting import Plotting
+from fsl_desktop.gui import theme, tiles
+from fsl_desktop.gui.hub import Hub
+from fsl_desktop.project.records import Status
+
+_REDRAW_EVERY = 0.25  # seconds
+_ROUND_UP_TO = 2500  # beyond this many, round dots take too long to draw
+_REACH = 9  # pixels
+_LASSO_GRID = 1024
+Layer = tuple[Array, str, float]  # positions, colour, size in pixels
+
+
+class Dots(pg.GraphicsObject):  # type: ignore[misc]
+    """Layers of dots. ScatterPlotItem keeps a record for each, and takes a second at 100,000."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers: list[Layer] = []
+
+    def show_layers(self, layers: list[Layer]) -> None:
+        self.prepareGeometryChange()
+        self.layers = [layer for layer in layers if len(layer[0])]
+        self.update()
+
+    def boundingRect(self) -> QRectF:
+        return QRectF(self.viewRect() or QRectF())
+
+    def viewTransformChanged(self) -> None:
+        super().viewTransformChanged()
+        self.prepareGeometryChange()
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        matrix = painter.transform()
+        painter.resetTransform()
+        few = sum(len(points) for points, _, _ in self.layers) <= _ROUND_UP_TO
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, few)
+        for points, colour, size in self.layers:
+            xs = points[:, 0].astype(float) * matrix.m11() + matrix.dx()
+            ys = points[:, 1].astype(float) * matrix.m22() + matrix.dy()
+            painter.setPen(QPen(QColor(colour), size if few else 0, c=Qt.PenCapStyle.RoundCap))
+            side = range(1 if few else int(size // 2))
+            for across, down in (
+                (x - len(side) // 2, y - len(side) // 2) for x in side for y in side
+            ):
+                painter.drawPointsNp(xs + across, ys + down)
+
+
+class LassoBox(pg.ViewBox):  # type: ignore[misc]
+    """The left button selects; the others pan."""
+
+    def __init__(self, plot: "Plot") -> None:
+        super().__init__(lockAspect=True, enableMenu=False)
+        self._plot = plot
+
+    def mouseDragEvent(self, event: Any, axis: Any = None) -> None:
+        event.accept()
+        if event.button() != Qt.MouseButton.LeftButton:
+            self.translateBy(self.mapToView(event.lastPos()) - self.mapToView(event.pos()))
+            return
+        if event.isStart():
+            self._plot.lasso = [self.mapToView(event.buttonDownPos())]
+        self._plot.lasso.append(self.mapToView(event.pos()))
+        self._plot.viewport().update()
+        if event.isFinish():
+            self._plot.close_lasso()
+
+    def mouseClickEvent(self, event: Any) -> None:
+        event.accept()
+        self._plot.click(event.scenePos(), event.double())
+
+
+class Plot(pg.GraphicsView):  # type: ignore[misc]
+    def __init__(self, hub: Hub) -> None:
+        super().__init__()
+        self._hub = hub
+        self.plotting = Plotting(hub.session)
+        self.box = LassoBox(self)
+        self.setCentralItem(self.box)
+        self.dots, self.marks = Dots(), Dots()
+        self.stars = pg.ScatterPlotItem(symbol="star", size=17)
+        for item in (self.dots, self.stars, self.marks):
+            self.box.addItem(item, ignoreBounds=True)
+        self.dots.setCacheMode(self.dots.CacheMode.DeviceCoordinateCache)
+        self.box.disableAutoRange()
+        self.lasso: list[QPointF] = []
+        self.hovered: int | None = None
+        self._images = np.zeros(0, int)
+        self._drawn: object = None
+        self._drawn_at = 0.0
+        self._framed: object = None
+        self.setMinimumHeight(110)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        self.setAccessibleName("Embedding plot")
+        self.scene().sigMouseMoved.connect(self._hover)
+        hub.pumped.connect(self._step)
+        hub.selected.connect(self._mark)
+        hub.pictures.loaded.connect(self._picture_loaded)
+
+    def _step(self) -> None:
+        self.plotting.step()
+        versions = self._hub.session.versions
+        state = (self.plotting.version, versions.scores, versions.edits, theme.colours())
+        if state != self._drawn and time.monotonic() > self._drawn_at + _REDRAW_EVERY:
+            self._drawn, self._drawn_at = state, time.monotonic()
+            self._draw()
+
+    def _draw(self) -> None:
+        table, classes, colours = self._hub.table, self._hub.project.classes, theme.colours()
+        positions = self.plotting.positions
+        images = self._images = np.flatnonzero(self.plotting.shown & ~np.isnan(positions[:, 0]))
+        taught = table.has(Status.CONFIRMED)[images]
+
+        def by_class(members: Array, size: float) -> list[Layer]:
+            members = members[np.argsort(table.label[members], kind="stable")]
+            labels, starts = np.unique(table.label[members], return_index=True)
+            parts = zip(labels.tolist(), np.split(members, starts[1:]), strict=False)
+            return [
+                (positions[part], classes[k].colour if k in classes else colours.edge, size)
+                for k, part in parts
+            ]
+
+        self.setBackground(colours.surface)
+        rings: Layer = (positions[images[taught]], colours.text, 8)
+        self.dots.show_layers(
+            [*by_class(images[~taught], 4.5), rings, *by_class(images[taught], 5.5)]
+        )
+        stars = [
+            (classes[label].colour, place)
+            for label, place in self.plotting.prototypes
+            if label in classes
+        ]
+        brushes = {colour: pg.mkBrush(colour) for colour, _ in stars}
+        places = np.array([place for _, place in stars]).reshape(-1, 2)
+        self.stars.setData(
+            pos=places, brush=[brushes[colour] for colour, _ in stars], pen=pg.mkPen(colours.text)
+        )
+        if self._framed is not self.plotting.layout and len(images):
+            self._framed = self.plotting.layout
+            self.show_all()
+        self._mark()
+
+    def show_all(self) -> None:
+        if len(self._images):
+            points = self.plotting.positions[self._images].astype(float)
+            low, high = points.min(0), points.max(0)
+            self.box.setRange(xRange=(low[0], high[0]), yRange=(low[1], high[1]), padding=0.08)
+
+    def _mark(self) -> None:
+        colours, positions = theme.colours(), self.plotting.positions
+        selected = self._hub.selection[self._hub.selection < len(positions)]
+        points = positions[selected][~np.isnan(positions[selected, 0])]
+        sizes = (15, 11, 6) if len(points) == 1 else (9, 6, 0)
+        tones = (colours.accent, colours.surface, colours.accent)
+        self.marks.show_layers(
+            [(points, tone, size) for tone, size in zip(tones, sizes, strict=True) if size]
+        )
+
+    def image_at(self, scene_point: QPointF) -> int | None:
+        if not len(self._images):
+            return None
+        point = self.box.mapSceneToView(scene_point)
+        distances = np.nan_to_num(
+            np.hypot(*(self.plotting.positions[self._images] - point.toTuple()).T), nan=np.inf
+        )
+        nearest = distances.argmin()
+        return (
+            int(self._images[nearest])
+            if distances[nearest] <= _REACH * self.box.viewPixelSize()[0]
+            else None
+        )
+
+    def click(self, scene_point: QPointF, double: bool) -> None:
+        if image := self.image_at(scene_point):
+            self._hub.select([image])
+        elif double:
+            self.show_all()
+
+    def close_lasso(self) -> None:
+        corners, self.lasso = np.array([point.toTuple() for point in self.lasso]), []
+        low, size = corners.min(0), np.ptp(corners, axis=0) + 1e-9
+        mask = Image.new("1", (_LASSO_GRID, _LASSO_GRID))
+        ImageDraw.Draw(mask).polygon(((corners - low) / size * _LASSO_GRID).ravel().tolist(), 1)
+        cells = (self.plotting.positions[self._images] - low) / size * _LASSO_GRID
+        near = ((cells >= 0) & (cells < _LASSO_GRID)).all(1)
+        across, down = cells[near].astype(int).T
+        if caught := tuple(self._images[near][np.asarray(mask)[down, across]].tolist()):
+            self._hub.asked_to_show.emit(Query(only=caught))
+
+    def _hover(self, scene_point: QPointF) -> None:
+        hovered = None if self.lasso else self.image_at(scene_point)
+        if hovered != self.hovered:
+            self.hovered = hovered
+            self.viewport().update()
+
+    def _picture_loaded(self) -> None:
+        if self.hovered:
+            self.viewport().update()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.hovered = None
+        self.viewport().update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        colours, area = theme.colours(), QRectF(self.viewport().rect())
+        with QPainter(self.viewport()) as painter:
+            painter.setRenderHints(
+                QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
+            )
+            painter.setFont(theme.sized(self.font(), 0.85))
+            painter.setPen(QColor(colours.muted))
+            if not len(self._images):
+                painter.drawText(
+                    area,
+                    Qt.AlignmentFlag.AlignCenter,
+                    "Images appear here as they are read.\nSimilar ones lie close together.",
+                )
+                return
+            note = (
+                "Arranging by similarity…"
+                if self.plotting.working
+                else "◉ example   ★ class prototype   Drag to select"
+            )
+            tiles.elided(painter, QRectF(8, area.bottom() - 20, area.width() - 16, 18), note)
+            painter.setPen(QPen(QColor(colours.accent), 1.5, Qt.PenStyle.DashLine))
+            painter.drawPolygon(QPolygonF([self.box.mapViewToScene(point) for point in self.lasso]))
+            if self.hovered and not np.isnan(self.plotting.positions[self.hovered, 0]):
+                self._paint_hovered(painter, self.hovered, area)
+
+    def _paint_hovered(self, painter: QPainter, image: int, area: QRectF) -> None:
+        point = self.box.mapViewToScene(QPointF(*self.plotting.positions[image].tolist()))
+        side = min(100.0, area.height() - 30)
+        left = point.x() + 12 if point.x() < area.center().x() else point.x() - 12 - side
+        top = float(np.clip(point.y() - side / 2, 4, area.height() - side - 24))
+        tiles.paint_tile(
+            painter,
+            self._hub,
+            image,
+            QRectF(left, top, side, side + 20),
+            tiles.caption(self._hub, image),
+        )

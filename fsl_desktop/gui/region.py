@@ -1,0 +1,116 @@
+"""Choosing the part of a folder's pictures that the model looks at."""
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from fsl_desktop.gui import theme
+from fsl_desktop.gui.hub import Hub
+from fsl_desktop.gui.panel import Panel
+from fsl_desktop.gui.pictures import fitted
+from fsl_desktop.images.framing import WHOLE, Region
+from fsl_desktop.project import edits
+
+_LEAST_SIDE = 0.04
+
+
+class RegionPicker(QWidget):
+    """A picture on which a rectangle is dragged out, or moved."""
+
+    def __init__(self, region: Region) -> None:
+        super().__init__()
+        self.region = region
+        self.image = QImage()
+        self._drag: tuple[QPointF, Region] | None = None
+        self.setMinimumSize(320, 240)
+        self.setCursor(Qt.CursorShape.CrossCursor)
+        self.setAccessibleName("Region")
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    def show_image(self, image: QImage | None) -> None:
+        self.image = image or QImage()
+        self.update()
+
+    def set_region(self, region: Region) -> None:
+        self.region = region
+        self.update()
+
+    @property
+    def picture_rect(self) -> QRectF:
+        return fitted(QSizeF(self.image.size()), QRectF(self.rect()))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        picture = self.picture_rect
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.fillRect(self.rect(), QColor(theme.colours().well))
+            painter.drawImage(picture, self.image)
+            if self.region != WHOLE and not self.image.isNull():
+                left, top, right, bottom = self.region.box(picture.width(), picture.height())
+                inside = QRectF(QPointF(left, top), QPointF(right, bottom)).translated(
+                    picture.topLeft()
+                )
+                outside = QPainterPath()
+                outside.addRect(picture)
+                outside.addRect(inside)
+                painter.fillPath(outside, QColor(0, 0, 0, 140))
+                painter.setPen(QPen(QColor("white"), 2))
+                painter.drawRect(inside)
+
+    def _share(self, point: QPointF) -> QPointF:
+        picture = self.picture_rect
+        offset = point - picture.topLeft()
+        return QPointF(
+            *np.clip([offset.x() / picture.width(), offset.y() / picture.height()], 0, 1).tolist()
+        )
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._drag = None if self.image.isNull() else (self._share(event.position()), self.region)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if not self._drag:
+            return
+        (start, old), now = self._drag, self._share(event.position())
+        small = (old.right - old.left) * (old.bottom - old.top) < 0.6
+        if small and old.left < start.x() < old.right and old.top < start.y() < old.bottom:
+            across = min(max(now.x() - start.x(), -old.left), 1 - old.right)
+            down = min(max(now.y() - start.y(), -old.top), 1 - old.bottom)
+            box = QRectF(QPointF(old.left, old.top), QPointF(old.right, old.bottom)).translated(
+                across, down
+            )
+        else:
+            box = QRectF(start, now).normalized()
+        if min(box.width(), box.height()) >= _LEAST_SIDE:
+            self.set_region(
+                Region(*(round(e, 4) for e in (box.left(), box.top(), box.right(), box.bottom())))
+            )
+
+
+class RegionPanel(Panel):
+    def __init__(self, hub: Hub, parent: QWidget, folder: int) -> None:
+        super().__init__(parent, "Region")
+        self._hub, self._folder = hub, folder
+        project = hub.project
+        self.picker = RegionPicker(Region.parse(project.folders[folder].region))
+        self.picker.setMinimumHeight(360)
+        text = (
+            "Drag around the part that matters, to leave out a camera's banner or to look at one "
+            "place. It applies to every picture in this folder."
+        )
+        whole = theme.button("Whole picture", lambda: self.picker.set_region(WHOLE))
+        self.apply = theme.button("Use this region", self._apply, "primary")
+        self.fill(theme.label(text, wrap=True), self.picker, buttons=(whole, self.apply), width=640)
+        candidates = [
+            *([hub.current] if hub.current else []),
+            *np.flatnonzero(hub.table.listed & ~hub.table.unreadable).tolist(),
+        ]
+        if image := next((key for key in candidates if project.images[key].folder == folder), None):
+            hub.pictures.large("region", image, 700, self.picker.show_image)
+        self.finished.connect(lambda: hub.pictures.cancel("region"))
+
+    def _apply(self) -> None:
+        if self._hub.edit(
+            lambda: edits.set_region(self._hub.project, self._folder, self.picker.region)
+        ):
+            self.close()

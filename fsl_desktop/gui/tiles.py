@@ -1,0 +1,113 @@
+"""How one image's state is put into words, and painted as a tile."""
+
+import math
+from typing import NamedTuple
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from fsl_desktop.gui import theme
+from fsl_desktop.gui.hub import Hub
+from fsl_desktop.project.records import Status
+
+STATUS_NAMES = {
+    Status.CONFIRMED: "Confirmed",
+    Status.ACCEPTED: "Accepted",
+    Status.PREDICTED: "Predicted",
+    Status.UNKNOWN: "Unknown",
+    Status.NONE: "None of these",
+    Status.EXCLUDED: "Excluded",
+    Status.UNREADABLE: "Unreadable",
+    Status.WAITING: "No label yet",
+}
+_MARKS = {Status.UNKNOWN: "?", Status.NONE: "∅", Status.EXCLUDED: "×", Status.UNREADABLE: "!"}
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+def percent(share: float) -> str:
+    """Never 100% or 0%, which no model can know."""
+    return f"{min(99, round(100 * share))}%" if share >= 0.005 else "<1%"
+
+
+class Caption(NamedTuple):
+    status: Status
+    text: str
+    colour: str = ""
+    note: str = ""
+
+    @property
+    def spoken(self) -> str:
+        if not self.colour:
+            return STATUS_NAMES[self.status]
+        return f"{self.text} · {STATUS_NAMES[self.status].lower()} {self.note}".strip()
+
+
+def caption(hub: Hub, image: int, claim: tuple[int, float] | None = None) -> Caption:
+    """`claim` is a frozen prediction, which is shown until a person has answered."""
+    table, project = hub.table, hub.project
+    status, label, confidence = (
+        table.status_of(image),
+        int(table.label[image]),
+        float(table.confidence[image]),
+    )
+    if claim and image not in project.decisions:
+        status, (label, confidence) = Status.PREDICTED, claim
+    if each := project.classes.get(label):
+        fit = hub.session.fitter.fit
+        alone = fit is not None and len(fit.classes) == 1  # its probability is always 1
+        return Caption(
+            status,
+            each.name,
+            each.colour,
+            "" if alone or math.isnan(confidence) else percent(confidence),
+        )
+    if status is Status.WAITING:
+        return Caption(status, project.images[image].path.rpartition("/")[2])
+    return Caption(status, STATUS_NAMES[status])
+
+
+def elided(painter: QPainter, rect: QRectF, text: str, align: Qt.AlignmentFlag = _LEFT) -> None:
+    shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(rect.width()))
+    painter.drawText(rect, align | Qt.TextFlag.TextSingleLine, shown)
+
+
+def paint_tick(painter: QPainter, centre: QPointF, colour: QColor) -> None:
+    painter.setPen(QPen(colour, 1.8, c=Qt.PenCapStyle.RoundCap))
+    painter.drawPolyline([centre + QPointF(x, y) for x, y in ((-4, 0), (-1.2, 3), (4, -3.2))])
+
+
+def paint_tile(painter: QPainter, hub: Hub, image: int, rect: QRectF, text: Caption) -> None:
+    """A square picture over a caption. A person's label fills the caption; the model's has a dot."""
+    colours = theme.colours()
+    picture = QRectF(rect.x(), rect.y(), rect.width(), rect.width())
+    strip = QRectF(picture.bottomLeft(), rect.bottomRight())
+    hub.pictures.paint(painter, image, picture)
+    if text.status is Status.EXCLUDED:
+        veil = QColor(colours.surface)
+        veil.setAlpha(175)
+        painter.fillRect(picture, veil)
+    filled = {Status.CONFIRMED: text.colour, Status.NONE: colours.muted}.get(text.status)
+    painter.fillRect(strip, QColor(filled or colours.panel))
+    ink = theme.ink_on(filled) if filled else QColor(colours.text if text.colour else colours.muted)
+    mark = QPointF(strip.x() + 11, strip.center().y())
+    if text.status is Status.PREDICTED:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(text.colour))
+        painter.drawEllipse(mark, 4.5, 4.5)
+    elif text.colour:
+        paint_tick(painter, mark, ink if filled else QColor(text.colour))
+    if text.colour and not filled:
+        painter.fillRect(QRectF(strip.x(), strip.y(), strip.width(), 2.5), QColor(text.colour))
+    painter.setPen(ink)
+    if text.status in _MARKS:
+        painter.drawText(
+            QRectF(strip.x(), strip.y(), 22, strip.height()),
+            Qt.AlignmentFlag.AlignCenter,
+            _MARKS[text.status],
+        )
+    words = strip.adjusted(6 if text.status is Status.WAITING else 21, 0, -5, 0)
+    note_width = min(painter.fontMetrics().horizontalAdvance(text.note), 0.55 * words.width())
+    elided(painter, words.adjusted(0, 0, -note_width - 3 * bool(text.note), 0), text.text)
+    painter.setPen(ink if filled else QColor(colours.muted))
+    elided(painter, words.adjusted(words.width() - note_width - 1, 0, 0, 0), text.note, _RIGHT)

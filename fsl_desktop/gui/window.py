@@ -1,0 +1,328 @@
+"""The main window: its menus, and opening and closing projects.
+
+The workspace and the libraries behind it are imported after the window is on screen.
+"""
+
+import importlib
+import itertools
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QByteArray, QPoint, QSize, Qt, QTimer
+from PySide6.QtGui import (
+    QAction,
+    QActionGroup,
+    QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QKeySequence,
+)
+from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QToolBar, QWidget
+
+from fsl_desktop.errors import FslError, cause
+from fsl_desktop.gui import choosers, help, preferences, theme
+from fsl_desktop.gui.banner import Banner
+from fsl_desktop.gui.commands import COMMANDS, IMAGE_MENU, TOOL_BAR, Command, Scope
+from fsl_desktop.gui.welcome import Welcome
+from fsl_desktop.places import data_folder
+
+if TYPE_CHECKING:
+    from fsl_desktop.gui.workspace import Workspace
+    from fsl_desktop.project.project import Project
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What the command line asked for, over what the window remembers."""
+
+    device: str | None = None
+    model_folder: Path | None = None
+    prepare: Callable[["Project"], None] | None = None  # applied to the first project opened
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, launch: Launch | None = None) -> None:
+        super().__init__()
+        self._launch = launch or Launch()
+        self.workspace: Workspace | None = None
+        self._prepare = self._launch.prepare
+        self.problem = Banner("problem")
+        choices = {
+            "Open a folder": self.choose_folder,
+            "Try a sample": self.open_sample,
+            "Open a project": self.choose_project,
+        }
+        self.welcome = Welcome(dict(choices), self.open_path)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        middle = QWidget()
+        layout = theme.column(self.problem, self._pages, spacing=0)
+        layout.setStretch(1, 1)
+        middle.setLayout(layout)
+        self.setCentralWidget(middle)
+        self.commands = {name: self._action(command) for name, command in COMMANDS.items()}
+        self._tools = self._build_tools()
+        self._build_menus()
+        self._helper = ThreadPoolExecutor(1, "fsl-start")
+        self.setAcceptDrops(True)
+        self.resize(QSize(1440, 900).boundedTo(self.screen().availableSize() - QSize(4, 32)))
+        self.restoreGeometry(preferences.recall("geometry", QByteArray()))
+        self._show_state()
+        QTimer.singleShot(100, self, self._preload)
+
+    @property
+    def work(self) -> "Workspace":
+        assert self.workspace
+        return self.workspace
+
+    def _preload(self) -> None:
+        if self.isVisible():
+            self._helper.submit(importlib.import_module, "fsl_desktop.engine.arranging")
+
+    def _action(self, command: Command) -> QAction:
+        action = QAction(command.text, self)
+        action.setShortcuts([QKeySequence(key) for key in command.keys])
+        action.triggered.connect(lambda: command.run(self))
+        action.setIconText(command.button)
+        keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        action.setToolTip(
+            command.text.replace("&", "").rstrip("…") + (f" ({keys})" if keys else "")
+        )
+        if command.scope is Scope.IMAGES:
+            action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        else:
+            self.addAction(action)
+        return action
+
+    def _build_menus(self) -> None:
+        menus: dict[str, QMenu] = {}
+        for name, command in COMMANDS.items():
+            if title := command.menu.rstrip("/"):
+                menus[title] = menus.get(title) or self.menuBar().addMenu(title)
+                if command.menu != title:
+                    menus[title].addSeparator()
+                menus[title].addAction(self.commands[name])
+        menus["&View"].addSeparator()
+        themes, group = menus["&View"].addMenu("&Theme"), QActionGroup(self)
+        for choice in ("system", "light", "dark"):
+            action = group.addAction(
+                themes.addAction(choice.title(), partial(self._set_theme, choice))
+            )
+            action.setCheckable(True)
+            action.setChecked(choice == preferences.recall("theme", "system"))
+
+    def _build_tools(self) -> QToolBar:
+        tools = self.addToolBar("Tools")
+        tools.setMovable(False)
+        tools.toggleViewAction().setVisible(False)
+        for names in TOOL_BAR:
+            if tools.actions():
+                tools.addSeparator()
+            tools.addActions([self.commands[name] for name in names])
+        return tools
+
+    def _set_theme(self, choice: str) -> None:
+        preferences.remember("theme", choice)
+        theme.apply(choice)
+
+    def show_shortcuts(self) -> None:
+        help.shortcuts(self, self.commands).show()
+
+    def show_about(self) -> None:
+        help.about(self).show()
+
+    def report(self, message: str) -> None:
+        self.problem.say(message, ("Dismiss", partial(self.problem.say, "")))
+
+    def _attempt(self, action: Callable[[], object]) -> None:
+        try:
+            action()
+        except FslError as error:
+            self.report(str(error))
+        except OSError as error:
+            self.report(f"{error.filename or 'A file'}: {cause(error)}.")
+
+    def choose_folder(self) -> None:
+        if path := choosers.folder(self, "Open a folder of images"):
+            self.open_path(path)
+
+    def choose_project(self) -> None:
+        if path := choosers.file(self, "Open a project", choosers.PROJECTS):
+            self.open_path(path)
+
+    def open_path(self, path: Path) -> None:
+        """A project, or a folder: in the project that it was last opened with, else in a new one."""
+        from fsl_desktop.project import edits
+        from fsl_desktop.project.project import Project
+
+        def open_it() -> None:
+            known = preferences.project_of(path) if path.is_dir() else path
+            if known is None:
+                self._start(self._blank(path.resolve().name))
+                preferences.note_folder(path, self.work.hub.project.path)
+            elif not (self.workspace and self.workspace.hub.project.is_at(known)):
+                self._start(Project.open(known))
+            if path.is_dir():
+                self.work.hub.edit(lambda: edits.add_folder(self.work.hub.project, path))
+                self.work.hub.project.done.clear()
+                self._show_state()
+
+        self._attempt(open_it)
+
+    def new_project(self) -> None:
+        self._attempt(lambda: self._start(self._blank("Untitled")))
+
+    def open_sample(self) -> None:
+        from fsl_desktop.project.sample import sample_project
+
+        def wait(drawing: Future[Path]) -> None:
+            if not drawing.done():
+                QTimer.singleShot(30, self, partial(wait, drawing))
+                return
+            self.welcome.setEnabled(True)
+            self.unsetCursor()
+            self._attempt(lambda: self.open_path(drawing.result()))
+
+        self.welcome.setEnabled(False)
+        self.setCursor(Qt.CursorShape.BusyCursor)
+        wait(self._helper.submit(sample_project))
+
+    def _blank(self, name: str) -> "Project":
+        from fsl_desktop.project.project import Project
+
+        folder, stem = data_folder() / "projects", name[:60].strip(". ") or "Untitled"
+        folder.mkdir(parents=True, exist_ok=True)
+        names = itertools.chain([stem], (f"{stem} {number}" for number in itertools.count(2)))
+        return Project.new(
+            next(path for each in names if not (path := folder / f"{each}.fsl").exists())
+        )
+
+    def _start(self, project: "Project") -> None:
+        from fsl_desktop.engine.reader import Hardware
+        from fsl_desktop.engine.session import Mode, Session
+        from fsl_desktop.gui.workspace import Workspace
+
+        prepare, self._prepare = self._prepare, None
+        self.problem.say("")
+        if prepare:
+            self._attempt(lambda: prepare(project))
+        folder = self._launch.model_folder or preferences.recall("model folder", "")
+        hardware = Hardware(
+            self._launch.device or preferences.recall("device", "auto"),
+            Path(folder) if folder else None,
+        )
+        with ExitStack() as on_failure:
+            session = on_failure.enter_context(Session(project, hardware, Mode.WINDOW))
+            work = Workspace(session)
+            on_failure.pop_all()
+        self.close_project()
+        self.workspace = work
+        self._pages.setCurrentIndex(self._pages.addWidget(work))
+        self.statusBar().addWidget(work.status, 1)
+        keys = [
+            self.commands[name]
+            for name, command in COMMANDS.items()
+            if command.scope is Scope.IMAGES
+        ]
+        work.grid.addActions(keys)
+        work.viewer.addActions(keys)
+        work.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        work.grid.customContextMenuRequested.connect(self._show_image_menu)
+        work.hub.problem.connect(self.report)
+        work.hub.edited.connect(self._show_state)
+        if project.path:
+            preferences.note_project(project.path)
+        self._show_state()
+        work.grid.setFocus()
+
+    def _show_image_menu(self, where: QPoint) -> None:
+        if len(self.work.hub.selection):
+            menu = QMenu(self)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            menu.addActions([self.commands[name] for name in IMAGE_MENU])
+            menu.popup(self.work.grid.viewport().mapToGlobal(where))
+
+    def choose_new_place(self) -> None:
+        path = self.work.hub.project.path
+        if chosen := choosers.new_file(
+            self, "Save the project as", path.name if path else "", {choosers.PROJECTS: "fsl"}
+        ):
+            self.save_as(chosen[0])
+
+    def save_as(self, path: Path) -> None:
+        """A project that the program placed is moved. One that the user placed stays too."""
+        project = self.work.hub.project
+        old = project.path
+        moves = bool(old and old.is_relative_to(data_folder() / "projects"))
+        self._attempt(lambda: project.move_to(path) if moves else project.save_as(path))
+        if project.path and project.path != old:
+            preferences.note_project(project.path, instead_of=old if moves else None)
+            for folder in project.shown_folders().values():
+                preferences.note_folder(Path(folder.path), project.path)
+            self.work.hub.said.emit(f"Saved as {project.path}")
+        self._show_state()
+
+    def close_project(self) -> None:
+        work, self.workspace = self.workspace, None
+        if work:
+            self.statusBar().removeWidget(work.status)
+            self._pages.removeWidget(work)
+            work.shut()
+            work.status.deleteLater()
+            work.deleteLater()
+        self._show_state()
+
+    def _show_state(self) -> None:
+        project = self.workspace.hub.project if self.workspace else None
+        for name, command in COMMANDS.items():
+            self.commands[name].setEnabled(project is not None or command.scope is Scope.ALWAYS)
+        for name, history in (
+            ("undo", project and project.done),
+            ("redo", project and project.undone),
+        ):
+            self.commands[name].setEnabled(bool(history))
+            self.commands[name].setText(
+                f"{COMMANDS[name].text} {history[-1].name if history else ''}"
+            )
+        self.setWindowTitle(
+            f"{project.path.stem} – fsl-desktop" if project and project.path else "fsl-desktop"
+        )
+        self._tools.setVisible(project is not None)
+        self.statusBar().setVisible(project is not None)
+        if project is None:
+            self.welcome.refresh()
+
+    def _openable(self, event: QDropEvent) -> list[Path]:
+        return [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if self._openable(event):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        for path in self._openable(event):
+            if path.is_dir() and self.workspace:
+                self.workspace.add_folder(path)
+            elif path.is_dir() or path.suffix.lower() == ".fsl":
+                self.open_path(path)
+            else:
+                target = (
+                    "a class on the left, as examples"
+                    if self.workspace
+                    else "a class, once a folder is open"
+                )
+                self.report(f"Drop a folder here to label it. Single images go on {target}.")
+                return
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        preferences.remember("geometry", self.saveGeometry())
+        self.close_project()
+        self._helper.shutdown(cancel_futures=True)

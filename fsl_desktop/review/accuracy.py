@@ -1,0 +1,58 @@
+"""What left-out examples say about accuracy, confusions and mistaken labels."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from fsl_desktop.arrays import Array
+from fsl_desktop.methods.base import LeftOut
+
+LEAST_GROUPS = 5  # independent examples that a class needs for an estimate
+_MISTAKE_ODDS = 4
+
+
+@dataclass(frozen=True)
+class ClassEstimate:
+    """A set of near copies, or a burst, counts as one example."""
+
+    right: int
+    tested: int
+    confused_with: list[tuple[int, int]]  # (class, times), the commonest first
+
+
+def estimates(
+    left_out: LeftOut, labels: Array, fair: Array, classes: Array
+) -> dict[int, ClassEstimate]:
+    """By class id, for the classes with enough fair examples. `labels` are class ids too."""
+    if len(classes) < 2:
+        return {}
+    usable = fair[left_out.examples]
+    truths = labels[left_out.examples][usable].tolist()
+    guesses = classes[left_out.probabilities.argmax(1)][usable].tolist()
+    votes: dict[int, dict[int, Counter[int]]] = {}
+    for truth, group, guess in zip(truths, left_out.groups[usable].tolist(), guesses, strict=True):
+        votes.setdefault(truth, {}).setdefault(group, Counter())[guess] += 1
+    found = {}
+    for truth, groups in votes.items():
+        if len(groups) >= LEAST_GROUPS:
+            answers = Counter(group.most_common(1)[0][0] for group in groups.values())
+            found[truth] = ClassEstimate(answers.pop(truth, 0), len(groups), answers.most_common())
+    return found
+
+
+def overall(by_class: dict[int, ClassEstimate], class_count: int) -> float | None:
+    """The mean over classes, where at least four in five of them have an estimate."""
+    if not by_class or len(by_class) < 0.8 * class_count:
+        return None
+    return float(np.mean([each.right / each.tested for each in by_class.values()]))
+
+
+def possible_mistakes(left_out: LeftOut, labels: Array, classes: Array) -> tuple[Array, Array]:
+    """Examples that the rest would clearly put elsewhere, worst first, and where they would."""
+    own = np.searchsorted(classes, labels[left_out.examples])
+    given = left_out.probabilities[np.arange(len(own)), own]
+    best = left_out.probabilities.max(1, initial=0)
+    suspect = np.flatnonzero((best > _MISTAKE_ODDS * given) & (best > 0.5))
+    suspect = suspect[np.argsort(given[suspect] / best[suspect], kind="stable")]
+    return left_out.examples[suspect], classes[left_out.probabilities[suspect].argmax(1)]
