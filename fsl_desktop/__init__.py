@@ -1,4 +1,4 @@
-"""Few-shot image labelling. The names in `__all__` are the whole public API; all else is private."""
+"""Few-shot image labelling. `__all__` is the whole public API; all else is private."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -24,7 +24,8 @@ from fsl_desktop.methods import adaptive
 from fsl_desktop.methods.base import DEFAULT_STRICTNESS, Classifier, Task, novelty_limit
 from fsl_desktop.progress import Watcher
 from fsl_desktop.project.project import Project
-from fsl_desktop.review.suggest import suggest
+from fsl_desktop.review.duplicates import intruded_scenes
+from fsl_desktop.review.suggest import overlooked, suggest
 
 StrPath = str | os.PathLike[str]
 
@@ -60,6 +61,12 @@ class Labeler:
         self._limit = novelty_limit(strictness)
         self._use(backbones.resolve(os.fspath(backbone)).at_size(detail))
         self._forget()
+
+    def _forget(self) -> None:
+        self._classifier: Classifier | None = None
+        self._names: list[str] = []
+        self._unlabeled: list[Path] = []
+        self._regions: dict[Path, Region] = {}
 
     @classmethod
     def open(
@@ -137,19 +144,13 @@ class Labeler:
             score_columns(classifier.score(embeddings[p]), classes)
             for p in chunks(len(readings), 256)
         ]
-        margin, novelty = (
-            np.concatenate([p[name] for p in parts]) for name in ("margin", "novelty")
-        )
+        scores = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        scenes = intruded_scenes(np.array([each.fingerprint for each in readings]), lambda: None)
+        missed = overlooked(scenes, scores["guess"])
         chosen = suggest(
-            count, margin, novelty, self._limit, lambda at: classifier.space.points(embeddings[at])
+            count, scores, self._limit, missed, lambda at: classifier.space.points(embeddings[at])
         )
         return [_path(readings[place]) for place in chosen]
-
-    def _forget(self) -> None:
-        self._classifier: Classifier | None = None
-        self._names: list[str] = []
-        self._unlabeled: list[Path] = []
-        self._regions: dict[Path, Region] = {}
 
     def _use(self, backbone: Backbone) -> None:
         hardware = self._hardware

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def open_window(options: Namespace) -> int:
     if options.path and not options.path.exists():
         raise FslError(f"{options.path} does not exist. For the commands, see fsl-desktop --help.")
-    return _run(options, lambda window: options.path and window.open_path(options.path))
+    return _run(options, lambda window: window.open_path(options.path) if options.path else None)
 
 
 def demo(options: Namespace) -> int:

@@ -19,7 +19,7 @@ from fsl_desktop.places import resource
 DEFAULT = "dinov2-small"
 MIN_SIZE, MAX_SIZE = 112, 448
 _MAX_WEIGHTS_BYTES = 500_000_000
-# Raise this with any change to decoding, framing, pooling or quantising: cached embeddings go stale.
+# Raise this with any change to decoding, framing, pooling or quantising, to retire the cache.
 _PIPELINE = 1
 _METADATA_KEY = "fsl-desktop"
 _WEIGHTS_VERSION = 1
@@ -128,9 +128,8 @@ def from_weights(weights: bytes, name: str) -> Backbone:
         about = json.loads(header["__metadata__"][_METADATA_KEY])
         if about["version"] > _WEIGHTS_VERSION:
             raise FslError(f"{name} was written by a newer fsl-desktop. Upgrade to use it.")
-        prior = Prior(
-            **{k: tuple(v) if isinstance(v, list) else v for k, v in about["prior"].items()}
-        )
+        lists = {k: tuple(v) for k, v in about["prior"].items() if isinstance(v, list)}
+        prior = Prior(**about["prior"] | lists)
         positive = (*prior.view_weights, prior.shrinkage)
         if prior.view_sizes != UNTRAINED_PRIOR.view_sizes or len(prior.view_weights) != len(VIEWS):
             raise ValueError("other views")

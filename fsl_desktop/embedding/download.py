@@ -23,7 +23,7 @@ def fetch(checkpoint: Checkpoint, folder: Path | None, watcher: Watcher) -> Path
     if isinstance(held, str) and _is_whole(checkpoint, Path(held)):
         return Path(held)
 
-    class Bar(tqdm):  # type: ignore[type-arg]
+    class Bar(tqdm):  # type: ignore[misc]
         def __init__(self, *args: Any, **options: Any) -> None:
             options.pop("name", None)
             # A windowed build has no terminal to draw on.

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,10 +15,12 @@ from fsl_desktop.images.find import natural_order
 from fsl_desktop.images.framing import FINGERPRINT_BYTES
 from fsl_desktop.project.records import Status
 from fsl_desktop.review import accuracy, groups
-from fsl_desktop.review.duplicates import duplicate_groups
-from fsl_desktop.review.suggest import suggest
+from fsl_desktop.review.duplicates import duplicate_groups, intruded_scenes
+from fsl_desktop.review.suggest import overlooked, suggest
 
 QUEUE_LENGTH = 12
+_GROUP_PREVIEW = 10  # of each group, so that several groups fit on the screen
+Found = TypeVar("Found")
 Check = Callable[[], None]
 
 
@@ -73,6 +76,7 @@ class Query:
 class Arrangement:
     images: Array
     sections: list[int] = field(default_factory=list)  # the sizes of the groups, if there are any
+    totals: list[int] = field(default_factory=list)  # the same, counting members not shown
     instead: dict[int, int] = field(default_factory=dict)  # the class that a mistake looks like
 
 
@@ -82,7 +86,7 @@ class Arranger:
     def __init__(self) -> None:
         self._names: dict[str, str] = {}
         self._by_name: tuple[object, Array] = (None, np.zeros(0, int))
-        self._duplicates: tuple[object, list[Array]] = (None, [])
+        self._found: dict[object, tuple[object, Any]] = {}
 
     def arrange(self, query: Query, state: Snapshot, listing: object, check: Check) -> Arrangement:
         """`listing` must change whenever the set of files or their names do."""
@@ -91,14 +95,19 @@ class Arranger:
             return Arrangement(np.array([key for key in query.only if key in state.images], int))
         images = self._filtered(query, state, listing)
         if query.view is View.NEXT:
-            return Arrangement(_next(images[(table.open & (table.guess > 0))[images]], state))
+            images = images[(table.open & (table.guess > 0))[images]]
+            return Arrangement(
+                _next(images, state, *self._compared(_scenes, state, listing, check))
+            )
         if query.view is View.GROUPS:
             wanted = table.open & table.has(Status.UNKNOWN) if state.fit else table.open
-            return _sectioned(_groups(images[wanted[images]], query.group_scale, state, check))
+            found = _groups(images[wanted[images]], query.group_scale, state, check)
+            return _sectioned(found, most=_GROUP_PREVIEW)
         if query.view is View.DUPLICATES:
             shown = np.zeros(len(table), bool)
             shown[images] = True
-            return _sectioned([g for g in self._copies(state, listing, check) if shown[g].any()])
+            copies = self._compared(_copies, state, listing, check)
+            return _sectioned([group for group in copies if shown[group].any()])
         if query.view is View.MISTAKES:
             return _mistakes(images, state)
         if query.view is View.UNKNOWN:
@@ -146,45 +155,55 @@ class Arranger:
             images = images[np.fromiter(matches, bool, len(images))]
         return images
 
-    def _copies(self, state: Snapshot, listing: object, check: Check) -> list[Array]:
-        if self._duplicates[0] != (listing, len(state.fingerprints)):
-            listed = state.table.listed
-            ids = [
-                k
-                for k in self._named(state, listing).tolist()
-                if listed[k] and k in state.fingerprints
-            ]
+    def _compared(
+        self,
+        compare: Callable[[Snapshot, Array, Array, Check], Found],
+        state: Snapshot,
+        listing: object,
+        check: Check,
+    ) -> Found:
+        """What `compare` finds among the fingerprints of all the listed images."""
+        version = (listing, len(state.fingerprints))
+        if compare not in self._found or self._found[compare][0] != version:
+            named = self._named(state, listing)
+            ids = [k for k in named[state.table.listed[named]].tolist() if k in state.fingerprints]
             marks = np.zeros((len(ids), FINGERPRINT_BYTES), np.uint8)
             for row, key in enumerate(ids):
                 marks[row] = state.fingerprints[key]
-            images = np.array(ids, int)
-            found = duplicate_groups(
-                state.table.draw[images], marks, lambda at: state.vectors[ids[at]], check
-            )
-            self._duplicates = (
-                (listing, len(state.fingerprints)),
-                [images[group] for group in found],
-            )
-        return self._duplicates[1]
+            self._found[compare] = version, compare(state, np.array(ids, int), marks, check)
+        found: Found = self._found[compare][1]
+        return found
+
+
+def _copies(state: Snapshot, images: Array, marks: Array, check: Check) -> list[Array]:
+    draws = state.table.draw[images]
+    found = duplicate_groups(draws, marks, lambda at: state.vectors[images[at]], check)
+    return [images[group] for group in found]
+
+
+def _scenes(state: Snapshot, images: Array, marks: Array, check: Check) -> tuple[Array, Array]:
+    return images, intruded_scenes(marks, check)
 
 
 def _folded(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
 
 
-def _sectioned(members: list[Array]) -> Arrangement:
-    return Arrangement(
-        np.concatenate([np.zeros(0, int), *members]), [len(each) for each in members]
-    )
+def _sectioned(members: list[Array], most: int | None = None) -> Arrangement:
+    shown = [each[:most] for each in members]
+    images = np.concatenate([np.zeros(0, int), *shown])
+    return Arrangement(images, [len(each) for each in shown], [len(each) for each in members])
 
 
-def _next(images: Array, state: Snapshot) -> Array:
+def _next(images: Array, state: Snapshot, compared: Array, scenes: Array) -> Array:
+    table = state.table
     if not (state.fit and len(images)):
         return images[:0]
-    margin, novelty = state.table.margin[images], state.table.novelty[images]
+    missed = np.isin(images, compared[overlooked(scenes, table.guess[compared])])
+    scores = {"margin": table.margin[images], "novelty": table.novelty[images]}
     return images[
         suggest(
-            QUEUE_LENGTH, margin, novelty, state.novelty_limit, lambda at: state.points(images[at])
+            QUEUE_LENGTH, scores, state.novelty_limit, missed, lambda at: state.points(images[at])
         )
     ]
 

@@ -88,7 +88,7 @@ class Audit:
         )
 
     def unanswered(self) -> list[int]:
-        """Accepting an image in bulk is no answer. One that has gone cannot be asked, and is wrong."""
+        """Accepting in bulk is no answer. An image that has gone cannot be asked: it is wrong."""
         project = self._session.project
         return [
             image

@@ -48,6 +48,10 @@ class Folders:
         return any(not (state.scan or state.missing) for state in self._states.values())
 
     @property
+    def looking(self) -> bool:
+        return self._lane.busy()
+
+    @property
     def scans(self) -> dict[int, Scan]:
         return {key: state.scan for key, state in self._states.items() if state.scan}
 

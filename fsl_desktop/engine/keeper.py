@@ -1,4 +1,4 @@
-"""Making a project stand alone: it gets a reduced copy of each example, and the fit's embeddings."""
+"""Making a project stand alone: a reduced copy of each example, and the fit's embeddings."""
 
 from collections.abc import Collection
 from itertools import islice

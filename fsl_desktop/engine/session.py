@@ -150,7 +150,8 @@ class Session:
 
     @property
     def idle(self) -> bool:
-        return self.all_read and not self.incoming and self.fitter.settled and not self._saving
+        read = self.all_read and not (self.incoming or self.folders.looking)
+        return read and self.fitter.settled and not self._saving
 
     @property
     def _saving(self) -> bool:
@@ -168,7 +169,7 @@ class Session:
         return Progress("Looking for images") if self.folders.first_look else None
 
     def pump(self) -> None:
-        """Take in what the workers have done, and give them more. Returns within some tens of ms."""
+        """Take in what the workers have done, and give them more. Returns in tens of ms."""
         self._guarded(lambda: self.mailbox.deliver(0.015))
         for index in self._indexes:
             index.absorb(_A_STEP)
@@ -213,8 +214,11 @@ class Session:
             if self.mode is Mode.WINDOW and self.fitter.fit:
                 self._predictions.put({self._predictions_key: self.table.predictions()})
         finally:
-            for closable in (*self._lanes, self.thumbnails, self._predictions, self.project):
-                closable.close()
+            for lane in self._lanes:
+                lane.close()
+            self.thumbnails.close()
+            self._predictions.close()
+            self.project.close()
 
     @property
     def _indexes(self) -> list[Index]:

@@ -72,7 +72,7 @@ class Table:
         return np.isin(self.status, [CODE[status] for status in statuses])
 
     def status_of(self, image: int) -> Status:
-        return STATUSES[self.status[image]]
+        return STATUSES[int(self.status[image])]
 
     @property
     def open(self) -> Array:

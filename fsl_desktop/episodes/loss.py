@@ -39,7 +39,7 @@ class MetricPrototypes(nn.Module):
         ridge = shrinkage * torch.eye(len(labels), device=labels.device)
         inverse = torch.linalg.inv(residuals @ residuals.T + ridge)
         whitened = prototypes - prototypes @ residuals.T @ inverse @ residuals
-        logits = 2 * queries @ whitened.T - (whitened * prototypes).sum(1)
+        logits: Tensor = 2 * queries @ whitened.T - (whitened * prototypes).sum(1)
         shared = counts[labels] > 1
         if shared.any():
             spare = counts[labels][shared]

@@ -1,12 +1,11 @@
 """Accepting all predictions above a confidence, with or without a spot check."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFormLayout, QSlider, QWidget
+from PySide6.QtWidgets import QFormLayout, QWidget
 
 from fsl_desktop.arrays import Array
 from fsl_desktop.engine.arranging import Query, View
 from fsl_desktop.gui import theme
-from fsl_desktop.gui.filters import Chooser
+from fsl_desktop.gui.chooser import Chooser
 from fsl_desktop.gui.hub import Hub
 from fsl_desktop.gui.panel import Panel
 from fsl_desktop.project.records import Status
@@ -19,7 +18,10 @@ class AcceptPanel(Panel):
     def __init__(self, hub: Hub, parent: QWidget, label: int | None) -> None:
         super().__init__(parent, "Accept predictions")
         self._hub = hub
-        self.scope, self.plan = Chooser("Class"), Chooser("Size of the spot check")
+        self.scope, self.plan = (
+            Chooser[int | None]("Class"),
+            Chooser[tuple[float, int]]("Size of the spot check"),
+        )
         classes = sorted(hub.project.classes.items())
         self.scope.offer(
             [
@@ -28,8 +30,8 @@ class AcceptPanel(Panel):
             ]
         )
         self.scope.choose(label)
-        self.threshold = QSlider(Qt.Orientation.Horizontal, maximum=99, value=90, pageStep=5)
-        self.threshold.setAccessibleName("Least confidence")
+        self.threshold = theme.slider("Least confidence", 99)
+        self.threshold.setValue(90)
         self.count, self._note = theme.label(role="strong"), theme.label(role="muted", wrap=True)
         form = QFormLayout()
         form.setVerticalSpacing(8)
@@ -47,19 +49,16 @@ class AcceptPanel(Panel):
         self._show()
         self.fill(form, self._note, buttons=(self.accept_now, self.check_first), width=580)
 
-    @property
-    def _label(self) -> int | None:
-        label = self.scope.value
-        return label if isinstance(label, int) else None
-
     def _candidates(self) -> Array:
-        return self._hub.audit.candidates(self.threshold.value() / 100, self._label)
+        return self._hub.audit.candidates(self.threshold.value() / 100, self.scope.value)
 
     def _show(self) -> None:
         hub, images = self._hub, self._candidates()
         predicted = hub.table.listed & hub.table.has(Status.PREDICTED)
         among = int(
-            (predicted & (hub.table.label == self._label) if self._label else predicted).sum()
+            (
+                predicted & (hub.table.label == self.scope.value) if self.scope.value else predicted
+            ).sum()
         )
         self.count.setText(
             f"{len(images):,} of {among:,} predictions are at least {self.threshold.value()}% sure"
@@ -90,12 +89,15 @@ class AcceptPanel(Panel):
 
     def _check(self) -> None:
         hub = self._hub
-        size = sample_size(*_PLANS[self.plan.currentIndex()], hub.audit.attempt(self._candidates()))
-        if hub.attempt(lambda: hub.audit.start(self.threshold.value() / 100, self._label, size)):
+        size = sample_size(*self.plan.value, hub.audit.attempt(self._candidates()))
+        if hub.attempt(
+            lambda: hub.audit.start(self.threshold.value() / 100, self.scope.value, size)
+        ):
             self.close()
             hub.asked_to_show.emit(Query(view=View.SPOT_CHECK))
 
 
 def _plan_text(rate: float, errors: int, attempt: int) -> str:
     allowed = f"at most {errors} are" if errors else "none is"
-    return f"{sample_size(rate, errors, attempt)} images: shows {1 - rate:.0%} right if {allowed} wrong"
+    size = sample_size(rate, errors, attempt)
+    return f"{size} images: shows {1 - rate:.0%} right if {allowed} wrong"

@@ -41,9 +41,7 @@ class AccuracyPanel(Panel):
         for label in hub.classes:
             cells = [classes[label].name, "Too few to tell", ""]
             if estimate := hub.estimates.get(label):
-                cells[1] = (
-                    f"{estimate.right} of {estimate.tested} ({estimate.right / estimate.tested:.0%})"
-                )
+                cells[1] = f"{estimate.right} of {estimate.tested} ({estimate.share:.0%})"
                 others = [
                     (classes[k].name, times) for k, times in estimate.confused_with if k in classes
                 ]

@@ -39,7 +39,7 @@ def run(launch: Launch, first: Callable[[MainWindow], object]) -> int:
     ) -> None:
         _log.error("Unexpected error", exc_info=error)
         window.report(
-            f"Something went wrong: {cause(error)}. Your labels are saved. Details are in {log_file()}"
+            f"Something went wrong: {cause(error)}. Your labels are saved. See {log_file()}"
         )
 
     sys.excepthook = show_unexpected

@@ -28,14 +28,14 @@ _TOP_UP_EVERY = 0.5  # seconds
 
 
 class Browser(QWidget):
-    """Tiles keep their places when the model refits. New matches join at the end, and Refresh sorts."""
+    """Tiles keep their places when the model refits. New matches join at the end."""
 
     def __init__(self, hub: Hub) -> None:
         super().__init__()
         self._hub = hub
         self._lane, self._arranger = hub.session.lane("arrange"), Arranger()
         self.query, self._shown_view = Query(), View.ALL
-        self.tabs = QTabBar(drawBase=False, expanding=False)
+        self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
         self.tabs.setAccessibleName("Views")
         for place, view in enumerate(VIEWS):
             self.tabs.addTab(view)
@@ -115,8 +115,8 @@ class Browser(QWidget):
     def main_action(self) -> None:
         if self.grid.arrangement.sections:
             self._act_on_section(self.grid.shape.section_of(self.grid.position or 0))
-        else:
-            self.hint.choose()
+        elif not (self.query.view is View.SPOT_CHECK and self._hub.audit.unanswered()):
+            self.hint.choose()  # never Abandon, which costs an attempt
 
     def _arrange(self, keep_place: bool) -> None:
         hub, query = self._hub, self.query
@@ -145,7 +145,8 @@ class Browser(QWidget):
         elif not keep_place and self.query.view is View.SPOT_CHECK:
             self._hub.select(self._hub.audit.unanswered()[:1])
         self.refresh_button.setVisible(stale)
-        self._count.setText(theme.counted(len(arrangement.images), "image"))
+        count = sum(arrangement.totals) or len(arrangement.images)
+        self._count.setText(theme.counted(count, "image"))
         self._guide()
 
     def _edited(self) -> None:
@@ -253,9 +254,8 @@ class Browser(QWidget):
 
     def _heading(self, section: int) -> tuple[str, str]:
         members = self.grid.images[self.grid.shape.span(section)]
-        return guidance.heading(
-            self._hub, self._shown_view, section, members[:200].tolist(), len(members)
-        )
+        total = self.grid.arrangement.totals[section]
+        return guidance.heading(self._hub, self._shown_view, section, members[:200].tolist(), total)
 
     def _act_on_section(self, section: int) -> None:
         if self._shown_view is View.DUPLICATES:

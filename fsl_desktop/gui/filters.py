@@ -1,56 +1,22 @@
 """The bar that filters and sorts the grid."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QComboBox, QLineEdit, QSizePolicy, QWidget
+from PySide6.QtWidgets import QLineEdit, QSizePolicy, QWidget
 
 from fsl_desktop.engine.arranging import Order, Query, View
 from fsl_desktop.engine.lanes import Job
 from fsl_desktop.gui import theme
+from fsl_desktop.gui.chooser import Chooser
 from fsl_desktop.gui.hub import Hub
 from fsl_desktop.gui.tiles import STATUS_NAMES
 from fsl_desktop.images.find import natural_order
 from fsl_desktop.project.records import Status
 
 _MOST_SUBFOLDERS = 2000
-Option = tuple[str, object, QIcon | None]
-
-
-class Chooser(QComboBox):
-    """A combo box of Python values, which Qt's own item data would turn into lists."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__()
-        self.setAccessibleName(name)
-        self.setToolTip(name)
-        self.setMaxVisibleItems(20)
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(5)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self._values: list[object] = []
-
-    @property
-    def value(self) -> object:
-        return self._values[self.currentIndex()] if self._values else None
-
-    def choose(self, value: object) -> None:
-        self.setCurrentIndex(self._values.index(value) if value in self._values else 0)
-
-    def offer(self, options: Iterable[Option]) -> None:
-        chosen = self.value
-        self.clear()
-        self._values = []
-        for text, value, icon in options:
-            self._values.append(value)
-            self.addItem(icon or QIcon(), text)
-        self.choose(chosen)
-
-    def showPopup(self) -> None:
-        self.view().setMinimumWidth(min(520, self.view().sizeHintForColumn(0) + 24))
-        super().showPopup()
+Place = tuple[int | None, str]  # a folder, and a subfolder of it
+Option = tuple[str, Place, None]
 
 
 class Filters(QWidget):
@@ -59,8 +25,14 @@ class Filters(QWidget):
     def __init__(self, hub: Hub) -> None:
         super().__init__()
         self._hub = hub
-        self.label, self.status = Chooser("Filter by class"), Chooser("Filter by status")
-        self.folder, self.order = Chooser("Filter by folder"), Chooser("Sort by")
+        self.label, self.status = (
+            Chooser[int | None]("Filter by class"),
+            Chooser[tuple[Status, ...]]("Filter by status"),
+        )
+        self.folder, self.order = (
+            Chooser[Place]("Filter by folder"),
+            Chooser[tuple[Order, int | None]]("Sort by"),
+        )
         self.name = QLineEdit(placeholderText="File name", clearButtonEnabled=True)
         self.name.setAccessibleName("Filter by file name")
         self.name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -86,14 +58,14 @@ class Filters(QWidget):
         hub.listed.connect(self._list_folders)
 
     def applied_to(self, query: Query) -> Query:
-        folder, subfolder = self.folder.value  # type: ignore[misc]
-        order, order_label = self.order.value  # type: ignore[misc]
+        folder, subfolder = self.folder.value
+        order, order_label = self.order.value
         sortable = query.view in (View.ALL, View.UNKNOWN)
         self.order.setEnabled(sortable)
         return replace(
             query,
-            label=self.label.value,  # type: ignore[arg-type]
-            statuses=self.status.value,  # type: ignore[arg-type]
+            label=self.label.value,
+            statuses=self.status.value,
             folder=folder,
             subfolder=subfolder,
             name=self.name.text().strip(),
@@ -112,7 +84,8 @@ class Filters(QWidget):
         classes = sorted(self._hub.project.classes.items())
         if classes == self._classes:
             return
-        self._classes, before = classes, (self.label.value, self.order.value)
+        before = self._classes is not None and (self.label.value, self.order.value)
+        self._classes = classes
         icons = {key: theme.swatch(each.colour) for key, each in classes}
         self.label.offer(
             [("All classes", None, None), *((e.name, k, icons[k]) for k, e in classes)]
@@ -130,7 +103,7 @@ class Filters(QWidget):
                 ),
             ]
         )
-        if before != (self.label.value, self.order.value):
+        if before and before != (self.label.value, self.order.value):
             self.changed.emit()
 
     def _list_folders(self) -> None:

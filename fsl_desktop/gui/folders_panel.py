@@ -50,7 +50,7 @@ class FoldersPanel(Panel):
 
     @property
     def _chosen(self) -> int:
-        return self._keys[max(0, self.folders.indexOfTopLevelItem(self.folders.currentItem()))]
+        return self._keys[max(0, self.folders.currentIndex().row())]
 
     def _region(self) -> None:
         RegionPanel(self._hub, self._window, self._chosen).show()

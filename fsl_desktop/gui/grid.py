@@ -42,6 +42,7 @@ class Grid(QAbstractScrollArea):
         self._tile = int(np.clip(preferences.recall("tile", _USUAL), _SMALLEST, _LARGEST))
         self._selected = np.zeros(0, bool)  # by position
         self._anchor = 0
+        self._offered: int | None = None  # selected by the grid itself, not by a person
         self._pressed: QPoint | None = None
         self.shape = self._measure()
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -82,6 +83,7 @@ class Grid(QAbstractScrollArea):
             self.verticalScrollBar().setValue(0)
             self._anchor = 0
             hub.select(self.images[:1])
+            self._offered = hub.current
         elif self._selected.sum() < len(before):
             hub.select(self.images[self._selected])
 
@@ -124,6 +126,7 @@ class Grid(QAbstractScrollArea):
         """To the first image after the selection."""
         if self._selected.any():
             self.go_to(int(np.flatnonzero(self._selected)[-1]) + 1)
+            self._offered = self._hub.current
 
     def select_section(self, section: int) -> None:
         self._hub.select(self.images[self.shape.span(section)])
@@ -138,6 +141,7 @@ class Grid(QAbstractScrollArea):
             self._hub.select(self.images[self.shape.span(section)], current)
 
     def _show_selection(self) -> None:
+        self._offered = None
         self._selected = np.isin(self.images, self._hub.selection)
         if (position := self.position) is not None:
             rect, bar = self.shape.rect(position), self.verticalScrollBar()
@@ -210,11 +214,13 @@ class Grid(QAbstractScrollArea):
         self._pressed = event.position().toPoint()
         if event.modifiers() & _SHIFT:
             self.go_to(position, extend=True)
-        elif event.modifiers() & _CONTROL:
+        elif event.modifiers() & _CONTROL and not self._offered:  # else it would ride along unseen
             self._anchor = position
             chosen = self.images[self._selected ^ (self.images == image)]
             hub.select(chosen, image if image in chosen else None)
-        elif not self._selected[position]:  # a selection stays whole until release, for dragging
+        elif (
+            self._offered or not self._selected[position]
+        ):  # a selection stays whole until release, for dragging
             self.go_to(position)
         if event.button() != Qt.MouseButton.LeftButton:
             self._pressed = None

@@ -47,9 +47,7 @@ def hint(hub: Hub, query: Query) -> str:
     taught = int((hub.example_counts() > 0).sum())
     if query.view is View.ALL:
         if hub.project.setting("sample"):
-            return (
-                "These leaves are drawn by the program. One kind is untaught: see Unknown."
-            )
+            return "These leaves are drawn by the program. One kind is untaught: see Unknown."
         if not taught:
             return (
                 "Select three to five images of one kind, and type a name or drag them to a class."
@@ -62,8 +60,8 @@ def hint(hub: Hub, query: Query) -> str:
     return {
         View.NEXT: ANSWER_KEYS,
         View.UNKNOWN: "Give these a class, type a new class's name, or press 0 for none of these.",
-        View.GROUPS: f"Name a group, and its first {TYPICAL} images become examples. Two groups may share a name.",
-        View.DUPLICATES: "Look over a set, select it by its heading or with Ctrl+A, and label it as one.",
+        View.GROUPS: f"Name a group (Ctrl+Enter): its first {TYPICAL} images become examples.",
+        View.DUPLICATES: "Look over a set, select it with Ctrl+A, and label it as one.",
         View.MISTAKES: "The other examples point to another class. Relabel any that are wrong.",
     }.get(query.view, "")
 

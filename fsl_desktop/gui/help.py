@@ -13,7 +13,7 @@ from fsl_desktop.places import cache_folder, data_folder, log_file
 
 
 def shortcuts(parent: QWidget, actions: dict[str, QAction]) -> Panel:
-    on_images, anywhere = list(OTHER_KEYS), []
+    on_images, anywhere = list(OTHER_KEYS), list[tuple[str, str]]()
     for name, command in COMMANDS.items():
         if command.keys and not name.startswith(("class ", "saved")):
             keys = actions[name].shortcut().toString(QKeySequence.SequenceFormat.NativeText)

@@ -91,7 +91,7 @@ class Labelling:
         self._hub.edit(lambda: edits.clear(self._hub.project, self._selection))
 
     def _view_origin(self) -> Origin | None:
-        """Set where the model chose what is on show, which makes these labels unfair for estimates."""
+        """Set where the model chose what is on show: such labels are unfair for estimates."""
         query = self._query()
         if query.view is View.SPOT_CHECK:
             return Origin.SPOT_CHECK

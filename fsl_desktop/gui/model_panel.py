@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFormLayout, QInputDialog, QSlider, QWidget
+from PySide6.QtWidgets import QFormLayout, QInputDialog, QWidget
 
 from fsl_desktop.embedding import devices
 from fsl_desktop.engine.reader import Hardware
 from fsl_desktop.gui import choosers, preferences, theme
-from fsl_desktop.gui.filters import Chooser
+from fsl_desktop.gui.chooser import Chooser
 from fsl_desktop.gui.hub import Hub
 from fsl_desktop.gui.panel import Panel
 from fsl_desktop.project import settings
@@ -37,10 +36,10 @@ class ModelPanel(Panel):
     def __init__(self, hub: Hub, parent: QWidget) -> None:
         super().__init__(parent, "Model")
         self._hub = hub
-        self.model, self.detail = Chooser("Model"), Chooser("Detail")
-        self.device, self.source = Chooser("Device"), Chooser("Model files")
-        self.strictness = QSlider(Qt.Orientation.Horizontal, maximum=20, pageStep=2, tracking=False)
-        self.strictness.setAccessibleName("Strictness")
+        self.model, self.detail = Chooser[object]("Model"), Chooser[int | None]("Detail")
+        self.device, self.source = Chooser[str]("Device"), Chooser[object]("Model files")
+        self.strictness = theme.slider("Strictness", 20)
+        self.strictness.setTracking(False)
         self._unknown = theme.label(role="muted")
         form = QFormLayout()
         form.setVerticalSpacing(8)
@@ -124,14 +123,10 @@ class ModelPanel(Panel):
 
     def _choose_detail(self) -> None:
         size = self.detail.value
-        self._hub.edit(
-            lambda: settings.choose_detail(
-                self._hub.project, size if isinstance(size, int) else None
-            )
-        )
+        self._hub.edit(lambda: settings.choose_detail(self._hub.project, size))
 
     def _choose_device(self) -> None:
-        use_hardware(self._hub, replace(self._hub.session.hardware, device=str(self.device.value)))
+        use_hardware(self._hub, replace(self._hub.session.hardware, device=self.device.value))
 
     def _choose_source(self) -> None:
         if self.source.value is _FILE:

@@ -71,7 +71,7 @@ class Pictures(QObject):
         self._wanted: dict[int, None] = {}
 
     def thumbnail(self, image: int) -> QPixmap | None:
-        """None until it is loaded. Ask at every paint: what is no longer asked for is not loaded."""
+        """None until loaded. Ask at every paint: what is no longer asked for is not loaded."""
         if image not in self._held:
             self._wanted[image] = None
             return None

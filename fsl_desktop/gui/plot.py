@@ -158,6 +158,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         if len(self._images):
             points = self.plotting.positions[self._images].astype(float)
             low, high = points.min(0), points.max(0)
+            low[1] -= 0.14 * (high[1] - low[1])  # room for the legend
             self.box.setRange(xRange=(low[0], high[0]), yRange=(low[1], high[1]), padding=0.08)
 
     def _mark(self) -> None:

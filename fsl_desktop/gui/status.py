@@ -108,7 +108,7 @@ class StatusLine(QWidget):
                 ).sum()
             )
             + closed,
-            "not images": passed,
+            "other file" if passed == 1 else "other files": passed,
             "folder not found": len(hub.session.folders.missing),
         }
         self.problems.setText(" · ".join(f"{n:,} {what}" for what, n in problems.items() if n))

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QLabel,
     QLayout,
     QPushButton,
+    QSlider,
     QVBoxLayout,
     QWidget,
 )
@@ -117,6 +118,14 @@ def button(text: str, pressed: Callable[[], object], role: str = "") -> QPushBut
     made.setProperty("role", role)
     made.setAutoDefault(False)
     made.clicked.connect(lambda: pressed())
+    return made
+
+
+def slider(name: str, most: int) -> QSlider:
+    made = QSlider(Qt.Orientation.Horizontal)
+    made.setAccessibleName(name)
+    made.setMaximum(most)
+    made.setPageStep(most // 10)
     return made
 
 

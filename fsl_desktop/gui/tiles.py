@@ -78,7 +78,7 @@ def paint_tick(painter: QPainter, centre: QPointF, colour: QColor) -> None:
 
 
 def paint_tile(painter: QPainter, hub: Hub, image: int, rect: QRectF, text: Caption) -> None:
-    """A square picture over a caption. A person's label fills the caption; the model's has a dot."""
+    """A picture over a caption. A person's label fills the caption; the model's has a dot."""
     colours = theme.colours()
     picture = QRectF(rect.x(), rect.y(), rect.width(), rect.width())
     strip = QRectF(picture.bottomLeft(), rect.bottomRight())

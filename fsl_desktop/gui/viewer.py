@@ -37,7 +37,7 @@ class Canvas(QGraphicsView):
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
     def show_picture(self, pixmap: QPixmap) -> None:
-        """Every picture is as wide as any other, so that the zoom and place hold from one to the next."""
+        """Pictures are scaled to one width, so that zoom and place hold from one to the next."""
         width = max(1, pixmap.width())
         self.setBackgroundBrush(QColor(theme.colours().well))
         self.picture.setPixmap(pixmap)

@@ -156,7 +156,7 @@ class MainWindow(QMainWindow):
             self.open_path(path)
 
     def open_path(self, path: Path) -> None:
-        """A project, or a folder: in the project that it was last opened with, else in a new one."""
+        """A project, or a folder: in the project made for it before, else in a new one."""
         from fsl_desktop.project import edits
         from fsl_desktop.project.project import Project
 

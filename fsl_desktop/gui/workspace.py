@@ -184,8 +184,8 @@ class Workspace(QWidget):
             )
         elif missing:
             self.obstacle.say(
-                f"{self.hub.project.folders[missing[0]].path} cannot be found. Its labels are safe. "
-                "Plug in its drive, or show where it has moved.",
+                f"{self.hub.project.folders[missing[0]].path} cannot be found. "
+                "Its labels are safe. Plug in its drive, or show where it has moved.",
                 ("Relink…", partial(relink, self.hub, self, missing[0])),
                 ("Folders…", self.show_folders),
             )
@@ -196,9 +196,8 @@ class Workspace(QWidget):
 def _splitter(
     name: str, orientation: Qt.Orientation, sizes: dict[QWidget, int], growing: int
 ) -> QSplitter:
-    splitter = QSplitter(
-        orientation, objectName=f"{name} splitter", childrenCollapsible=False, handleWidth=1
-    )
+    splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=1)
+    splitter.setObjectName(f"{name} splitter")
     for pane in sizes:
         splitter.addWidget(pane)
     splitter.setSizes(list(sizes.values()))

@@ -18,7 +18,9 @@ Shape = tuple[Array, list[tuple[float, float]]]  # an outline from the stalk up,
 def _blade(width: Array, vein_count: int) -> Shape:
     outline = np.concatenate([np.c_[width, _ALONG], np.c_[-width, _ALONG][::-1]])
     stops = np.linspace(25, 100, vein_count).astype(int)
-    return outline, [(side * 0.85 * width[at], _ALONG[at]) for at in stops for side in (-1, 1)]
+    return outline, [
+        (side * 0.85 * width.item(at), _ALONG.item(at)) for at in stops for side in (-1, 1)
+    ]
 
 
 def _oak(rng: np.random.Generator) -> Shape:

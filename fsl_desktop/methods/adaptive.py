@@ -84,11 +84,9 @@ class Adaptive:
 
 def fit(task: Task, prior: Prior, check: Callable[[], None] = lambda: None) -> Adaptive:
     """Adapt the view weights, the number of prototypes and the calibration to this task."""
-    space = Space(_centre(task, prior), prior.view_sizes, np.array(prior.view_weights))
-    points = space.points(task.examples)
-    kept = folds.distinct(points, task.labels)
+    space, kept = _space(task, prior, np.array(prior.view_weights))
     labels = task.labels[kept]
-    groups = folds.groups(points[kept], labels, task.bursts[kept])
+    groups = folds.groups(space.points(task.examples[kept]), labels, task.bursts[kept])
     space = replace(space, weights=adapted_weights(space, task.examples[kept], labels, check))
     points = space.points(task.examples[kept])
     masks = folds.folds(labels, groups, 10 if len(kept) <= 200 else 5)
@@ -127,8 +125,7 @@ def refit(task: Task, prior: Prior, previous: Classifier | None) -> Adaptive:
     if isinstance(previous, Adaptive):
         weights, calibration = previous.space.weights, previous.calibration
         several = previous.several if len(previous.several) == len(several) else several
-    space = Space(_centre(task, prior), prior.view_sizes, weights)
-    kept = folds.distinct(space.points(task.examples), task.labels)
+    space, kept = _space(task, prior, weights)
     return _assemble(task, prior, space, kept, several, calibration)
 
 
@@ -180,6 +177,16 @@ def _with_folder(points: Array, taught: _Taught, folder: Array, prior: Prior) ->
         joint = fit_prototypes(everything, members, taught.prototypes.classes, prior, weights)
         scores = (own + joint.each_closeness(folder)) / 2
     return joint
+
+
+def _space(task: Task, prior: Prior, weights: Array) -> tuple[Space, Array]:
+    """The space, and which examples are distinct: duplicates do not even move its centre."""
+    space = Space(_centre(task, prior), prior.view_sizes, weights)
+    kept = folds.distinct(space.points(task.examples), task.labels)
+    if len(kept) < len(task.labels):
+        distinct = replace(task, examples=task.examples[kept], labels=task.labels[kept])
+        space = replace(space, centre=_centre(distinct, prior))
+    return space, kept
 
 
 def _centre(task: Task, prior: Prior) -> Array:

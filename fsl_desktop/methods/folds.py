@@ -35,7 +35,7 @@ def groups(points: Array, labels: Array, bursts: Array) -> Array:
 
 
 def folds(labels: Array, group: Array, most: int) -> list[Array]:
-    """Masks of examples to leave out. A class of one group is never left out, so it never vanishes."""
+    """Masks of examples to leave out. A class of one group stays in, or it would vanish."""
     fold = np.full(len(labels), -1)
     for label in np.unique(labels):
         members = np.flatnonzero(labels == label)

@@ -16,7 +16,7 @@ _NOISE = 0.1
 def adapted_weights(
     space: Space, embeddings: Array, labels: Array, check: Callable[[], None]
 ) -> Array:
-    """A few steps up the Gaussian-process marginal likelihood of the labels, from `space.weights`."""
+    """A few steps up the Gaussian-process marginal likelihood, from `space.weights`."""
     chosen = _balanced(labels)
     points, labels = space.points(embeddings[chosen]), labels[chosen]
     targets = (labels[:, None] == np.unique(labels)).astype(np.float32)

@@ -133,9 +133,16 @@ def teach(
             used[classes[ids[name]].colour] += 1
         decision = Decision(Status.CONFIRMED, ids[name], None, origin, time.time(), burst)
         decisions |= dict.fromkeys(map(sources.image_id, members), decision)
-    tables = {"images": sources.images, "copies": sources.copies}
     name = "add examples" if decisions else "add class"
-    return Edit(name, {"classes": classes, "decisions": decisions, **tables})
+    return Edit(
+        name,
+        {
+            "classes": classes,
+            "decisions": decisions,
+            "images": sources.images,
+            "copies": sources.copies,
+        },
+    )
 
 
 def confirm(project: Project, answers: Mapping[int, tuple[int, Origin]]) -> Edit:

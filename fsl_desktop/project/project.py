@@ -137,7 +137,7 @@ class Project:
         self._touched.update(tables.get("images", ()), tables.get("decisions", ()))
 
     def note(self, images: Mapping[int, ImageFile]) -> None:
-        """Record what can be found out again. It is saved by `flush`, or with a row that needs it."""
+        """Record what can be found out again. It is saved by `flush`, or when a row needs it."""
         self.images.update(images)
         self._unsaved.update(images)
         self._touched.update(images)

@@ -49,9 +49,22 @@ def checked_version(database: sqlite3.Connection, path: Path) -> int:
     foreign = database.execute("SELECT 1 FROM sqlite_master WHERE type IN ('trigger', 'view')")
     if version < 1 or foreign.fetchall():
         raise sqlite3.DatabaseError("its layout is not a project's")
+    if version == VERSION and _columns(database) != _expected_columns():
+        raise sqlite3.DatabaseError("a table is missing or changed")
     if database.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
         raise sqlite3.DatabaseError("some of its pages are not whole")
     return version
+
+
+def _columns(database: sqlite3.Connection) -> set[tuple[str, str]]:
+    query = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
+    return set(database.execute(f"{query} WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%'"))
+
+
+def _expected_columns() -> set[tuple[str, str]]:
+    with closing(sqlite3.connect(":memory:")) as blank:
+        create(blank)
+        return _columns(blank)
 
 
 def migrate(database: sqlite3.Connection, version: int) -> None:

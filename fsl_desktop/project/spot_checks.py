@@ -1,4 +1,4 @@
-"""Spot checks as a project keeps them. They are facts, not edits: undo must not erase an attempt."""
+"""Stored spot checks. They are facts, not edits: undo must not erase an attempt."""
 
 import json
 from dataclasses import dataclass, field

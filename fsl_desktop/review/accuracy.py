@@ -20,6 +20,10 @@ class ClassEstimate:
     tested: int
     confused_with: list[tuple[int, int]]  # (class, times), the commonest first
 
+    @property
+    def share(self) -> float:
+        return self.right / self.tested
+
 
 def estimates(
     left_out: LeftOut, labels: Array, fair: Array, classes: Array
@@ -45,7 +49,7 @@ def overall(by_class: dict[int, ClassEstimate], class_count: int) -> float | Non
     """The mean over classes, where at least four in five of them have an estimate."""
     if not by_class or len(by_class) < 0.8 * class_count:
         return None
-    return float(np.mean([each.right / each.tested for each in by_class.values()]))
+    return float(np.mean([each.share for each in by_class.values()]))
 
 
 def possible_mistakes(left_out: LeftOut, labels: Array, classes: Array) -> tuple[Array, Array]:

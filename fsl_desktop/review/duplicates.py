@@ -1,10 +1,10 @@
-"""Grouping exact and near copies.
+"""Exact and near copies, and frames that are nearly so but for something small.
 
 Likeness of embeddings is not enough: a fixed camera's frames all look alike, and a small animal
 hardly moves the embedding. So a near copy must also match in every cell of a 32×32 grey grid.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -16,6 +16,7 @@ _NEIGHBOURS = 8
 _COARSE = 4
 _TOLERANCE = 0.3  # of the picture's contrast
 _LEAST_LEVELS, _MOST_LEVELS = 3, 12
+_MOST_CHANGED = 0.08  # of the cells, for two frames to be of one scene
 _LEAST_LIKENESS = 0.9  # of raw embeddings; tells apart what differs only in colour
 
 
@@ -32,8 +33,7 @@ def duplicate_groups(
     _, firsts, copy_of = np.unique(draws, return_index=True, return_inverse=True)
     leaders = firsts[copy_of]
     distinct = np.sort(firsts)
-    if len(distinct) > 1:
-        _join_near_copies(leaders, distinct, fingerprints, embedding_of, check)
+    _join_near_copies(leaders, distinct, fingerprints, embedding_of, check)
     leaders = leaders[leaders]
     order = np.argsort(leaders, kind="stable")
     starts = np.flatnonzero(np.diff(leaders[order], prepend=-1))
@@ -50,24 +50,51 @@ def _join_near_copies(
     embedding_of: Callable[[int], Array],
     check: Callable[[], None],
 ) -> None:
-    coarse = np.concatenate(
-        [_coarse(fingerprints[distinct[p]]) for p in chunks(len(distinct), 4096)]
-    )
+    # A coarse cell is a mean of fine ones, and real copies differ far less there.
+    for place, neighbours in _neighbours(fingerprints[distinct], _MOST_LEVELS, check):
+        image = distinct[place]
+        earlier = {leaders[distinct[n]] for n in (place - 1, *neighbours) if 0 <= n < place}
+        candidates = np.array(sorted(earlier), int)
+        same = _misfits(fingerprints[image], fingerprints[candidates]).max(1) <= 1
+        for leader in candidates[same]:
+            if _likeness(embedding_of(image), embedding_of(leader)) >= _LEAST_LIKENESS:
+                leaders[image] = leader
+                break
+
+
+def intruded_scenes(fingerprints: Array, check: Callable[[], None]) -> Array:
+    """For a frame that is a repeated scene but for something small, a frame without it; else -1."""
+    unlike: dict[int, list[int]] = {}
+    plain = np.zeros(len(fingerprints), bool)
+    for place, neighbours in _neighbours(fingerprints, 3 * _MOST_LEVELS, check):
+        misfits = _misfits(fingerprints[place], fingerprints[neighbours])
+        same_scene = (misfits > 1).mean(1) <= _MOST_CHANGED
+        differs = same_scene & (misfits.max(1) > 1.5)
+        if 2 * differs.sum() > same_scene.sum():
+            unlike[place] = np.array(neighbours)[differs].tolist()
+        else:
+            plain[place] = same_scene.sum() >= 2
+    scenes = np.full(len(fingerprints), -1)
+    for place, others in unlike.items():
+        scenes[place] = next((other for other in others if plain[other]), -1)
+    return scenes
+
+
+def _neighbours(
+    fingerprints: Array, reach: float, check: Callable[[], None]
+) -> Iterator[tuple[int, list[int]]]:
+    """Each picture that has any others of about its coarse layout, with the nearest of them."""
+    count = len(fingerprints)
+    if count < 2:
+        return
+    coarse = np.concatenate([_coarse(fingerprints[part]) for part in chunks(count, 4096)])
     tree = KDTree(coarse)
-    for part in chunks(len(distinct), 512):
+    for part in chunks(count, 512):
         check()
-        # A coarse cell is a mean of fine ones, and real copies differ far less there.
-        found = tree.query(coarse[part], _NEIGHBOURS, eps=1, distance_upper_bound=_MOST_LEVELS)[1]
-        for place, neighbours in enumerate(found.tolist(), part.start):
-            if neighbours[1] == len(distinct):
-                continue
-            image = distinct[place]
-            earlier = {leaders[distinct[n]] for n in (place - 1, *neighbours) if 0 <= n < place}
-            candidates = np.array(sorted(earlier), int)
-            for leader in candidates[_same_picture(fingerprints[image], fingerprints[candidates])]:
-                if _likeness(embedding_of(image), embedding_of(leader)) >= _LEAST_LIKENESS:
-                    leaders[image] = leader
-                    break
+        found = tree.query(coarse[part], _NEIGHBOURS, eps=1, distance_upper_bound=reach)[1]
+        for place, nearest in enumerate(found.tolist(), part.start):
+            if others := [other for other in nearest if other not in (place, count)]:
+                yield place, others
 
 
 def _coarse(fingerprints: Array) -> Array:
@@ -77,12 +104,13 @@ def _coarse(fingerprints: Array) -> Array:
     return levelled
 
 
-def _same_picture(fingerprint: Array, others: Array) -> Array:
+def _misfits(fingerprint: Array, others: Array) -> Array:
+    """(others, cells): each cell's difference, where 1 is the most that a copy may show."""
     differences = others.astype(np.float32) - fingerprint
     differences -= differences.mean(1, keepdims=True)  # a change of exposure is no change
-    allowed = min(max(_TOLERANCE * fingerprint.std(), _LEAST_LEVELS), _MOST_LEVELS)
-    same: Array = np.abs(differences).max(1) <= allowed
-    return same
+    allowed = min(max(_TOLERANCE * float(fingerprint.std()), _LEAST_LEVELS), _MOST_LEVELS)
+    misfits: Array = np.abs(differences) / allowed
+    return misfits
 
 
 def _likeness(one: Array, other: Array) -> float:

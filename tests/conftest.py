@@ -1,0 +1,129 @@
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+from fsl_desktop import Labeler
+from fsl_desktop.engine.reader import Hardware
+from fsl_desktop.engine.session import Mode, Session
+from fsl_desktop.images import drawn
+from fsl_desktop.project import edits
+from fsl_desktop.project.project import Project
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
+settings.load_profile("seeded")
+
+TAUGHT = ("Oak", "Birch", "Willow")
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    """One cache for the run, so that the model is prepared once."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FSL_DESKTOP_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
+        patch.setenv("FSL_DESKTOP_DATA", str(tmp_path_factory.mktemp("data")))
+        yield folder
+
+
+@pytest.fixture(autouse=True)
+def isolated_home(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("FSL_DESKTOP_DATA", str(tmp_path_factory.mktemp("data")))
+    yield
+    deadline = time.monotonic() + 10
+    while leaked := [t.name for t in threading.enumerate() if t.name.startswith("fsl-")]:
+        assert time.monotonic() < deadline, f"threads left running: {leaked}"
+        time.sleep(0.02)
+
+
+@pytest.fixture(scope="session")
+def leaves(tmp_path_factory):
+    """Drawn pictures by kind, 14 of each."""
+    root, rng, found = tmp_path_factory.mktemp("leaves"), np.random.default_rng(1), {}
+    for kind in drawn.KINDS:
+        (root / kind).mkdir()
+        found[kind] = [root / kind / f"{kind}-{number:02}.jpg" for number in range(14)]
+        for path in found[kind]:
+            drawn.leaf(kind, rng).save(path, quality=90)
+    return found
+
+
+@pytest.fixture(scope="session")
+def labeler(leaves):
+    folder = [path for paths in leaves.values() for path in paths[5:]]
+    return Labeler().fit({kind: leaves[kind][:5] for kind in TAUGHT}, unlabeled=folder)
+
+
+@pytest.fixture
+def empty_cache(cache, labeler, tmp_path, monkeypatch):
+    """Returns a function that moves to a cache with the prepared model and nothing else."""
+
+    def move():
+        folder = tmp_path / f"cache-{time.monotonic_ns()}"
+        folder.mkdir()
+        shutil.copy(cache / "models.sqlite", folder)
+        monkeypatch.setenv("FSL_DESKTOP_CACHE", str(folder))
+        return folder
+
+    return move
+
+
+@pytest.fixture
+def examples(leaves, tmp_path):
+    for kind in TAUGHT:
+        (tmp_path / "examples" / kind).mkdir(parents=True)
+        for path in leaves[kind][:5]:
+            shutil.copy(path, tmp_path / "examples" / kind)
+    return tmp_path / "examples"
+
+
+@pytest.fixture
+def photos(leaves, tmp_path):
+    """Nine of each taught kind, named after it; the last of each lies in a subfolder."""
+    (tmp_path / "photos" / "más tarde").mkdir(parents=True)
+    for kind in TAUGHT:
+        for path in leaves[kind][5:13]:
+            shutil.copy(path, tmp_path / "photos")
+        shutil.copy(leaves[kind][13], tmp_path / "photos" / "más tarde")
+    return tmp_path / "photos"
+
+
+@pytest.fixture
+def session(photos, examples, tmp_path):
+    project = Project.new(tmp_path / "project.fsl")
+    project.apply(edits.add_folder(project, photos))
+    project.apply(edits.teach(project, {k: sorted((examples / k).iterdir()) for k in TAUGHT}))
+    with Session(project, Hardware(), Mode.COMMAND) as opened:
+        opened.finish()
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Returns a function from an archive's name to its unpacked folder."""
+    if not (SHARED / "bench" / "data.py").exists():
+        pytest.skip("the research data sets are not beside this checkout")
+
+    def unpacked(name):
+        command = [sys.executable, SHARED / "bench" / "data.py", name]
+        return Path(subprocess.check_output(command, text=True).strip())
+
+    return unpacked
+
+
+def kind_of(path):
+    return Path(path).name.split("-")[0]
+
+
+def image_id(project, name):
+    [key] = [k for k, e in project.images.items() if project.is_listed(e) and e.path.endswith(name)]
+    return key
