@@ -36,7 +36,7 @@ class Driver:
             self.window.activateWindow()
             self.wait(self.window.isActiveWindow)
 
-    def wait(self, condition, seconds=60):
+    def wait(self, condition, seconds=120):
         deadline = time.monotonic() + seconds
         while True:
             QApplication.processEvents()

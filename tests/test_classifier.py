@@ -109,7 +109,7 @@ def test_a_class_with_several_looks_gets_several_prototypes():
 
 
 def test_none_of_these_makes_their_like_unknown():
-    near = np.stack([MEANS[0], MEANS[1], MEANS[0] + 0.7 * MEANS[2]])
+    near = np.stack([MEANS[0], MEANS[1], MEANS[0] + 0.4 * MEANS[2]])
     rows, labels = draw([30] * 3, 0.7, seed=2, means=near)
     before = task(*draw([5, 5], 0.7), folder=rows)
     after = replace(before, strangers=draw([0, 0, 4], 0.7, seed=3, means=near)[0])

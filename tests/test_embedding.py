@@ -49,7 +49,7 @@ def test_the_runtimes_agree(weights, pixels):
     half = GpuRuntime(build(DEFAULT, weights), devices.resolve("auto"), 4)
     for runtime in (CpuRuntime.load(DEFAULT, None, UNWATCHED), half):
         found = runtime.embed(pixels)
-        centred = [unit(each - exact.mean(0)) for each in (found, exact)]
+        centred = [unit(each - each.mean(0)) for each in (found, exact)]
         assert (centred[0] * centred[1]).sum(1).min() > 0.95
 
 

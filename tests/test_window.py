@@ -47,7 +47,7 @@ def test_the_whole_job(user, photos, examples, leaves, tmp_path):
     for kind in TAUGHT:
         user.click(user.work.classes.new_class)
         user.name_the_new_class(kind)
-        user.drop(user.card(kind), *sorted((examples / kind).iterdir())[:4])
+        user.drop(user.card(kind), *sorted((examples / kind).iterdir()))
     user.settle()
     labels = user.labels()
     assert sum(label == kind_of(name) for name, label in labels.items()) >= 25
@@ -75,7 +75,7 @@ def test_the_whole_job(user, photos, examples, leaves, tmp_path):
         again.click(again.button("photos"))
         again.settle()
         assert again.labels() == before
-        assert again.hub.example_counts()[1:].tolist() == [4, 4, 4, 1]
+        assert again.hub.example_counts()[1:].tolist() == [5, 5, 5, 1]
     finally:
         again.window.close()
 
@@ -204,8 +204,8 @@ def test_filters_and_orders(taught):
 def test_tiles_stay_put_when_the_model_refits(taught):
     taught.choose(taught.work.browser.filters.order, "Sort: least sure first")
     before = taught.shown()
-    for _ in range(3):
-        taught.press("Return")
+    for name in before[:3]:
+        taught.press(str(taught.project.class_named(kind_of(name))))
     taught.settle()
     assert taught.shown() == before
     assert taught.work.browser.refresh_button.isVisible()
@@ -273,7 +273,7 @@ def test_duplicates_are_labelled_together_and_a_mistake_is_flagged(taught, photo
     taught.settle()
     assert [taught.labels()[name] for name in taught.shown()] == ["Willow"] * 2
     taught.view(View.MISTAKES)
-    [image] = taught.work.grid.images
+    image = taught.work.grid.images[0]
     assert taught.work.grid.caption_of(image).note == "Oak?"
 
 

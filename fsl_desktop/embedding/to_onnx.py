@@ -1,6 +1,7 @@
 """Turning a torch module into the graph that the CPU runtime runs."""
 
 import copy
+import logging
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,10 @@ from torch import nn
 
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.network import blank, build
+
+# By order: the first block's MLP and the third's last layer. In DINOv2 their inputs have outliers,
+# and rounding them causes more error than all the other layers together.
+_EXACT_LAYERS = (2, 3, 11)
 
 
 def compile_backbone(backbone: Backbone, weights: Path) -> Iterator[bytes]:
@@ -30,6 +35,8 @@ def quantised(module: nn.Module, size: int) -> bytes:
     assert program
     graph = program.model_proto
     del graph.graph.value_info[:]  # the exporter's notes of shapes trip the quantiser's inference
+    # The quantiser recommends a pre-processing step, which the exporter has done already.
+    logging.getLogger().addFilter(_is_not_advice)
     with tempfile.TemporaryDirectory() as scratch:
         target = Path(scratch, "quantised.onnx")
         quantize_dynamic(
@@ -44,6 +51,10 @@ def quantised(module: nn.Module, size: int) -> bytes:
         return target.read_bytes()
 
 
+def _is_not_advice(record: logging.LogRecord) -> bool:
+    return "pre-processing before quantization" not in record.getMessage()
+
+
 def _linear_layers(graph: onnx.ModelProto) -> list[str]:
     """The head's small products stay exact: rounding there would reach the embedding unsmoothed."""
     matrices = {
@@ -52,6 +63,7 @@ def _linear_layers(graph: onnx.ModelProto) -> list[str]:
         if len(each.dims) == 2 and min(each.dims) >= 64
     }
     names = [n.name for n in graph.graph.node if n.op_type == "MatMul" and n.input[1] in matrices]
+    names = [name for place, name in enumerate(names) if place not in _EXACT_LAYERS]
     return names or [""]  # an empty list would mean all of them
 
 

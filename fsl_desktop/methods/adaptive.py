@@ -20,6 +20,7 @@ from fsl_desktop.methods.view_weights import adapted_weights
 _EXAMPLE_SHARE = 0.3  # of the centre; the rest is the folder's, which one class may fill
 _FOLDER_SHARE = 0.75  # of the scores at one example a class
 _FOLDER_FADE = 5  # examples a class at which borrowing from the folder no longer helps
+_CLEAR_GAIN = 0.03  # in left-out loss, for several prototypes a class
 _BORROWED_SHRINKAGE = 8  # guessed labels say less about the scatter than real ones
 
 
@@ -105,7 +106,8 @@ def fit(task: Task, prior: Prior, check: Callable[[], None] = lambda: None) -> A
     could = np.array([looks.split(points[labels == c]).any() for c in range(len(counts))])
     if could.any() and len(tested) and len(counts) > 1:
         trial = leave_out(could)
-        if _loss(trial[0], labels[tested], counts) < _loss(closeness, labels[tested], counts):
+        losses = [_loss(each, labels[tested], counts) for each in (closeness, trial[0])]
+        if losses[1] < losses[0] - _CLEAR_GAIN:
             several, (closeness, match) = could, trial
     fair = task.fair[kept][tested]
     calibration = doubt.calibrate(

@@ -14,6 +14,7 @@ from fsl_desktop.arrays import Array
 
 _RIDGE = 0.2
 _SHARPNESS_PRIOR = 0.12  # the standard deviation of a project's log sharpness about the default
+_MOST_RAISED = 0.1
 _MATCH_A_NOVELTY = 0.25
 
 
@@ -52,7 +53,9 @@ def calibrate(
         costs[place] -= say @ np.maximum(truth, -8)  # one wrong label must not flatten all
     trust = min(0.65, len(sizes) / (len(sizes) + 25))
     low = np.quantile(match, 0.1, weights=say, method="inverted_cdf") + 0.055
-    return Calibration(float(shifts[costs.argmin()]), float(trust * (low - default_edge(counts))))
+    # People pick examples that are more alike than the rest of the class, so the edge rises little.
+    edge = min(trust * (low - default_edge(counts)), _MOST_RAISED)
+    return Calibration(float(shifts[costs.argmin()]), float(edge))
 
 
 def raised_edge(edge: float, strangers: Array) -> float:
