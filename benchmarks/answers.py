@@ -42,7 +42,9 @@ def finish(domain, folder):
     truth = {}
     for name, paths in class_folders(domain).items():
         for path in paths:  # renamed, so that the order of files says nothing
-            anonymous = hashlib.sha256(f"{name}/{path.name}".encode()).hexdigest()[:12] + path.suffix
+            anonymous = (
+                hashlib.sha256(f"{name}/{path.name}".encode()).hexdigest()[:12] + path.suffix
+            )
             shutil.copy(path, folder / anonymous)
             truth[anonymous] = name
     user = Driver()

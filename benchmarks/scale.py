@@ -41,14 +41,23 @@ NEW_FILES = 300
 
 def picture(rng):
     buffer = io.BytesIO()
-    Image.fromarray(rng.integers(256, size=(3, 4, 3), dtype=np.uint8)).resize((256, 192)).save(buffer, "JPEG", quality=30)
+    Image.fromarray(rng.integers(256, size=(3, 4, 3), dtype=np.uint8)).resize((256, 192)).save(
+        buffer, "JPEG", quality=30
+    )
     return buffer.getvalue()
 
 
 def prepare(root, count, classes, labels):
-    rng, embedder, cache = np.random.default_rng(0), Embedder(backbones.resolve()), Cache("embeddings")
+    rng, embedder, cache = (
+        np.random.default_rng(0),
+        Embedder(backbones.resolve()),
+        Cache("embeddings"),
+    )
     embedder.load()
-    means, pictures = rng.standard_normal((classes, 2048), np.float32), [picture(rng) for _ in range(97)]
+    means, pictures = (
+        rng.standard_normal((classes, 2048), np.float32),
+        [picture(rng) for _ in range(97)],
+    )
     project = Project.new(root / "scale.fsl")
     (root / "photos").mkdir()
     project.apply(edits.add_folder(project, root / "photos"))
@@ -61,10 +70,15 @@ def prepare(root, count, classes, labels):
             image = ImageFile(1, name, len(data), path.stat().st_mtime_ns, content_hash(data))
             project.note({project.new_id("images"): image})
             vector = means[number % classes] + 3 * rng.standard_normal(2048, np.float32)
-            entries[embedder._key(image.content, WHOLE)] = vector.astype(np.float16).tobytes() + rng.bytes(1024)
+            entries[embedder._key(image.content, WHOLE)] = vector.astype(
+                np.float16
+            ).tobytes() + rng.bytes(1024)
         cache.put(entries)
     project.flush()
-    taught = {f"class {c}": list(range(count - labels + c + 1, count + 1, classes)) for c in range(classes)}
+    taught = {
+        f"class {c}": list(range(count - labels + c + 1, count + 1, classes))
+        for c in range(classes)
+    }
     project.apply(edits.teach(project, taught))
     with Session(project, Hardware(), Mode.WINDOW) as session:
         session.finish()
@@ -105,8 +119,8 @@ def measure(root, count):
     for _ in range(40):  # faster than the model refits
         keys.append(timed(keystroke))
         user.pause(0.15)
-    print(f"a keystroke shows: median {1000 * np.median(keys):.0f} ms, worst {1000 * max(keys):.0f} ms")
-    print(f"a correction relabels the folder: median {np.median(relabels):.2f} s, worst {max(relabels):.2f} s")
+    print(f"keystroke: median {1000 * np.median(keys):.0f} ms, worst {1000 * max(keys):.0f} ms")
+    print(f"relabelling: median {np.median(relabels):.2f} s, worst {max(relabels):.2f} s")
 
     rng = np.random.default_rng(1)
     for number in range(NEW_FILES):
@@ -131,7 +145,9 @@ def main(count, classes=20, labels=500):
         if prepared.exists():
             shutil.copy(prepared, root)
         # In a process of its own, so that its memory is not counted.
-        making = multiprocessing.get_context("spawn").Process(target=prepare, args=(root, count, classes, labels))
+        making = multiprocessing.get_context("spawn").Process(
+            target=prepare, args=(root, count, classes, labels)
+        )
         making.start()
         making.join()
         measure(root, count)

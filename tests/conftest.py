@@ -12,6 +12,8 @@ from hypothesis import settings
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
+from driver import Driver
+
 from fsl_desktop import Labeler
 from fsl_desktop.engine.reader import Hardware
 from fsl_desktop.engine.session import Mode, Session
@@ -118,6 +120,13 @@ def shared():
         return Path(subprocess.check_output(command, text=True).strip())
 
     return unpacked
+
+
+@pytest.fixture
+def user(qapp, labeler):
+    driver = Driver()
+    yield driver
+    driver.window.close()
 
 
 def kind_of(path):

@@ -25,13 +25,6 @@ from fsl_desktop.project.records import Origin, Status
 
 
 @pytest.fixture
-def user(qapp, labeler):
-    driver = Driver()
-    yield driver
-    driver.window.close()
-
-
-@pytest.fixture
 def taught(user, photos, examples):
     user.drop(user.window, photos)
     user.drop(user.work.classes.new_class, examples)

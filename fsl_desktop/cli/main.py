@@ -11,6 +11,7 @@ from fsl_desktop.errors import FslError, cause
 
 _USAGE = """fsl-desktop [PROJECT.fsl | FOLDER]   open the window
        fsl-desktop COMMAND ...              see fsl-desktop COMMAND --help"""
+_SOURCE = "a camera's number (the first is 0), a video file, or a stream's address"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -44,6 +45,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
 
     window = command("open", "window:open_window", "open the window; the word can be left out")
     window.add_argument("path", nargs="?", type=Path, metavar="PROJECT.fsl | FOLDER")
+    window.add_argument("--camera", metavar="SOURCE", help=_SOURCE)
     _model_options(window)
     _model_options(command("demo", "window:demo", "open a ready project on drawn pictures"))
 
@@ -63,6 +65,11 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
         help="how readily an image is unknown: never at 0 (default 0.5, or the project's)",
     )
     _model_options(label)
+
+    watch = command("watch", "watch:watch", "classify frames, and print a JSON line for each")
+    watch.add_argument("source", metavar="SOURCE", help=_SOURCE)
+    watch.add_argument("--project", type=Path, required=True, metavar="PROJECT.fsl")
+    _model_options(watch)
 
     train = command("train", "train:train", "train a backbone's head by episodes")
     train.add_argument("data", nargs="+", type=Path, metavar="DATA", help="one subfolder a class")

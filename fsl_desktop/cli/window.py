@@ -14,7 +14,14 @@ if TYPE_CHECKING:
 def open_window(options: Namespace) -> int:
     if options.path and not options.path.exists():
         raise FslError(f"{options.path} does not exist. For the commands, see fsl-desktop --help.")
-    return _run(options, lambda window: window.open_path(options.path) if options.path else None)
+
+    def first(window: "MainWindow") -> None:
+        if options.path:
+            window.open_path(options.path)
+        if options.camera is not None and (window.workspace or not options.path):
+            window.use_camera(options.camera)
+
+    return _run(options, first)
 
 
 def demo(options: Namespace) -> int:

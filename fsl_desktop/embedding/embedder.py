@@ -76,6 +76,10 @@ class Embedder:
     def device(self) -> str:
         return devices.resolve(self._wanted)
 
+    @property
+    def loaded(self) -> bool:
+        return self._runtime is not None
+
     def close(self) -> None:
         self._cache.close()
 

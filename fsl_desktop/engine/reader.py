@@ -61,7 +61,7 @@ class Reader:
         self._rest: deque[int] = deque()
         self._in_flight: dict[int, Wanted] = {}
         self._times: deque[float] = deque(maxlen=200)
-        self._needs_model = warm_up
+        self.needs_model = warm_up
         self._halted = False
         self._closed = False
         self._changed = threading.Condition()
@@ -87,6 +87,12 @@ class Reader:
             (self._urgent if urgent else self._rest).extend(images)
             if urgent and images and not self.failure:
                 self._halted = False
+            self._changed.notify()
+
+    def warm_up(self) -> None:
+        """Load the model now, and not only when an image misses the cache."""
+        with self._changed:
+            self.needs_model = True
             self._changed.notify()
 
     def forget(self, images: Iterable[int]) -> None:
@@ -126,7 +132,7 @@ class Reader:
 
     def _has_work(self) -> bool:
         waiting = self._unchecked or self._urgent or (self._rest and not self.paused)
-        return self._closed or (not self._halted and bool(waiting or self._needs_model))
+        return self._closed or (not self._halted and bool(waiting or self.needs_model))
 
     def _serve(self) -> None:
         while not self._closed:
@@ -147,9 +153,9 @@ class Reader:
         while self._unchecked:
             self._check()
             self._take_from_cache()
-        if self._needs_model:
+        if self.needs_model:
             self.embedder.load()
-            self._needs_model, self.preparing = False, None
+            self.needs_model, self.preparing = False, None
         for reading in self.embedder.read(self._requests()):
             self.preparing = None
             with self._changed:

@@ -150,7 +150,9 @@ class Session:
 
     @property
     def idle(self) -> bool:
-        read = self.all_read and not (self.incoming or self.folders.looking)
+        read = self.all_read and not (
+            self.incoming or self.folders.looking or self.reader.needs_model
+        )
         return read and self.fitter.settled and not self._saving
 
     @property

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QPoint, Qt, QTimer
+from PySide6.QtCore import QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QCursor
 from PySide6.QtWidgets import QApplication, QColorDialog, QMenu, QScrollArea, QWidget
 
@@ -23,6 +23,8 @@ _IMAGE_FILES = f"Images ({' '.join(f'*{s} *{s.upper()}' for s in sorted(SUFFIXES
 
 
 class ClassPanel(QWidget):
+    renamed = Signal()
+
     def __init__(self, hub: Hub, browser: Browser) -> None:
         super().__init__()
         self._hub, self._browser = hub, browser
@@ -143,7 +145,7 @@ class ClassPanel(QWidget):
         card.add_asked.connect(partial(self._add_files, label))
         card.menu_asked.connect(partial(self._show_menu, label))
         card.show_asked.connect(partial(self._show_images, label))
-        card.renamed.connect(self._browser.grid.setFocus)
+        card.renamed.connect(self.renamed)
         return card
 
     def _show_images(self, label: int, only_examples: bool) -> None:

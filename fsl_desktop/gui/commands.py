@@ -150,6 +150,9 @@ COMMANDS = {
     "zoom out": Command(
         "&View", "Zoom &out", lambda w: w.work.zoom(-1), ("-", "Ctrl+-"), Scope.IMAGES
     ),
+    "camera": Command(
+        "&View/", "&Camera", lambda w: w.work.toggle_camera(), ("Ctrl+R",), button="Camera"
+    ),
     "next view": Command(
         "&View/", "&Next view", lambda w: w.work.next_view(1), ("Ctrl+Tab", "Ctrl+PgDown")
     ),
@@ -178,12 +181,13 @@ COMMANDS = {
     "about": Command("&Help", "&About", lambda w: w.show_about(), (), Scope.ALWAYS),
 }
 
-TOOL_BAR = (("add folder", "folders"), ("undo", "redo"), ("accept", "model"), ("export",))
+TOOL_BAR = (("add folder", "folders", "camera"), ("undo", "redo"), ("accept", "model"), ("export",))
 IMAGE_MENU = ("confirm", "find class", "none", "exclude", "clear", "viewer", "like")
 # Keys that the widgets handle themselves.
 OTHER_KEYS = (
     ("1 – 9", "Give that class, and move on"),
     ("A – Z", "Find or make a class by its name"),
     ("Arrows, Home, End", "Move; with Shift, select, or pan a full-size image"),
+    ("1 – 9, with the camera", "Hold to record; tap to correct"),
     ("Esc", "Select nothing, or leave the full-size image"),
 )

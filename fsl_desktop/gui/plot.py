@@ -1,6 +1,7 @@
 """The embedding plot: images as dots, examples as ringed dots, prototypes as stars."""
 
 import time
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from fsl_desktop.project.records import Status
 _REDRAW_EVERY = 0.25  # seconds
 _ROUND_UP_TO = 2500  # beyond this many, round dots take too long to draw
 _REACH = 9  # pixels
+_TRAIL = 12
 _LASSO_GRID = 1024
 Layer = tuple[Array, str, float]  # positions, colour, size in pixels
 
@@ -90,9 +92,10 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         self.plotting = Plotting(hub.session)
         self.box = LassoBox(self)
         self.setCentralItem(self.box)
-        self.dots, self.marks = Dots(), Dots()
+        self.dots, self.marks, self.live = Dots(), Dots(), Dots()
+        self._trail: deque[Array] = deque(maxlen=_TRAIL)
         self.stars = pg.ScatterPlotItem(symbol="star", size=17)
-        for item in (self.dots, self.stars, self.marks):
+        for item in (self.dots, self.stars, self.marks, self.live):
             self.box.addItem(item, ignoreBounds=True)
         self.dots.setCacheMode(self.dots.CacheMode.DeviceCoordinateCache)
         self.box.disableAutoRange()
@@ -170,6 +173,23 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         self.marks.show_layers(
             [(points, tone, size) for tone, size in zip(tones, sizes, strict=True) if size]
         )
+
+    def show_live(self, position: Array | None) -> None:
+        """The camera's newest point, with a short trail; None takes it away."""
+        if position is None:
+            self._trail.clear()
+        else:
+            self._trail.append(position)
+        colours, points = theme.colours(), np.array(self._trail).reshape(-1, 2)
+        trail = [
+            (point[None], colours.text, 2 + 4 * place / _TRAIL)
+            for place, point in enumerate(points)
+        ]
+        head = [
+            (points[-1:], tone, size)
+            for tone, size in ((colours.text, 16.0), (colours.surface, 12.0), (colours.text, 7.0))
+        ]
+        self.live.show_layers([*trail, *head])
 
     def image_at(self, scene_point: QPointF) -> int | None:
         if not len(self._images):

@@ -1,7 +1,7 @@
 """Choosing the part of a folder's pictures that the model looks at."""
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
@@ -18,8 +18,11 @@ _LEAST_SIDE = 0.04
 class RegionPicker(QWidget):
     """A picture on which a rectangle is dragged out, or moved."""
 
+    dragged = Signal(object)  # the new Region, once the button is let go
+
     def __init__(self, region: Region) -> None:
         super().__init__()
+        self._mirrored = False
         self.region = region
         self.image = QImage()
         self._drag: tuple[QPointF, Region] | None = None
@@ -36,6 +39,11 @@ class RegionPicker(QWidget):
         self.region = region
         self.update()
 
+    def set_mirrored(self, mirrored: bool) -> None:
+        """Only for show: the region is always of the picture as it came."""
+        self._mirrored = mirrored
+        self.update()
+
     @property
     def picture_rect(self) -> QRectF:
         return fitted(QSizeF(self.image.size()), QRectF(self.rect()))
@@ -45,6 +53,9 @@ class RegionPicker(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             painter.fillRect(self.rect(), QColor(theme.colours().well))
+            if self._mirrored:
+                painter.translate(self.width(), 0)
+                painter.scale(-1, 1)
             painter.drawImage(picture, self.image)
             if self.region != WHOLE and not self.image.isNull():
                 left, top, right, bottom = self.region.box(picture.width(), picture.height())
@@ -60,6 +71,8 @@ class RegionPicker(QWidget):
 
     def _share(self, point: QPointF) -> QPointF:
         picture = self.picture_rect
+        if self._mirrored:
+            point = QPointF(self.width() - point.x(), point.y())
         offset = point - picture.topLeft()
         return QPointF(
             *np.clip([offset.x() / picture.width(), offset.y() / picture.height()], 0, 1).tolist()
@@ -67,6 +80,11 @@ class RegionPicker(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._drag = None if self.image.isNull() else (self._share(event.position()), self.region)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        drag, self._drag = self._drag, None
+        if drag and drag[1] != self.region:
+            self.dragged.emit(self.region)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if not self._drag:

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from fsl_desktop.gui import preferences, theme
 from fsl_desktop.places import data_folder, resource
 
-_WIDTH = 560
+_WIDTH = 620
 
 
 class Welcome(QWidget):

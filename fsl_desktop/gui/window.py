@@ -54,6 +54,7 @@ class MainWindow(QMainWindow):
         self.problem = Banner("problem")
         choices = {
             "Open a folder": self.choose_folder,
+            "Use camera": self.use_camera,
             "Try a sample": self.open_sample,
             "Open a project": self.choose_project,
         }
@@ -176,6 +177,19 @@ class MainWindow(QMainWindow):
 
     def new_project(self) -> None:
         self._attempt(lambda: self._start(self._blank("Untitled")))
+
+    def use_camera(self, source: str = "") -> None:
+        """In the open project, or else in a new one with two classes to record."""
+        from fsl_desktop.project import edits
+
+        def start() -> None:
+            if self.workspace is None:
+                project = self._blank("Camera")
+                project.write(edits.teach(project, {"Class 1": [], "Class 2": []}).tables)
+                self._start(project)
+            self.work.open_camera(source)
+
+        self._attempt(start)
 
     def open_sample(self) -> None:
         from fsl_desktop.project.sample import sample_project

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
@@ -28,6 +29,9 @@ from fsl_desktop.gui.viewer import Viewer
 from fsl_desktop.project import edits
 from fsl_desktop.project.records import Status
 
+if TYPE_CHECKING:
+    from fsl_desktop.gui.camera import CameraView
+
 _CSV_KINDS = {"CSV for spreadsheets (*.csv)": "csv", "CSV for programs (*.csv)": "csv"}
 
 
@@ -44,9 +48,10 @@ class Workspace(QWidget):
         self._middle = QStackedWidget()
         self._middle.addWidget(self.browser)
         self._middle.addWidget(self.viewer)
-        right = _splitter(
-            "right", Qt.Orientation.Vertical, {self.inspector: 440, self.plot: 200}, 0
-        )
+        self._side = QStackedWidget()
+        self._side.addWidget(self.inspector)
+        self._camera: CameraView | None = None
+        right = _splitter("right", Qt.Orientation.Vertical, {self._side: 440, self.plot: 200}, 0)
         across = _splitter(
             "across",
             Qt.Orientation.Horizontal,
@@ -64,10 +69,44 @@ class Workspace(QWidget):
         self.status.folders_asked.connect(self.show_folders)
         self.status.accuracy_asked.connect(self.show_accuracy)
         self.status.model_asked.connect(self.show_model)
+        self.classes.renamed.connect(self._focus_middle)
         hub.asked_to_show.connect(self._show_grid)
         hub.pumped.connect(self._watch_obstacles)
 
+    @property
+    def camera(self) -> "CameraView":
+        if self._camera is None:
+            from fsl_desktop.gui.camera import CameraView  # OpenCV takes a moment to load
+
+            self._camera = CameraView(self.hub, self.plot)
+            self._middle.addWidget(self._camera)
+            self._side.addWidget(self._camera.panel)
+            self._camera.closed.connect(self._show_grid)
+        return self._camera
+
+    def open_camera(self, source: str = "") -> None:
+        self._middle.setCurrentWidget(self.camera)
+        self._side.setCurrentWidget(self.camera.panel)
+        self.hub.select([])
+        self.camera.start(source)
+
+    def toggle_camera(self) -> None:
+        if self._middle.currentWidget() is self._camera:
+            self._show_grid()
+        else:
+            self.open_camera()
+
+    def _focus_middle(self) -> None:
+        page = self._middle.currentWidget()
+        (self.grid if page is self.browser else page).setFocus()
+
+    def _close_camera(self) -> None:
+        if self._camera:
+            self._camera.stop()
+        self._side.setCurrentWidget(self.inspector)
+
     def shut(self) -> None:
+        self._close_camera()
         for splitter in self._splitters:
             preferences.remember(splitter.objectName(), splitter.saveState())
         for panel in self.findChildren(Panel):
@@ -128,10 +167,12 @@ class Workspace(QWidget):
             self._show_grid()
         elif self.hub.current:
             self.hub.select([self.hub.current])  # keys must not label what cannot be seen
+            self._close_camera()
             self._middle.setCurrentWidget(self.viewer)
             self.viewer.start()
 
     def _show_grid(self) -> None:
+        self._close_camera()
         self._middle.setCurrentWidget(self.browser)
         self.grid.setFocus()
 

@@ -92,7 +92,7 @@ def fit(task: Task, prior: Prior, check: Callable[[], None] = lambda: None) -> A
     points = space.points(task.examples[kept])
     masks = folds.folds(labels, groups, 10 if len(kept) <= 200 else 5)
     tested = np.concatenate([np.zeros(0, int), *map(np.flatnonzero, masks)])
-    counts = np.bincount(labels)
+    counts = _worth(labels, task.bursts[kept])
 
     def leave_out(several: Array) -> tuple[Array, Array]:
         parts = [(np.zeros((0, len(counts))), np.zeros(0))]
@@ -140,7 +140,7 @@ def _assemble(
     calibration: doubt.Calibration,
 ) -> Adaptive:
     points, labels = space.points(task.examples[kept]), task.labels[kept]
-    counts = np.bincount(labels)
+    counts = _worth(labels, task.bursts[kept])
     taught = _Taught.fit(points, labels, several, prior)
     edge = doubt.default_edge(counts) + calibration.edge
     if len(task.strangers):
@@ -205,6 +205,12 @@ def _centre(task: Task, prior: Prior) -> Array:
     pull = 1 / (task.class_count**2 + count / 4) * (0.8 if task.class_count == 1 else 0.5)
     moved: Array = centre + np.float32(pull) * (general - centre)
     return moved
+
+
+def _worth(labels: Array, bursts: Array) -> Array:
+    """Each class's number of examples. A burst's n frames, being much alike, count as root n."""
+    _, burst, sizes = np.unique(bursts, return_inverse=True, return_counts=True)
+    return np.bincount(labels, np.where(bursts > 0, sizes[burst] ** -0.5, 1))
 
 
 def _loss(closeness: Array, labels: Array, counts: Array) -> float:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.images.framing import Region
 from fsl_desktop.methods.base import DEFAULT_STRICTNESS
 from fsl_desktop.project.edits import change_settings
 from fsl_desktop.project.project import Edit, Project
@@ -47,3 +48,11 @@ def strictness(project: Project) -> float:
 
 def choose_strictness(value: float) -> Edit:
     return change_settings("change strictness", {"strictness": str(value)})
+
+
+def camera_region(project: Project) -> Region:
+    return Region.parse(project.setting("camera region"))
+
+
+def choose_camera_region(region: Region) -> Edit:
+    return change_settings("set region", {"camera region": str(region)})

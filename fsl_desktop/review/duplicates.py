@@ -55,7 +55,7 @@ def _join_near_copies(
         image = distinct[place]
         earlier = {leaders[distinct[n]] for n in (place - 1, *neighbours) if 0 <= n < place}
         candidates = np.array(sorted(earlier), int)
-        same = _misfits(fingerprints[image], fingerprints[candidates]).max(1) <= 1
+        same = misfits(fingerprints[image], fingerprints[candidates]).max(1) <= 1
         for leader in candidates[same]:
             if _likeness(embedding_of(image), embedding_of(leader)) >= _LEAST_LIKENESS:
                 leaders[image] = leader
@@ -67,9 +67,9 @@ def intruded_scenes(fingerprints: Array, check: Callable[[], None]) -> Array:
     unlike: dict[int, list[int]] = {}
     plain = np.zeros(len(fingerprints), bool)
     for place, neighbours in _neighbours(fingerprints, 3 * _MOST_LEVELS, check):
-        misfits = _misfits(fingerprints[place], fingerprints[neighbours])
-        same_scene = (misfits > 1).mean(1) <= _MOST_CHANGED
-        differs = same_scene & (misfits.max(1) > 1.5)
+        gaps = misfits(fingerprints[place], fingerprints[neighbours])
+        same_scene = (gaps > 1).mean(1) <= _MOST_CHANGED
+        differs = same_scene & (gaps.max(1) > 1.5)
         if 2 * differs.sum() > same_scene.sum():
             unlike[place] = np.array(neighbours)[differs].tolist()
         else:
@@ -104,13 +104,13 @@ def _coarse(fingerprints: Array) -> Array:
     return levelled
 
 
-def _misfits(fingerprint: Array, others: Array) -> Array:
+def misfits(fingerprint: Array, others: Array) -> Array:
     """(others, cells): each cell's difference, where 1 is the most that a copy may show."""
     differences = others.astype(np.float32) - fingerprint
     differences -= differences.mean(1, keepdims=True)  # a change of exposure is no change
     allowed = min(max(_TOLERANCE * float(fingerprint.std()), _LEAST_LEVELS), _MOST_LEVELS)
-    misfits: Array = np.abs(differences) / allowed
-    return misfits
+    gaps: Array = np.abs(differences) / allowed
+    return gaps
 
 
 def _likeness(one: Array, other: Array) -> float:

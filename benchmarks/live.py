@@ -1,0 +1,85 @@
+"""The camera's rates and delay, in the real window.
+
+    python benchmarks/live.py DOMAIN [MINUTES]
+
+DOMAIN holds <class>/<image>. Its images become a 640 × 480 video at 30 frames a second, which plays
+alone, then while DOMAIN is embedded, then on until MINUTES are up, to watch the memory. Linux only.
+Set QT_QPA_PLATFORM=offscreen if there is no display.
+"""
+
+import os
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from driver import Driver
+
+from fsl_desktop.images.decode import decode
+from fsl_desktop.images.find import class_folders, images_under
+from fsl_desktop.places import cache_folder
+
+
+def make_video(domain, path):
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 30, (640, 480))
+    for image in images_under(domain)[::4]:
+        pixels = np.asarray(decode(image).image.resize((640, 480)))[..., ::-1]
+        for shift in range(15):
+            writer.write(np.roll(pixels, shift, 1))
+    writer.release()
+
+
+def resident_mb():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+
+
+def observe(user, title, until):
+    view, table = user.work.camera, user.hub.table
+    delays, shown, start, read = [], set(), time.monotonic(), table.embedded.sum()
+    link = view.answered.connect(lambda answer: delays.append(time.monotonic() - answer.arrived))
+
+    def over():
+        if view.capture.ended:
+            view.start(view.capture.source)
+        shown.add(view.frame and view.frame.arrived)
+        return until(time.monotonic() - start)
+
+    user.wait(over, 3600)
+    view.disconnect(link)
+    seconds = time.monotonic() - start
+    print(
+        f"{title}: preview {len(shown) / seconds:.1f} fps, {len(delays) / seconds:.1f} answers/s,",
+        f"95th percentile {1000 * np.percentile(delays, 95):.0f} ms,",
+        f"folder {(table.embedded.sum() - read) / seconds:.1f} images/s, {resident_mb():.0f} MB",
+        flush=True,
+    )
+
+
+def main(domain, minutes):
+    with tempfile.TemporaryDirectory() as scratch:
+        if (prepared := cache_folder() / "models.sqlite").exists():
+            shutil.copy(prepared, scratch)
+        os.environ.update(FSL_DESKTOP_CACHE=scratch, FSL_DESKTOP_DATA=scratch)
+        make_video(domain, video := Path(scratch, "video.mp4"))
+        user = Driver()
+        user.window.use_camera(str(video))
+        for card, paths in zip(
+            user.work.classes.cards.values(), class_folders(domain).values(), strict=False
+        ):
+            user.drop(card, *paths[:10])
+        user.settle()
+        observe(user, "alone", lambda seconds: seconds > 20)
+        user.work.add_folder(domain)
+        observe(user, "with a folder", lambda seconds: seconds > 1 and user.hub.session.all_read)
+        for minute in range(1, minutes + 1):
+            observe(user, f"minute {minute}", lambda seconds: seconds > 60)
+        user.window.close()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 10)

@@ -1,0 +1,67 @@
+"""How often the CPU's 8-bit runtime and the GPU's half-precision one give the same label.
+
+    python benchmarks/runtimes.py TEST [DEVICE]
+
+TEST holds <domain>/<class>/<image>. Each runtime embeds five examples of every class and eight
+other images of each, and labels those. DEVICE is cuda or mps; with cpu, the GPU's code runs in float32,
+as processors are very slow at half precision.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from fsl_desktop.embedding import backbones
+from fsl_desktop.embedding.cpu import CpuRuntime
+from fsl_desktop.embedding.gpu import GpuRuntime
+from fsl_desktop.images.decode import decode
+from fsl_desktop.images.find import class_folders
+from fsl_desktop.images.framing import frame
+from fsl_desktop.methods import adaptive
+from fsl_desktop.methods.base import Task
+from fsl_desktop.progress import UNWATCHED
+
+SHOTS, OTHERS = 5, 8
+
+
+def guesses(embeddings, labels, taught, prior):
+    count, folder = taught.sum(), embeddings[~taught]
+    task = Task(
+        embeddings[taught],
+        labels[taught],
+        np.ones(count, bool),
+        np.zeros(count, int),
+        folder,
+        folder[:0],
+    )
+    return adaptive.fit(task, prior).score(folder).probabilities.argmax(1)
+
+
+def main(root, device="cuda"):
+    backbone = backbones.resolve()
+    runtimes = (
+        CpuRuntime.load(backbone, None, UNWATCHED),
+        GpuRuntime.load(backbone, device, None, UNWATCHED),
+    )
+    if device == "cpu":
+        runtimes[1]._network.float()
+    agreed = []
+    for name in class_folders(root):
+        classes = [paths[: SHOTS + OTHERS] for paths in class_folders(root / name).values()]
+        pixels = np.stack(
+            [frame(decode(p, backbone.size).image, backbone.size) for each in classes for p in each]
+        )
+        labels = np.repeat(np.arange(len(classes)), [len(each) for each in classes])
+        taught = np.concatenate([np.arange(len(each)) < SHOTS for each in classes])
+        one, other = (
+            guesses(each.embed(pixels).astype(np.float16), labels, taught, backbone.prior)
+            for each in runtimes
+        )
+        agreed.extend(one == other)
+        print(f"{name:16}{100 * np.mean(one == other):6.1f}", flush=True)
+    print(f"{'all':16}{100 * np.mean(agreed):6.1f} of {len(agreed)}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), *sys.argv[2:])

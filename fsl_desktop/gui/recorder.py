@@ -1,0 +1,73 @@
+"""Recording examples from the camera: by holding, by one tap, or hands free after a countdown."""
+
+import math
+import time
+from dataclasses import dataclass
+
+from fsl_desktop.engine.live import Burst
+from fsl_desktop.gui import theme
+from fsl_desktop.gui.hub import Hub
+from fsl_desktop.images.camera import Frame
+from fsl_desktop.project import edits, settings
+from fsl_desktop.project.records import Origin
+
+COUNTDOWN = 3.0
+TAKE = 3.0
+_TAP = 0.25  # seconds; a shorter press corrects the frame that was showing
+
+
+@dataclass
+class _Take:
+    label: int
+    burst: Burst
+    starts: float
+    ends: float
+
+
+class Recorder:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self._take: _Take | None = None
+
+    def press(self, label: int, showing: Frame | None, hands_free: bool) -> None:
+        if showing is None:
+            self._hub.said.emit("There is no picture to record")
+        elif self._take is None:
+            burst, now = Burst(settings.camera_region(self._hub.project)), time.monotonic()
+            if hands_free:
+                self._take = _Take(label, burst, now + COUNTDOWN, now + COUNTDOWN + TAKE)
+            else:
+                self._take = _Take(label, burst, now, math.inf)
+                burst.offer(showing)
+
+    def release(self, label: int) -> None:
+        if self._take and (self._take.label, self._take.ends) == (label, math.inf):
+            self.finish()
+
+    def step(self, showing: Frame | None) -> None:
+        take, now = self._take, time.monotonic()
+        if take and showing and now >= take.starts + _TAP:
+            take.burst.offer(showing)
+        if take and now >= take.ends:
+            self.finish()
+
+    @property
+    def state(self) -> tuple[str, str] | None:
+        """What to write over the picture, and in which colour."""
+        take = self._take
+        if not (take and (each := self._hub.project.classes.get(take.label))):
+            return None
+        if (wait := take.starts - time.monotonic()) > 0:
+            return f"{math.ceil(wait)}…  {each.name}", each.colour
+        return f"● {each.name}: {len(take.burst.pictures)}", each.colour
+
+    def finish(self) -> None:
+        """Keep whatever has been recorded, as one step of undo."""
+        take, self._take, hub = self._take, None, self._hub
+        if not (take and take.burst.pictures and take.label in hub.project.classes):
+            return
+        name, pictures = hub.project.classes[take.label].name, take.burst.pictures
+        tapped = take.ends == math.inf and time.monotonic() < take.starts + _TAP
+        origin, burst = Origin.CORRECTED if tapped else Origin.RECORDED, time.time_ns()
+        if hub.edit(lambda: edits.teach(hub.project, {name: pictures}, origin, burst)):
+            hub.said.emit(f"Added {theme.counted(len(pictures), 'example')} to “{name}”")
