@@ -228,7 +228,7 @@ def test_mirroring_changes_the_view_and_not_the_model(user, tmp_path):
     box = view.picture.picture_rect
     left = QPointF(box.x() + box.width() / 4, box.center().y()).toPoint()
     assert view.picture.grab().toImage().pixelColor(left).name() == "#0000ff"
-    user.drag(view.picture, [box.topLeft().toPoint(), left])
+    user.drag(view.picture, [(box.topLeft() + QPointF(5, 1)).toPoint(), left])
     assert settings.camera_region(user.project) == pytest.approx((0.75, 0, 1, 0.5), abs=0.01)
     user.press("1")
     recorded = decode(user.project.store.value("copies", 1)).image
