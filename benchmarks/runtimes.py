@@ -3,8 +3,8 @@
     python benchmarks/runtimes.py TEST [DEVICE]
 
 TEST holds <domain>/<class>/<image>. Each runtime embeds five examples of every class and eight
-other images of each, and labels those. DEVICE is cuda or mps; with cpu, the GPU's code runs in float32,
-as processors are very slow at half precision.
+other images of each, and labels those. DEVICE is cuda or mps. With cpu the GPU's code runs in
+float32, as processors are very slow at half precision.
 """
 
 import sys

@@ -178,11 +178,14 @@ def test_teaching_by_showing(user, stream, leaves, monkeypatch):
     assert view.picture.badge == "● Camera on"
     QTest.keyPress(view, Qt.Key.Key_1)
     user.wait(lambda: int(view.recorder.state[0].split()[-1]) >= 6)
-    QTest.keyRelease(view, Qt.Key.Key_1)
+    for send in (QTest.keyRelease, QTest.keyPress, QTest.keyRelease):  # a repeat, then the release
+        send(view, Qt.Key.Key_1)
+    user.wait(lambda: not view.recorder.state)
     show(user, stream, "Willow", leaves)
     QTest.mousePress(view.panel.buttons[2], LEFT)
     user.wait(lambda: int(view.recorder.state[0].split()[-1]) >= 6)
     QTest.mouseRelease(view.panel.buttons[2], LEFT)
+    user.wait(lambda: not view.recorder.state)
     user.settle()
     assert len(project.done) == len({each.burst for each in project.decisions.values()}) == 2
     assert project.store.keys("copies") == project.decisions.keys()
@@ -231,6 +234,7 @@ def test_mirroring_changes_the_view_and_not_the_model(user, tmp_path):
     user.drag(view.picture, [(box.topLeft() + QPointF(5, 1)).toPoint(), left])
     assert settings.camera_region(user.project) == pytest.approx((0.75, 0, 1, 0.5), abs=0.01)
     user.press("1")
+    user.wait(lambda: user.project.decisions)
     recorded = decode(user.project.store.value("copies", 1)).image
     assert recorded.getpixel((5, 5)) == pytest.approx((0, 0, 255), abs=3)
 

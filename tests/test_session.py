@@ -161,3 +161,20 @@ def test_a_spot_check_is_frozen_kept_and_counts_every_attempt(session):
     session.finish()
     assert Audit(session).checks == {1: check}
     assert Audit(session).attempt(audit.candidates(0.9, 1)) == 2
+
+
+def test_an_exclusion_follows_a_rename_but_does_not_pass_to_a_copy(session, photos):
+    shutil.copy(photos / "Oak-05.jpg", photos / "copy.jpg")
+    labels(session)
+    session.apply(edits.set_aside([image_id(session.project, "copy.jpg")], Status.EXCLUDED))
+    (photos / "copy.jpg").rename(photos / "spare.jpg")
+    assert labels(session)["spare.jpg"] == ("", Status.EXCLUDED)
+    (photos / "spare.jpg").unlink()
+    assert labels(session)["Oak-05.jpg"][1] != Status.EXCLUDED
+    with Session(Project.open_copy(session.project.path), Hardware(), Mode.COMMAND) as again:
+        assert labels(again)["Oak-05.jpg"][1] != Status.EXCLUDED
+
+
+def test_relinking_to_an_unrelated_folder_is_refused(session, examples):
+    with pytest.raises(FslError, match="images are not in"):
+        edits.relink_folder(session.project, 1, examples)

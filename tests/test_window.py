@@ -74,12 +74,23 @@ def test_the_whole_job(user, photos, examples, leaves, tmp_path):
 
 
 def test_a_folder_opens_in_the_project_that_it_had(taught, photos, tmp_path):
-    taught.answer_dialog(target := tmp_path / "mine.fsl")
+    taught.answer_dialog(tmp_path / "mine.v2")
     taught.press("Ctrl+Shift+S")
     assert not list((data_folder() / "projects").iterdir())
-    taught.press("Ctrl+W")
-    taught.drop(taught.window, photos)
-    assert (taught.project.path, len(taught.project.classes)) == (target, 3)
+    for name in ("photos", "renamed"):
+        taught.press("Ctrl+W")
+        taught.drop(taught.window, photos := photos.rename(tmp_path / name))
+        assert (taught.project.path.name, len(taught.project.classes)) == ("mine.v2.fsl", 3)
+        assert list(taught.project.regions()) == [photos]
+
+
+def test_a_sweep_spares_the_examples_in_it(taught):
+    first = taught.hub.current
+    for key in ("1", "Ctrl+A", "2"):
+        taught.press(key)
+    assert taught.hub.example_counts()[1:].tolist() == [6, 31, 5]
+    assert taught.project.decisions[first].label == 1
+    assert taught.work.status.remark.text() == "Left 1 confirmed label unchanged"
 
 
 def test_cards_rename_recolour_merge_and_delete_with_undo(taught):

@@ -303,10 +303,12 @@ class Session:
         twins = (
             table.listed & (table.decision == UNDECIDED) & np.isin(table.draw, table.draw[strays])
         )
-        if twins.any():
-            files.follow_contents(
-                self.project, np.flatnonzero(strays).tolist(), np.flatnonzero(twins).tolist()
-            )
+        strays &= np.isin(table.draw, table.draw[twins])
+        since = (
+            dict(zip(np.flatnonzero(m).tolist(), table.since[m].tolist(), strict=True))
+            for m in (strays, twins)
+        )
+        if files.follow_contents(self.project, *since):
             self.versions.edits += 1
             self.versions.files += 1
             self._sync()

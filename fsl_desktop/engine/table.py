@@ -16,6 +16,7 @@ CODE = {status: code for code, status in enumerate(STATUSES)}
 UNDECIDED = -1
 _COLUMNS = {
     "listed": bool,  # in one of the project's folders
+    "since": np.int64,  # the update at which it came into the folders, or left them
     "embedded": bool,
     "unreadable": bool,
     "draw": np.int64,  # from the content: a random order that is the same on every computer
@@ -39,6 +40,7 @@ class Table:
     """Changed on the owner's thread only; a worker gets a `snapshot`."""
 
     listed: Array
+    since: Array
     embedded: Array
     unreadable: Array
     draw: Array
@@ -82,9 +84,12 @@ class Table:
 
     def update(self, project: Project, images: Collection[int]) -> None:
         ids = np.fromiter(images, np.int64, len(images))
+        first = not len(self)
         self._grow(int(ids.max(initial=0)) + 1)
         files = [project.images[key] for key in images]
-        self.listed[ids] = [project.is_listed(file) for file in files]
+        listed = np.array([project.is_listed(file) for file in files], bool)
+        self.since[ids[~listed if first else listed != self.listed[ids]]] = self.since.max() + 1
+        self.listed[ids] = listed
         self.draw[ids] = [draw_of(file.content) for file in files]
         self.decision[ids], self.decided_label[ids] = UNDECIDED, 0
         decided = [key for key in images if key in project.decisions]

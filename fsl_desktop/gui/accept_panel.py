@@ -44,6 +44,7 @@ class AcceptPanel(Panel):
         self.check_first.setDefault(True)
         self._sizes: object = None
         self.scope.activated.connect(self._show)
+        self.plan.activated.connect(self._show)
         self.threshold.valueChanged.connect(self._show)
         hub.changed.connect(self._show)
         self._show()
@@ -73,6 +74,8 @@ class AcceptPanel(Panel):
             "You answer a random sample, and learn how many of them all can be wrong, with 95% "
             "confidence. Unknown images are left out. Accepted labels stay fixed, and do not teach."
         )
+        if 0 < len(images) <= sample_size(*self.plan.value, attempt):
+            note = f"There are only {len(images)}, so this spot check would go through them all."
         if hub.audit.open:
             note = "A spot check is under way. Finish or abandon it before starting another."
         elif attempt > 1:

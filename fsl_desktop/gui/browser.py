@@ -46,7 +46,8 @@ class Browser(QWidget):
         self.filters, self.hint, self.grid = Filters(hub), Banner("hint"), Grid(hub)
         self.labelling = Labelling(hub, lambda: self.query, self.grid.move_on)
         self._count = theme.label(role="muted")
-        top = theme.row(self.tabs, None, self.refresh_button, self._count, margins=(8, 0))
+        top = theme.row(self.tabs, self.refresh_button, self._count, margins=(8, 0))
+        top.setStretch(0, 1)
         # The hint lies under the grid, so that its coming and going moves no tile.
         self.setLayout(theme.column(top, self.filters, self.grid, self.hint, spacing=0))
         self._claims: dict[int, tuple[int, float]] = {}
@@ -179,11 +180,12 @@ class Browser(QWidget):
             self.grid.empty_text = guidance.empty_text(hub, query)
             self.grid.viewport().update()
         if self._result:
-            accept = f"Accept these {len(self._result.images):,}"
+            rest = sum(image not in hub.project.decisions for image in self._result.images)
+            accept = [(f"Accept the other {rest:,}", partial(self._close_result, True))] * bool(
+                rest
+            )
             self.hint.say(
-                statement(self._result),
-                (accept, partial(self._close_result, True)),
-                ("Not now", partial(self._close_result, False)),
+                statement(self._result), *accept, ("Close", partial(self._close_result, False))
             )
         elif query.view is View.SPOT_CHECK:
             self._guide_spot_check()

@@ -200,7 +200,7 @@ class Card(DropTarget):
             )
             painter.setFont(self.font())
             painter.setPen(QColor(colours.muted))
-            total = f"{self.tally.total:,}"
+            total = f"{self.tally.total:,}" if self._hub.project.folders else ""
             painter.drawText(
                 self._name_rect(),
                 Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter,

@@ -38,12 +38,18 @@ def new_file(
     parent: QWidget, title: str, name: str, kinds: dict[str, str]
 ) -> tuple[Path, str] | None:
     """`kinds` maps each filter to its suffix. The dialog itself asks before replacing a file."""
-    dialog = QFileDialog(parent, title, str(_start()))
+    dialog = QFileDialog(parent.window(), title, str(_start()))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setNameFilters(list(kinds))
     dialog.setDefaultSuffix(next(iter(kinds.values())))
     dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(kinds[kind]))
     dialog.selectFile(name)
-    path = _chosen(dialog.selectedFiles()[0]) if dialog.exec() else None
-    dialog.deleteLater()
-    return (path, dialog.selectedNameFilter()) if path else None
+    while dialog.exec() and (path := _chosen(dialog.selectedFiles()[0])):
+        kind = dialog.selectedNameFilter()
+        if path.suffix.lower() == f".{kinds[kind]}":
+            return path, kind
+        whole = path.with_name(f"{path.name}.{kinds[kind]}")  # Qt takes any dot for a suffix
+        if not whole.exists():
+            return whole, kind
+        dialog.selectFile(str(whole))
+    return None

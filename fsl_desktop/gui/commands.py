@@ -186,7 +186,7 @@ IMAGE_MENU = ("confirm", "find class", "none", "exclude", "clear", "viewer", "li
 # Keys that the widgets handle themselves.
 OTHER_KEYS = (
     ("1 – 9", "Give that class, and move on"),
-    ("A – Z", "Find or make a class by its name"),
+    ("A – Z", "Find or make a class by name; / first if it starts with a digit"),
     ("Arrows, Home, End", "Move; with Shift, select, or pan a full-size image"),
     ("1 – 9, with the camera", "Hold to record; tap to correct"),
     ("Esc", "Select nothing, or leave the full-size image"),

@@ -274,8 +274,8 @@ class Grid(QAbstractScrollArea):
             self.go_to(0 if here is None else moves[event.key()](here), extend)
         elif event.key() == Qt.Key.Key_Escape:
             self._hub.select([])
-        elif event.text().isalpha() and not event.modifiers() & (
-            _CONTROL | Qt.KeyboardModifier.AltModifier
+        elif (
+            event.text().isprintable() and event.text().strip() and not event.modifiers() & _CONTROL
         ):
             self.typed.emit(event.text())
         else:

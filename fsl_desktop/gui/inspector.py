@@ -137,7 +137,7 @@ class Inspector(QWidget):
         self._scroll = QScrollArea(widgetResizable=True)
         self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._scroll.setWidget(self.bars)
-        self._nearest_heading = theme.label("Most similar examples", "muted")
+        self._nearest_heading = theme.label(role="muted")
         words = theme.row(theme.column(self.title, self.state, spacing=0), self.model_view)
         words.setStretch(0, 1)
         details = theme.column(
@@ -175,6 +175,8 @@ class Inspector(QWidget):
         self.state.setText(
             "Like none of the classes" if text.status is Status.UNKNOWN else text.spoken
         )
+        if not file.present:
+            self.state.setText(f"{text.spoken} · file gone or changed")
         error = hub.session.index.errors.get(image)
         self.preview.message = f"Cannot read this file: {error}" if error else ""
 
@@ -224,4 +226,5 @@ class Inspector(QWidget):
         self._scroll.setFixedHeight(rows * (self.fontMetrics().height() + 5))
         for part in (self._nearest_heading, self.nearest):
             part.setVisible(fit is not None)
+        self._nearest_heading.setText("" if vector is None else "Most similar examples")
         self.nearest.look_for(image)

@@ -39,6 +39,7 @@ class Labelling:
         hub = self._hub
         if origin is None and (label := hub.project.class_named(name)):
             return self.confirm_as(dict.fromkeys(images, label))
+        images = self._changeable(images)
         source = origin or self._view_origin() or Origin.DROPPED
         return hub.edit(lambda: edits.teach(hub.project, {name: images}, source))
 
@@ -72,19 +73,29 @@ class Labelling:
                 return Origin.DROPPED
             return Origin.REVIEWED if hub.table.guess[image] == label else Origin.CORRECTED
 
-        answers = {
-            image: (label, by_view or origin(image, label)) for image, label in labels.items()
-        }
-        done = hub.edit(lambda: edits.confirm(hub.project, answers))
-        if done and len(labels) > 1:
+        if len(labels) > 1:
             hub.said.emit(f"Labelled {theme.counted(len(labels), 'image')}")
-        return done
+        images = self._changeable(list(labels), labels)
+        answers = {key: (labels[key], by_view or origin(key, labels[key])) for key in images}
+        return hub.edit(lambda: edits.confirm(hub.project, answers))
+
+    def _changeable(
+        self, images: Sequence[int], labels: Mapping[int, int] | None = None
+    ) -> Sequence[int]:
+        """A sweep over many images spares the examples among them, unless all are examples."""
+        table = self._hub.table
+        confirmed = table.has(Status.CONFIRMED)
+        if all(confirmed[image] for image in images):
+            return images
+        spared = {i for i in images if confirmed[i] and table.label[i] != (labels or {}).get(i)}
+        if spared:
+            self._hub.said.emit(f"Left {theme.counted(len(spared), 'confirmed label')} unchanged")
+        return [image for image in images if image not in spared]
 
     def set_aside(self, status: Status) -> None:
         origin = self._view_origin() or Origin.CORRECTED
-        if self._selection and self._hub.edit(
-            lambda: edits.set_aside(self._selection, status, origin)
-        ):
+        images = self._changeable(self._selection)
+        if images and self._hub.edit(lambda: edits.set_aside(images, status, origin)):
             self._move_on()
 
     def clear(self) -> None:

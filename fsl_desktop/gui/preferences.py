@@ -1,6 +1,6 @@
 """What the window remembers on this computer."""
 
-import hashlib
+import json
 import os
 from pathlib import Path
 from typing import Any
@@ -33,15 +33,12 @@ def note_project(path: Path, instead_of: Path | None = None) -> None:
     remember("recent", [str(each) for each in (path, *others)][:_RECENT])
 
 
-def _folder_key(folder: Path) -> str:
-    return f"folders/{hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:24]}"
+def folder_projects() -> dict[Path, Path]:
+    """The project that was made for each folder, if it is still there."""
+    stored: dict[str, str] = json.loads(recall("folders", "{}"))
+    return {Path(folder): Path(path) for folder, path in stored.items() if os.path.isfile(path)}
 
 
-def project_of(folder: Path) -> Path | None:
-    """The project that was made for this folder, if it is still there."""
-    path = Path(recall(_folder_key(folder), ""))
-    return path if path.is_file() else None
-
-
-def note_folder(folder: Path, project: Path | None) -> None:
-    remember(_folder_key(folder), str(project or ""))
+def note_folder(folder: Path, project: Path) -> None:
+    known = folder_projects() | {folder.resolve(): project}
+    remember("folders", json.dumps({str(key): str(path) for key, path in known.items()}))

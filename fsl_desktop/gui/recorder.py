@@ -14,6 +14,7 @@ from fsl_desktop.project.records import Origin
 COUNTDOWN = 3.0
 TAKE = 3.0
 _TAP = 0.25  # seconds; a shorter press corrects the frame that was showing
+_BOUNCE = 0.1  # X11 repeats a held key as releases and presses, which Qt does not always mark
 
 
 @dataclass
@@ -22,6 +23,7 @@ class _Take:
     burst: Burst
     starts: float
     ends: float
+    held: bool = False  # begun by holding, and not by the countdown
 
 
 class Recorder:
@@ -32,21 +34,24 @@ class Recorder:
     def press(self, label: int, showing: Frame | None, hands_free: bool) -> None:
         if showing is None:
             self._hub.said.emit("There is no picture to record")
-        elif self._take is None:
+        elif self._take and self._take.held and self._take.label == label:
+            self._take.ends = math.inf
+        elif self._take is None or self._take.held:
+            self.finish()
             burst, now = Burst(settings.camera_region(self._hub.project)), time.monotonic()
             if hands_free:
                 self._take = _Take(label, burst, now + COUNTDOWN, now + COUNTDOWN + TAKE)
             else:
-                self._take = _Take(label, burst, now, math.inf)
+                self._take = _Take(label, burst, now, math.inf, held=True)
                 burst.offer(showing)
 
     def release(self, label: int) -> None:
         if self._take and (self._take.label, self._take.ends) == (label, math.inf):
-            self.finish()
+            self._take.ends = time.monotonic() + _BOUNCE
 
     def step(self, showing: Frame | None) -> None:
         take, now = self._take, time.monotonic()
-        if take and showing and now >= take.starts + _TAP:
+        if take and showing and take.starts + _TAP <= now < take.ends - _BOUNCE:
             take.burst.offer(showing)
         if take and now >= take.ends:
             self.finish()
@@ -67,7 +72,7 @@ class Recorder:
         if not (take and take.burst.pictures and take.label in hub.project.classes):
             return
         name, pictures = hub.project.classes[take.label].name, take.burst.pictures
-        tapped = take.ends == math.inf and time.monotonic() < take.starts + _TAP
+        tapped = take.ends < take.starts + _TAP + _BOUNCE
         origin, burst = Origin.CORRECTED if tapped else Origin.RECORDED, time.time_ns()
         if hub.edit(lambda: edits.teach(hub.project, {name: pictures}, origin, burst)):
             hub.said.emit(f"Added {theme.counted(len(pictures), 'example')} to “{name}”")

@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QToolButton, QWidget
 
+from fsl_desktop.arrays import Array
 from fsl_desktop.embedding.devices import DEVICES
 from fsl_desktop.engine.table import UNDECIDED
 from fsl_desktop.gui import theme
@@ -72,6 +74,8 @@ class StatusLine(QWidget):
         self._timer.start()
         hub.changed.connect(self._summarise)
         hub.said.connect(self._say)
+        self._labelled = self._labelled_files()
+        hub.changed.connect(self._notice_gone)
         self._summarise()
 
     def stop_ticking(self) -> None:
@@ -80,6 +84,19 @@ class StatusLine(QWidget):
     def _say(self, remark: str) -> None:
         self.remark.setText(remark)
         self._remark_timer.start()
+
+    def _labelled_files(self) -> Array:
+        table = self._hub.table
+        return np.flatnonzero(table.listed & (table.decision != UNDECIDED))
+
+    def _notice_gone(self) -> None:
+        table, images = self._hub.table, self._hub.project.images
+        left = self._labelled[~table.listed[self._labelled]].tolist()
+        if gone := sum(not images[key].present for key in left):
+            self._say(
+                f"{theme.counted(gone, 'labelled file')} changed or went. The labels are kept."
+            )
+        self._labelled = self._labelled_files()
 
     def _stop_or_resume(self) -> None:
         reader = self._hub.session.reader
@@ -99,6 +116,8 @@ class StatusLine(QWidget):
         self._summary = " · ".join(
             parts + [f"{n:,} unknown" for n in [(unknown & table.listed).sum()] if n]
         )
+        if not hub.project.shown_folders():
+            self._summary = theme.counted(int(hub.example_counts().sum()), "example")
         passed = sum(scan.passed_over.total() for scan in hub.session.folders.scans.values())
         closed = sum(len(scan.closed) for scan in hub.session.folders.scans.values())
         problems = {

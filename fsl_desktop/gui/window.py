@@ -4,7 +4,6 @@ The workspace and the libraries behind it are imported after the window is on sc
 """
 
 import importlib
-import itertools
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
@@ -29,7 +28,6 @@ from fsl_desktop.gui import choosers, help, preferences, theme
 from fsl_desktop.gui.banner import Banner
 from fsl_desktop.gui.commands import COMMANDS, IMAGE_MENU, TOOL_BAR, Command, Scope
 from fsl_desktop.gui.welcome import Welcome
-from fsl_desktop.places import data_folder
 
 if TYPE_CHECKING:
     from fsl_desktop.gui.workspace import Workspace
@@ -157,34 +155,30 @@ class MainWindow(QMainWindow):
             self.open_path(path)
 
     def open_path(self, path: Path) -> None:
-        """A project, or a folder: in the project made for it before, else in a new one."""
-        from fsl_desktop.project import edits
+        """A project, or a folder."""
+        from fsl_desktop.gui import homes
         from fsl_desktop.project.project import Project
 
-        def open_it() -> None:
-            known = preferences.project_of(path) if path.is_dir() else path
-            if known is None:
-                self._start(self._blank(path.resolve().name))
-                preferences.note_folder(path, self.work.hub.project.path)
-            elif not (self.workspace and self.workspace.hub.project.is_at(known)):
-                self._start(Project.open(known))
-            if path.is_dir():
-                self.work.hub.edit(lambda: edits.add_folder(self.work.hub.project, path))
-                self.work.hub.project.done.clear()
-                self._show_state()
-
-        self._attempt(open_it)
+        known = preferences.folder_projects().get(path.resolve(), path)
+        if not (self.workspace and self.workspace.hub.project.is_at(known)):
+            opener = homes.for_folder if path.is_dir() else Project.open
+            self._attempt(lambda: self._start(opener(path)))
+        elif path.is_dir():
+            self.workspace.add_folder(path)
 
     def new_project(self) -> None:
-        self._attempt(lambda: self._start(self._blank("Untitled")))
+        from fsl_desktop.gui import homes
+
+        self._attempt(lambda: self._start(homes.blank("Untitled")))
 
     def use_camera(self, source: str = "") -> None:
         """In the open project, or else in a new one with two classes to record."""
+        from fsl_desktop.gui import homes
         from fsl_desktop.project import edits
 
         def start() -> None:
             if self.workspace is None:
-                project = self._blank("Camera")
+                project = homes.blank("Camera")
                 project.write(edits.teach(project, {"Class 1": [], "Class 2": []}).tables)
                 self._start(project)
             self.work.open_camera(source)
@@ -205,16 +199,6 @@ class MainWindow(QMainWindow):
         self.welcome.setEnabled(False)
         self.setCursor(Qt.CursorShape.BusyCursor)
         wait(self._helper.submit(sample_project))
-
-    def _blank(self, name: str) -> "Project":
-        from fsl_desktop.project.project import Project
-
-        folder, stem = data_folder() / "projects", name[:60].strip(". ") or "Untitled"
-        folder.mkdir(parents=True, exist_ok=True)
-        names = itertools.chain([stem], (f"{stem} {number}" for number in itertools.count(2)))
-        return Project.new(
-            next(path for each in names if not (path := folder / f"{each}.fsl").exists())
-        )
 
     def _start(self, project: "Project") -> None:
         from fsl_desktop.engine.reader import Hardware
@@ -270,9 +254,11 @@ class MainWindow(QMainWindow):
 
     def save_as(self, path: Path) -> None:
         """A project that the program placed is moved. One that the user placed stays too."""
+        from fsl_desktop.gui import homes
+
         project = self.work.hub.project
         old = project.path
-        moves = bool(old and old.is_relative_to(data_folder() / "projects"))
+        moves = bool(old and old.is_relative_to(homes.own_folder()))
         self._attempt(lambda: project.move_to(path) if moves else project.save_as(path))
         if project.path and project.path != old:
             preferences.note_project(project.path, instead_of=old if moves else None)

@@ -98,7 +98,7 @@ class Workspace(QWidget):
 
     def _focus_middle(self) -> None:
         page = self._middle.currentWidget()
-        (self.grid if page is self.browser else page).setFocus()
+        (page if page and page is not self.browser else self.grid).setFocus()
 
     def _close_camera(self) -> None:
         if self._camera:

@@ -99,7 +99,7 @@ def _camera_problem(source: str) -> str:
     )
 
 
-def _stream_problem(_source: str) -> str:
+def _stream_problem(source: str) -> str:
     """Without the address, which often holds a password."""
     return "The stream cannot be opened. Check its address and the network."
 

@@ -12,6 +12,7 @@ from fsl_desktop.errors import FslError
 from fsl_desktop.images.decode import Source, content_hash
 from fsl_desktop.images.find import require_folder
 from fsl_desktop.images.framing import Region
+from fsl_desktop.project.files import has_moved_to
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.project.records import (
     Decision,
@@ -55,6 +56,11 @@ def remove_folder(project: Project, key: int) -> Edit:
 def relink_folder(project: Project, key: int, path: Path) -> Edit:
     require_folder(path)
     path = path.resolve()
+    if not has_moved_to(project, key, path):
+        raise FslError(
+            f"The folder's images are not in {path}. If they are there under other names, "
+            "add it as a folder: labels follow their pictures."
+        )
     for other, folder in project.shown_folders().items():
         nested = path.is_relative_to(folder.path) or Path(folder.path).is_relative_to(path)
         if other != key and nested:

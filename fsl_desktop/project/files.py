@@ -4,7 +4,7 @@ A row always stands for one content. A file that changes gets a new row, and a l
 file has gone moves to whichever unlabelled file has the same content.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePath
 
@@ -12,7 +12,7 @@ from fsl_desktop.errors import UnreadableImage
 from fsl_desktop.images.decode import content_hash
 from fsl_desktop.images.find import Scan
 from fsl_desktop.project.project import Project
-from fsl_desktop.project.records import ImageFile
+from fsl_desktop.project.records import ImageFile, Status
 
 
 def differences(
@@ -44,22 +44,40 @@ def differences(
     return [*((key, images[key]._replace(present=False)) for key in gone), *changes]
 
 
-def follow_contents(project: Project, labelled: Iterable[int], unlabelled: Iterable[int]) -> None:
-    """Let labelled images that are in no folder trade places with listed files of their content."""
-    strays: dict[str, list[int]] = {}
+def follow_contents(
+    project: Project, strays: Mapping[int, int], unlabelled: Mapping[int, int]
+) -> bool:
+    """Let labelled images that are in no folder trade places with listed files of their content.
+
+    Both map an image to when it left the folders, or came. Returns whether any moved.
+    """
     twins: dict[str, list[int]] = {}
-    for by_content, keys in ((strays, labelled), (twins, unlabelled)):
-        for key in keys:
-            by_content.setdefault(project.images[key].content, []).append(key)
+    for key in unlabelled:
+        twins.setdefault(project.images[key].content, []).append(key)
     rows = {}
-    for content, free in twins.items():
-        for stray in strays.get(content, [])[: len(free)]:
-            name = PurePath(project.images[stray].path).name
-            twin = min(free, key=lambda key: PurePath(project.images[key].path).name != name)
-            free.remove(twin)
-            old, new = project.images[stray], project.images[twin]
+    for stray, left in strays.items():
+        old = project.images[stray]
+        same = twins.get(old.content, [])
+        # To exclude one of two copies and then delete it says nothing of the other.
+        excluded = project.decisions[stray].status == Status.EXCLUDED
+        if free := [key for key in same if not excluded or unlabelled[key] >= left]:
+            name = PurePath(old.path).name
+            twin = next((k for k in free if PurePath(project.images[k].path).name == name), free[0])
+            same.remove(twin)
+            new = project.images[twin]
             rows[stray], rows[twin] = new._replace(taken=new.taken or old.taken), old
     project.write({"images": rows})
+    return bool(rows)
+
+
+def has_moved_to(project: Project, folder: int, path: Path) -> bool:
+    """Whether some of the folder's files lie under `path`, as they did."""
+    images = [image for image in project.images.values() if image.folder == folder]
+    for image in images[:: 1 + len(images) // 50]:
+        with suppress(OSError):
+            if (path / image.path).stat().st_size == image.size:
+                return True
+    return not images
 
 
 def forget_unused(project: Project) -> None:
