@@ -18,7 +18,8 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QCoreApplication, QEvent, Qt, QTimer
+from PySide6.QtTest import QTest
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from driver import Driver
@@ -108,10 +109,11 @@ def measure(root, count):
     user.wait(lambda: np.isfinite(plotting.positions[1:, 0]).all(), 600)
 
     def keystroke():
-        user.press("1")
-        grid.viewport().repaint()
+        QTest.keyClick(grid, Qt.Key.Key_1)
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.UpdateRequest)  # paints every pane
 
-    keys, relabels = [], []
+    user.press("Right")
+    keys, relabels, decided = [], [], len(user.project.decisions)
     for _ in range(5):
         user.wait(lambda: session.idle, 600)
         keys.append(timed(keystroke))
@@ -119,6 +121,7 @@ def measure(root, count):
     for _ in range(40):  # faster than the model refits
         keys.append(timed(keystroke))
         user.pause(0.15)
+    assert len(user.project.decisions) == decided + len(keys)
     print(f"keystroke: median {1000 * np.median(keys):.0f} ms, worst {1000 * max(keys):.0f} ms")
     print(f"relabelling: median {np.median(relabels):.2f} s, worst {max(relabels):.2f} s")
 

@@ -126,7 +126,7 @@ def shared():
 def user(qapp, labeler):
     driver = Driver()
     yield driver
-    driver.window.close()
+    driver.quit()
 
 
 def kind_of(path):

@@ -2,6 +2,7 @@
 
 import time
 
+import shiboken6
 from PySide6.QtCore import QCoreApplication, QEvent, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
@@ -30,6 +31,10 @@ class Driver:
     work = property(lambda self: self.window.work)
     hub = property(lambda self: self.work.hub)
     project = property(lambda self: self.hub.project)
+
+    def quit(self):
+        if shiboken6.isValid(self.window):
+            self.window.close()
 
     def _activate(self):
         if not self.window.isActiveWindow():
@@ -104,7 +109,7 @@ class Driver:
         )
         shift = Qt.KeyboardModifier.ShiftModifier  # which asks for a move
         for event in (
-            QDragEnterEvent(middle, actions, data, LEFT, shift),
+            QDragEnterEvent(QPointF(middle), actions, data, LEFT, shift),
             QDropEvent(QPointF(middle), actions, data, LEFT, shift),
         ):
             QApplication.sendEvent(widget, event)

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
+from threadpoolctl import threadpool_limits
 
 from fsl_desktop.arrays import Array
+from fsl_desktop.embedding.devices import core_count
 from fsl_desktop.engine.audit import Audit
 from fsl_desktop.engine.fitting import Fit
 from fsl_desktop.engine.session import Session
@@ -34,6 +36,8 @@ class Hub(QObject):
     def __init__(self, session: Session, parent: QObject) -> None:
         super().__init__(parent)
         self.session, self.project, self.table = session, session.project, session.table
+        # BLAS threads spin while they wait, and would leave the window no core.
+        threadpool_limits(max(1, core_count() - 1), "blas")
         self.audit = Audit(session)
         self.pictures = Pictures(session, self)
         self.chores = session.lane("chores")

@@ -17,6 +17,7 @@ from fsl_desktop.errors import UnreadableImage, cause
 MAX_PIXELS = 250_000_000
 # Only these are tried, so a file named .jpg can never reach a decoder that runs other programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "JPEG2000", "PPM")
+_READ_AT_ONCE = 1 << 23  # between blocks the decoder has to wait for the GIL
 _DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 
 pillow_heif.register_heif_opener()
@@ -53,6 +54,7 @@ def decode(source: Source, least: int | None = None) -> Picture:
                 raise Image.DecompressionBombError
             if least:
                 image.draft(None, (least, least))
+            image.decodermaxblock = _READ_AT_ONCE
             image.load()
             taken = _taken(image)
             return Picture(_as_rgb(ImageOps.exif_transpose(image)), taken)

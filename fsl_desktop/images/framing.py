@@ -39,7 +39,7 @@ class Region(NamedTuple):
         return candidates.pop() if len(candidates) == 1 else cls()
 
     def __str__(self) -> str:
-        return "" if self == Region() else ",".join(f"{edge:.4f}" for edge in self)
+        return "" if self == WHOLE else ",".join(f"{edge:.4f}" for edge in self)
 
     def least_side(self, size: int) -> int:
         """The side that a whole picture needs for this region to have `size` pixels."""
