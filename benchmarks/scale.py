@@ -128,6 +128,7 @@ def measure(root, count):
     rng = np.random.default_rng(1)
     for number in range(NEW_FILES):
         (root / "photos" / f"new-{number}.jpg").write_bytes(picture(rng))
+        user.pause(0)  # this loop is no stall of the window's
     session.folders.look_again()
     while session.table.embedded.sum() < count + NEW_FILES:
         grid.verticalScrollBar().setValue(grid.verticalScrollBar().value() + 150)

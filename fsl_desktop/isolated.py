@@ -102,7 +102,6 @@ def serve() -> None:
 
     # On Windows a pending read of a pipe can block the loading of a DLL.
     if sys.platform != "win32":
-        os.nice(5)  # the window comes first
         threading.Thread(target=end_with_parent, daemon=True).start()
     try:
         for value in pkgutil.resolve_name(job)(*arguments):

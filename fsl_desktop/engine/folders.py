@@ -17,6 +17,7 @@ from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import ImageFile
 
 _LEAST_WAIT = 3.0
+_PAUSE = 1.0
 _WAIT_FACTOR = 30  # looking takes at most a thirtieth of the time
 
 
@@ -58,6 +59,12 @@ class Folders:
     def look_again(self) -> None:
         for state in self._states.values():
             state.due = 0
+
+    def hold_off(self) -> None:
+        """Listing competes for the GIL with the keys, so it waits for a pause in them."""
+        for state in self._states.values():
+            if state.due:
+                state.due = max(state.due, time.monotonic() + _PAUSE)
 
     def step(self) -> None:
         shown = self._project.shown_folders()

@@ -1,7 +1,9 @@
 """Background threads, and the mailbox that brings their results to the owner's thread."""
 
 import logging
+import os
 import queue
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -12,6 +14,15 @@ from fsl_desktop.errors import Cancelled
 
 Result = TypeVar("Result")
 _log = logging.getLogger(__name__)
+
+
+def step_aside() -> None:
+    """Lower this thread's priority, and that of those it starts, so that the window comes first.
+
+    Windows and macOS favour the window's thread by themselves.
+    """
+    if sys.platform == "linux":
+        os.nice(8)
 
 
 class Mailbox:
@@ -49,12 +60,17 @@ class Job:
 class Lane:
     """One thread that runs named jobs in turn. All methods are for the owner's thread."""
 
-    def __init__(self, name: str, mailbox: Mailbox, failed: Callable[[Exception], None]) -> None:
+    def __init__(
+        self, name: str, mailbox: Mailbox, failed: Callable[[Exception], None], awaited: bool
+    ) -> None:
+        """`awaited` is for work that a person sits waiting for."""
         self._mailbox = mailbox
         self._failed = failed
         self._jobs: dict[str, Job] = {}
         self._waiting: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
-        self._thread = threading.Thread(target=self._serve, name=f"fsl-{name}", daemon=True)
+        self._thread = threading.Thread(
+            target=self._serve, args=(awaited,), name=f"fsl-{name}", daemon=True
+        )
         self._thread.start()
 
     def busy(self, name: str | None = None) -> bool:
@@ -100,7 +116,9 @@ class Lane:
         # A job can be stuck on a drive that has gone; its thread then ends with the process.
         self._thread.join(timeout=5)
 
-    def _serve(self) -> None:
+    def _serve(self, awaited: bool) -> None:
+        if not awaited:
+            step_aside()
         while run := self._waiting.get():
             run()
             del run  # a finished job's arrays can be large

@@ -52,7 +52,7 @@ class Plotting:
             self._model, self._pca_of, self._tsne_of = session.versions.model, 0, 0
             self._adopt(None)
         self._grow()
-        if self._quick.busy():
+        if self._quick.busy() or (session.all_read and not session.fitter.current):
             return
         images = np.flatnonzero(self.shown)
         unplaced = images[np.isnan(self.positions[images, 0])]

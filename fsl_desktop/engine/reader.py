@@ -12,6 +12,7 @@ from typing import NamedTuple
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.cache import Cache
 from fsl_desktop.embedding.embedder import Embedder, GpuFailed, Reading, Request
+from fsl_desktop.engine.lanes import step_aside
 from fsl_desktop.errors import Cancelled
 from fsl_desktop.images.framing import Region
 from fsl_desktop.progress import Progress, Watcher
@@ -43,7 +44,7 @@ class Reader:
         hardware: Hardware,
         thumbnails: Cache | None,
         notify: Callable[[str], None],
-        warm_up: bool,
+        beside_window: bool,
     ) -> None:
         watcher = Watcher(self._report, notify, self._check)
         self.embedder = Embedder(
@@ -61,7 +62,7 @@ class Reader:
         self._rest: deque[int] = deque()
         self._in_flight: dict[int, Wanted] = {}
         self._times: deque[float] = deque(maxlen=200)
-        self.needs_model = warm_up
+        self.needs_model = self._beside_window = beside_window
         self._halted = False
         self._closed = False
         self._changed = threading.Condition()
@@ -135,6 +136,8 @@ class Reader:
         return self._closed or (not self._halted and bool(waiting or self.needs_model))
 
     def _serve(self) -> None:
+        if self._beside_window:
+            step_aside()
         while not self._closed:
             try:
                 self._work()

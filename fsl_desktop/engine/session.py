@@ -74,7 +74,7 @@ class Session:
         self._save_at = 0.0
         self._guarded(lambda: files.forget_unused(project))
         self.folders = Folders(project, self.lane("scan"), repeat=mode is Mode.WINDOW)
-        self.fitter = Fitter(project, self.table, self.lane("fit"), self._scored)
+        self.fitter = Fitter(project, self.table, self.lane("fit", awaited=True), self._scored)
         self._keeper = Keeper(project, self.lane("keep"))
         self._choice = settings.model_choice(project)
         self.index = Index(project, self._reader(backbone))
@@ -94,8 +94,8 @@ class Session:
     def __exit__(self, *_exception: object) -> None:
         self.close()
 
-    def lane(self, name: str) -> Lane:
-        self._lanes.append(Lane(name, self.mailbox, self._failed))
+    def lane(self, name: str, awaited: bool = False) -> Lane:
+        self._lanes.append(Lane(name, self.mailbox, self._failed, awaited))
         return self._lanes[-1]
 
     def apply(self, edit: Edit) -> None:
@@ -112,6 +112,7 @@ class Session:
 
     def _edited(self) -> None:
         self.versions.edits += 1
+        self.folders.hold_off()
         self._save_at = min(self._save_at, time.monotonic() + _SAVE_EVERY)
         if settings.model_choice(self.project) != self._choice:
             self._change_model()
@@ -237,7 +238,7 @@ class Session:
             self.hardware,
             self.thumbnails if window else None,
             self.notices.append,
-            warm_up=window,
+            beside_window=window,
         )
 
     def _change_model(self, again: bool = False) -> None:

@@ -71,7 +71,8 @@ class Table:
         return copy
 
     def has(self, *statuses: Status) -> Array:
-        return np.isin(self.status, [CODE[status] for status in statuses])
+        wanted: Array = np.array([status in statuses for status in STATUSES]).take(self.status)
+        return wanted
 
     def status_of(self, image: int) -> Status:
         return STATUSES[int(self.status[image])]

@@ -10,7 +10,7 @@ from logging.handlers import RotatingFileHandler
 from types import TracebackType
 
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QIcon
+from PySide6.QtGui import QIcon, QPixmapCache
 from PySide6.QtWidgets import QApplication
 
 from fsl_desktop.errors import FslError, cause
@@ -51,7 +51,8 @@ def run(launch: Launch, first: Callable[[MainWindow], object]) -> int:
 
 def set_up(application: QApplication) -> None:
     # A worker gives up the GIL sooner, or each of Qt's calls into Python would wait 5 ms for it.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0002)
+    QPixmapCache.setCacheLimit(64 * 1024)  # KB: a few screens of tiles
     application.setStyle("Fusion")
     application.setWindowIcon(QIcon(str(resource("icon.svg"))))
     theme.apply(preferences.recall("theme", "system"))

@@ -132,6 +132,7 @@ class Card(DropTarget):
         super().__init__(hub)
         self.label = label
         self.tally = Tally()
+        self._look: object = None
         self._line = self.fontMetrics().height()
         self._pressed: tuple[QPointF, int] | None = None
         self.setFixedHeight(2 * self._line + _THUMB + 2 * _PAD + 8)
@@ -140,6 +141,21 @@ class Card(DropTarget):
         self.editor.setAcceptDrops(False)
         self.editor.hide()
         self.editor.editingFinished.connect(self._rename)
+
+    def refresh(self) -> None:
+        """Repaint, if anything on it has changed."""
+        hub, shown = self._hub, self._shown
+        current = hub.current if hub.current in shown else None
+        look = (
+            hub.project.classes.get(self.label),
+            self.tally,
+            self._footer(),
+            current,
+            list(map(hub.pictures.has, shown)),
+        )
+        if look != self._look:
+            self._look = look
+            self.update()
 
     def start_renaming(self) -> None:
         self.editor.setGeometry(self._name_rect().adjusted(-4, -4, 0, 4).toRect())

@@ -30,9 +30,11 @@ class ClassPanel(QWidget):
         self._hub, self._browser = hub, browser
         self.cards: dict[int, Card] = {}
         self._examples: tuple[int, int] | None = None  # what the cards' thumbnails were chosen at
+        self._repainting = QTimer(self, singleShot=True, interval=60)
+        self._repainting.timeout.connect(self._repaint)
         self.new_class = NewClassTarget(hub)
         self._list = theme.column(spacing=4)
-        inner = self._inner = QWidget()
+        inner = QWidget()
         inner.setLayout(theme.column(self._list, None, margins=(6, 0)))
         self._scroll = QScrollArea(widgetResizable=True)
         self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -52,8 +54,8 @@ class ClassPanel(QWidget):
         self.new_class.clicked.connect(self.add_class)
         self.new_class.dropped.connect(partial(self.take, None))
         hub.changed.connect(self._update)
-        hub.selected.connect(inner.update)
-        hub.pictures.loaded.connect(inner.update)
+        hub.selected.connect(self._repaint_soon)
+        hub.pictures.loaded.connect(self._repaint_soon)
         self._update()
 
     def add_class(self) -> None:
@@ -127,7 +129,16 @@ class ClassPanel(QWidget):
             shown = card.tally.newest if newest is None else newest.get(label, [])
             card.tally = Tally(place + 1, int(totals[label]), int(examples[label]), shown)
             card.setAccessibleName(hub.project.classes[label].name)
-        self._inner.update()
+        self._repaint_soon()
+
+    def _repaint_soon(self) -> None:
+        """Apart from the key that caused it, and once for a run of changes."""
+        if not self._repainting.isActive():
+            self._repainting.start()
+
+    def _repaint(self) -> None:
+        for card in self.cards.values():
+            card.refresh()
 
     def _newest(self) -> dict[int, list[int]]:
         table = self._hub.table

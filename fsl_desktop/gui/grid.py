@@ -181,7 +181,7 @@ class Grid(QAbstractScrollArea):
             visible = list(self.shape.between(*ends))
             for position in visible:
                 image, rect = int(self.images[position]), self.shape.rect(position)
-                tiles.paint_tile(painter, self._hub, image, rect, self.caption_of(image))
+                tiles.paint_kept_tile(painter, self._hub, image, rect, self.caption_of(image))
                 if self._selected[position]:
                     painter.setPen(
                         QPen(QColor(colours.accent), 3 if image == self._hub.current else 2)

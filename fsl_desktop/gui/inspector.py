@@ -67,11 +67,10 @@ class Nearest(QWidget):
         self.setToolTip("The examples most like this image. Click one to see it.")
 
     def look_for(self, image: int | None) -> None:
-        fit, vectors = self._hub.session.fitter.fit, self._hub.session.index.vectors
+        fitter, vectors = self._hub.session.fitter, self._hub.session.index.vectors
+        fit = fitter.checked or fitter.fit  # the first changes less often, which spares work
         if fit and image in vectors:
-            self._lane.submit(
-                "nearest", partial(self._find, fit, vectors.copy(), image), self._show
-            )
+            self._lane.submit("nearest", partial(self._find, fit, vectors, image), self._show)
         else:
             self._lane.cancel("nearest")
             self._show([])
@@ -79,15 +78,15 @@ class Nearest(QWidget):
     def _find(self, fit: Fit, vectors: Vectors, image: int, job: Job) -> list[int]:
         space, examples = fit.classifier.space, fit.lesson.examples
         dimensions = len(space.centre)
-        if not vectors.keys() >= set(examples.tolist()):
+        try:
+            if self._points[0] is not fit:
+                rows = (
+                    gather(vectors, examples[p], dimensions) for p in chunks(len(examples), 256)
+                )
+                self._points = fit, np.concatenate([space.points(each) for each in rows])
+            likeness = self._points[1] @ space.points(vectors[image][None])[0]
+        except KeyError:  # `vectors` is live, as a copy at every key would be slow
             return []  # they are being read again, and a new fit will follow
-        if self._points[0] is not fit:
-            parts = [
-                space.points(gather(vectors, examples[p], dimensions))
-                for p in chunks(len(examples), 256)
-            ]
-            self._points = fit, np.concatenate(parts)
-        likeness = self._points[1] @ space.points(vectors[image][None])[0]
         ranked = examples[np.argsort(-likeness)[: _NEAREST + 1]].tolist()
         return [key for key in ranked if key != image][:_NEAREST]
 
@@ -152,7 +151,7 @@ class Inspector(QWidget):
         self.model_view.toggled.connect(self._update)
         hub.selected.connect(self._update)
         hub.changed.connect(self._update)
-        hub.pictures.loaded.connect(self.update)
+        hub.pictures.loaded.connect(self._picture_loaded)
         self._update()
 
     def _update(self) -> None:
@@ -179,6 +178,11 @@ class Inspector(QWidget):
             self.state.setText(f"{text.spoken} · file gone or changed")
         error = hub.session.index.errors.get(image)
         self.preview.message = f"Cannot read this file: {error}" if error else ""
+
+    def _picture_loaded(self) -> None:
+        self.nearest.update()
+        if self.preview.image is None:
+            self.preview.update()
 
     def _load_preview(self, image: int | None) -> None:
         hub = self._hub

@@ -78,6 +78,9 @@ class Pictures(QObject):
         self._held.move_to_end(image)
         return None if self._held[image].isNull() else self._held[image]
 
+    def has(self, image: int) -> bool:
+        return image in self._held
+
     def paint(self, painter: QPainter, image: int, rect: QRectF, cover: bool = False) -> None:
         painter.fillRect(rect, QColor(theme.colours().well))
         if pixmap := self.thumbnail(image):

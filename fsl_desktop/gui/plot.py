@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen, QPolygonF
 
 import pyqtgraph as pg  # isort: skip (it takes whichever Qt binding is imported already)
 
@@ -19,7 +19,7 @@ from fsl_desktop.gui.hub import Hub
 from fsl_desktop.project.records import Status
 
 _REDRAW_EVERY = 0.25  # seconds
-_ROUND_UP_TO = 2500  # beyond this many, round dots take too long to draw
+_ROUND_UP_TO = 1500  # beyond this many, round dots take too long to draw
 _REACH = 9  # pixels
 _TRAIL = 12
 _LASSO_GRID = 1024
@@ -48,17 +48,28 @@ class Dots(pg.GraphicsObject):  # type: ignore[misc]
     def paint(self, painter: QPainter, *_: Any) -> None:
         matrix = painter.transform()
         painter.resetTransform()
-        few = sum(len(points) for points, _, _ in self.layers) <= _ROUND_UP_TO
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, few)
-        for points, colour, size in self.layers:
-            xs = points[:, 0].astype(float) * matrix.m11() + matrix.dx()
-            ys = points[:, 1].astype(float) * matrix.m22() + matrix.dy()
-            painter.setPen(QPen(QColor(colour), size if few else 0, c=Qt.PenCapStyle.RoundCap))
-            side = range(1 if few else int(size // 2))
-            for across, down in (
-                (x - len(side) // 2, y - len(side) // 2) for x in side for y in side
-            ):
-                painter.drawPointsNp(xs + across, ys + down)
+        scale, shift = (matrix.m11(), matrix.m22()), (matrix.dx(), matrix.dy())
+        layers = [(points * scale + shift, colour, size) for points, colour, size in self.layers]
+        if sum(len(points) for points, _, _ in layers) > _ROUND_UP_TO:
+            painter.drawImage(
+                0, 0, _squares(layers, painter.viewport().width(), painter.viewport().height())
+            )
+            return
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for points, colour, size in layers:
+            painter.setPen(QPen(QColor(colour), size, c=Qt.PenCapStyle.RoundCap))
+            painter.drawPointsNp(*np.ascontiguousarray(points.T))
+
+
+def _squares(layers: list[Layer], width: int, height: int) -> QImage:
+    pixels = np.zeros(width * height, np.uint32)
+    for points, colour, size in layers:
+        side = int(size // 2)
+        corners = (points - side // 2).clip(-1, (width, height)).astype(int)
+        inside = corners[((corners >= 0) & (corners <= (width - side, height - side))).all(1)]
+        square = (np.arange(side)[:, None] * width + np.arange(side)).ravel()
+        pixels[(inside[:, 1] * width + inside[:, 0])[:, None] + square] = QColor(colour).rgba()
+    return QImage(pixels.data, width, height, QImage.Format.Format_ARGB32_Premultiplied).copy()
 
 
 class LassoBox(pg.ViewBox):  # type: ignore[misc]

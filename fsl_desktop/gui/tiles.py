@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QColor, QPainter, QPen, QPixmap, QPixmapCache
 
 from fsl_desktop.gui import theme
 from fsl_desktop.gui.hub import Hub
@@ -111,3 +111,20 @@ def paint_tile(painter: QPainter, hub: Hub, image: int, rect: QRectF, text: Capt
     elided(painter, words.adjusted(0, 0, -note_width - 3 * bool(text.note), 0), text.text)
     painter.setPen(ink if filled else QColor(colours.muted))
     elided(painter, words.adjusted(words.width() - note_width - 1, 0, 0, 0), text.note, _RIGHT)
+
+
+def paint_kept_tile(painter: QPainter, hub: Hub, image: int, rect: QRectF, text: Caption) -> None:
+    """In one call where it is unchanged: each call into Qt may have to wait for the GIL."""
+    thumbnail, ratio = hub.pictures.thumbnail(image), painter.device().devicePixelRatioF()
+    key = f"{thumbnail.cacheKey() if thumbnail else 0} {text} {rect.width()} {ratio} {theme.colours().panel}"
+    tile = QPixmap()
+    if not QPixmapCache.find(key, tile):
+        tile = QPixmap((rect.size() * ratio).toSize())
+        tile.setDevicePixelRatio(ratio)
+        tile.fill(QColor(theme.colours().well))
+        with QPainter(tile) as own:
+            own.setRenderHints(painter.renderHints())
+            own.setFont(painter.font())
+            paint_tile(own, hub, image, QRectF(QPointF(), rect.size()), text)
+        QPixmapCache.insert(key, tile)
+    painter.drawPixmap(rect.topLeft(), tile)
