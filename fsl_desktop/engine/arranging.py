@@ -163,7 +163,7 @@ class Arranger:
         check: Check,
     ) -> Found:
         """What `compare` finds among the fingerprints of all the listed images."""
-        version = (listing, len(state.fingerprints))
+        version = (listing, len(state.fingerprints), state.embeddings_version)
         if compare not in self._found or self._found[compare][0] != version:
             named = self._named(state, listing)
             ids = [k for k in named[state.table.listed[named]].tolist() if k in state.fingerprints]

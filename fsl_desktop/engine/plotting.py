@@ -27,7 +27,7 @@ class Plotting:
         self.positions = np.zeros((0, 2), np.float32)  # by image id; NaN until placed
         self.prototypes: list[tuple[int, Array]] = []  # class id and position
         self.version = 0
-        self._model = session.versions.model
+        self._model = self._current_model()
         self._pca_of = self._tsne_of = 0  # how many images each was made from
         self._prototypes_of: tuple[Fit | None, Layout | None] = (None, None)
 
@@ -46,10 +46,10 @@ class Plotting:
 
     def step(self) -> None:
         session = self._session
-        if self._model != session.versions.model:
+        if self._model != (model := self._current_model()):
             self._quick.cancel("place")
             self._slow.cancel("t-SNE")
-            self._model, self._pca_of, self._tsne_of = session.versions.model, 0, 0
+            self._model, self._pca_of, self._tsne_of = model, 0, 0
             self._adopt(None)
         self._grow()
         if self._quick.busy() or (session.all_read and not session.fitter.current):
@@ -77,6 +77,11 @@ class Plotting:
         ):
             self._tsne_of = len(images)
             self._slow.submit("t-SNE", partial(self._tsne, Snapshot.of(session), images))
+
+    def _current_model(self) -> tuple[int, list[str]]:
+        """Changes when the images get other embeddings."""
+        regions = [folder.region for folder in self._session.project.folders.values()]
+        return self._session.versions.model, [region for region in regions if region]
 
     def _grow(self) -> None:
         if (extra := len(self._session.table) - len(self.positions)) > 0:

@@ -84,7 +84,8 @@ class Session:
         self._kept: object = None
         project.take_touched()
         self._sync()
-        if packed := mode is Mode.WINDOW and self._predictions.get(self._predictions_key):
+        predicts = mode is Mode.WINDOW and len(self.fitter.lesson.examples)
+        if predicts and (packed := self._predictions.get(self._predictions_key)):
             self.table.restore(packed)
             self._scored()
 

@@ -27,6 +27,7 @@ class Snapshot:
     fit: Fit | None
     checked: Fit | None
     novelty_limit: float
+    embeddings_version: int
 
     @classmethod
     def of(cls, session: Session) -> "Snapshot":
@@ -40,6 +41,7 @@ class Snapshot:
             fit=session.fitter.fit,
             checked=session.fitter.checked,
             novelty_limit=session.novelty_limit,
+            embeddings_version=session.versions.embeddings,
         )
 
     def embeddings(self, images: Array) -> Array:

@@ -1,5 +1,6 @@
 """The embedding plot: images as dots, examples as ringed dots, prototypes as stars."""
 
+import functools
 import time
 from collections import deque
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen, QPolygonF
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
 
 import pyqtgraph as pg  # isort: skip (it takes whichever Qt binding is imported already)
 
@@ -15,61 +16,18 @@ from fsl_desktop.arrays import Array
 from fsl_desktop.engine.arranging import Query
 from fsl_desktop.engine.plotting import Plotting
 from fsl_desktop.gui import theme, tiles
+from fsl_desktop.gui.dots import Dots
 from fsl_desktop.gui.hub import Hub
 from fsl_desktop.project.records import Status
 
 _REDRAW_EVERY = 0.25  # seconds
-_ROUND_UP_TO = 1500  # beyond this many, round dots take too long to draw
 _REACH = 9  # pixels
 _TRAIL = 12
 _LASSO_GRID = 1024
-Layer = tuple[Array, str, float]  # positions, colour, size in pixels
 
 
-class Dots(pg.GraphicsObject):  # type: ignore[misc]
-    """Layers of dots. ScatterPlotItem keeps a record for each, and takes a second at 100,000."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.layers: list[Layer] = []
-
-    def show_layers(self, layers: list[Layer]) -> None:
-        self.prepareGeometryChange()
-        self.layers = [layer for layer in layers if len(layer[0])]
-        self.update()
-
-    def boundingRect(self) -> QRectF:
-        return QRectF(self.viewRect() or QRectF())
-
-    def viewTransformChanged(self) -> None:
-        super().viewTransformChanged()
-        self.prepareGeometryChange()
-
-    def paint(self, painter: QPainter, *_: Any) -> None:
-        matrix = painter.transform()
-        painter.resetTransform()
-        scale, shift = (matrix.m11(), matrix.m22()), (matrix.dx(), matrix.dy())
-        layers = [(points * scale + shift, colour, size) for points, colour, size in self.layers]
-        if sum(len(points) for points, _, _ in layers) > _ROUND_UP_TO:
-            painter.drawImage(
-                0, 0, _squares(layers, painter.viewport().width(), painter.viewport().height())
-            )
-            return
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        for points, colour, size in layers:
-            painter.setPen(QPen(QColor(colour), size, c=Qt.PenCapStyle.RoundCap))
-            painter.drawPointsNp(*np.ascontiguousarray(points.T))
-
-
-def _squares(layers: list[Layer], width: int, height: int) -> QImage:
-    pixels = np.zeros(width * height, np.uint32)
-    for points, colour, size in layers:
-        side = int(size // 2)
-        corners = (points - side // 2).clip(-1, (width, height)).astype(int)
-        inside = corners[((corners >= 0) & (corners <= (width - side, height - side))).all(1)]
-        square = (np.arange(side)[:, None] * width + np.arange(side)).ravel()
-        pixels[(inside[:, 1] * width + inside[:, 0])[:, None] + square] = QColor(colour).rgba()
-    return QImage(pixels.data, width, height, QImage.Format.Format_ARGB32_Premultiplied).copy()
+# pyqtgraph draws a symbol anew for each brush and pen object that it has not seen.
+_brush, _pen = functools.cache(pg.mkBrush), functools.cache(pg.mkPen)
 
 
 class LassoBox(pg.ViewBox):  # type: ignore[misc]
@@ -138,30 +96,22 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
         positions = self.plotting.positions
         images = self._images = np.flatnonzero(self.plotting.shown & ~np.isnan(positions[:, 0]))
         taught = table.has(Status.CONFIRMED)[images]
-
-        def by_class(members: Array, size: float) -> list[Layer]:
-            members = members[np.argsort(table.label[members], kind="stable")]
-            labels, starts = np.unique(table.label[members], return_index=True)
-            parts = zip(labels.tolist(), np.split(members, starts[1:]), strict=False)
-            return [
-                (positions[part], classes[k].colour if k in classes else colours.edge, size)
-                for k, part in parts
-            ]
-
+        palette = np.full(max(classes, default=0) + 1, QColor(colours.edge).rgba(), np.uint32)
+        palette[list(classes)] = [QColor(each.colour).rgba() for each in classes.values()]
+        points, tones = positions[images], palette[table.label[images]]
         self.setBackground(colours.surface)
-        rings: Layer = (positions[images[taught]], colours.text, 8)
+        examples = points[taught]
         self.dots.show_layers(
-            [*by_class(images[~taught], 4.5), rings, *by_class(images[taught], 5.5)]
+            [(points, tones, 4.5), (examples, colours.text, 8), (examples, tones[taught], 5.5)]
         )
         stars = [
             (classes[label].colour, place)
             for label, place in self.plotting.prototypes
             if label in classes
         ]
-        brushes = {colour: pg.mkBrush(colour) for colour, _ in stars}
         places = np.array([place for _, place in stars]).reshape(-1, 2)
         self.stars.setData(
-            pos=places, brush=[brushes[colour] for colour, _ in stars], pen=pg.mkPen(colours.text)
+            pos=places, brush=[_brush(colour) for colour, _ in stars], pen=_pen(colours.text)
         )
         if self._framed is not self.plotting.layout and len(images):
             self._framed = self.plotting.layout

@@ -116,7 +116,9 @@ def paint_tile(painter: QPainter, hub: Hub, image: int, rect: QRectF, text: Capt
 def paint_kept_tile(painter: QPainter, hub: Hub, image: int, rect: QRectF, text: Caption) -> None:
     """In one call where it is unchanged: each call into Qt may have to wait for the GIL."""
     thumbnail, ratio = hub.pictures.thumbnail(image), painter.device().devicePixelRatioF()
-    key = f"{thumbnail.cacheKey() if thumbnail else 0} {text} {rect.width()} {ratio} {theme.colours().panel}"
+    key = str(
+        (thumbnail and thumbnail.cacheKey(), text, rect.width(), ratio, theme.colours().panel)
+    )
     tile = QPixmap()
     if not QPixmapCache.find(key, tile):
         tile = QPixmap((rect.size() * ratio).toSize())

@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.spatial import KDTree
 
-from fsl_desktop.arrays import Array, chunks
+from fsl_desktop.arrays import Array, chunks, squared_distances
 from fsl_desktop.images.framing import FINGERPRINT_SIDE
 
 _NEIGHBOURS = 8
+_BLOCK = 256
 _COARSE = 4
 _TOLERANCE = 0.3  # of the picture's contrast
 _LEAST_LEVELS, _MOST_LEVELS = 3, 12
@@ -50,8 +51,7 @@ def _join_near_copies(
     embedding_of: Callable[[int], Array],
     check: Callable[[], None],
 ) -> None:
-    # A coarse cell is a mean of fine ones, and real copies differ far less there.
-    for place, neighbours in _neighbours(fingerprints[distinct], _MOST_LEVELS, check):
+    for place, neighbours in _neighbours(fingerprints[distinct], check):
         image = distinct[place]
         earlier = {leaders[distinct[n]] for n in (place - 1, *neighbours) if 0 <= n < place}
         candidates = np.array(sorted(earlier), int)
@@ -63,26 +63,39 @@ def _join_near_copies(
 
 
 def intruded_scenes(fingerprints: Array, check: Callable[[], None]) -> Array:
-    """For a frame that is a repeated scene but for something small, a frame without it; else -1."""
-    unlike: dict[int, list[int]] = {}
-    plain = np.zeros(len(fingerprints), bool)
-    for place, neighbours in _neighbours(fingerprints, 3 * _MOST_LEVELS, check):
-        gaps = misfits(fingerprints[place], fingerprints[neighbours])
-        same_scene = (gaps > 1).mean(1) <= _MOST_CHANGED
-        differs = same_scene & (gaps.max(1) > 1.5)
-        if 2 * differs.sum() > same_scene.sum():
-            unlike[place] = np.array(neighbours)[differs].tolist()
-        else:
-            plain[place] = same_scene.sum() >= 2
+    """For a frame that is a repeated scene but for something small, a frame without it; else -1.
+
+    Only frames near each other in the order given are compared, which keeps this linear.
+    """
     scenes = np.full(len(fingerprints), -1)
-    for place, others in unlike.items():
-        scenes[place] = next((other for other in others if plain[other]), -1)
+    for block in chunks(len(fingerprints), _BLOCK):
+        check()
+        if len(own := fingerprints[block]) > 3:
+            found = _intruded(own)
+            scenes[block] = np.where(found < 0, -1, found + block.start)
     return scenes
 
 
-def _neighbours(
-    fingerprints: Array, reach: float, check: Callable[[], None]
-) -> Iterator[tuple[int, list[int]]]:
+def _intruded(fingerprints: Array) -> Array:
+    coarse = _coarse(fingerprints)
+    distances = squared_distances(coarse, coarse)
+    np.fill_diagonal(distances, np.inf)
+    neighbours = np.argsort(distances, axis=1)[:, : min(_NEIGHBOURS, len(coarse)) - 1]
+    same_scene, differs = np.zeros((2, *neighbours.shape), bool)
+    rows = np.arange(len(coarse))
+    for rank in range(neighbours.shape[1]):
+        gaps = misfits(fingerprints[rows], fingerprints[neighbours[rows, rank]])
+        same_scene[rows, rank] = (gaps > 1).mean(1) <= _MOST_CHANGED
+        differs[rows, rank] = same_scene[rows, rank] & (gaps.max(1, initial=0) > 1.5)
+        rows = rows[same_scene[rows, rank]]  # those further off are of other scenes too
+    intruded = 2 * differs.sum(1) > same_scene.sum(1)
+    plain = ~intruded & (same_scene.sum(1) >= 2)
+    without = differs & plain[neighbours]
+    first = neighbours[np.arange(len(coarse)), without.argmax(1)]
+    return np.where(intruded & without.any(1), first, -1)
+
+
+def _neighbours(fingerprints: Array, check: Callable[[], None]) -> Iterator[tuple[int, list[int]]]:
     """Each picture that has any others of about its coarse layout, with the nearest of them."""
     count = len(fingerprints)
     if count < 2:
@@ -91,7 +104,8 @@ def _neighbours(
     tree = KDTree(coarse)
     for part in chunks(count, 512):
         check()
-        found = tree.query(coarse[part], _NEIGHBOURS, eps=1, distance_upper_bound=reach)[1]
+        # A coarse cell is a mean of fine ones, and real copies differ far less there.
+        found = tree.query(coarse[part], _NEIGHBOURS, eps=1, distance_upper_bound=_MOST_LEVELS)[1]
         for place, nearest in enumerate(found.tolist(), part.start):
             if others := [other for other in nearest if other not in (place, count)]:
                 yield place, others
@@ -108,7 +122,8 @@ def misfits(fingerprint: Array, others: Array) -> Array:
     """(others, cells): each cell's difference, where 1 is the most that a copy may show."""
     differences = others.astype(np.float32) - fingerprint
     differences -= differences.mean(1, keepdims=True)  # a change of exposure is no change
-    allowed = min(max(_TOLERANCE * float(fingerprint.std()), _LEAST_LEVELS), _MOST_LEVELS)
+    contrast = fingerprint.std(-1, np.float32, keepdims=True)
+    allowed = np.clip(_TOLERANCE * contrast, _LEAST_LEVELS, _MOST_LEVELS)
     gaps: Array = np.abs(differences) / allowed
     return gaps
 
