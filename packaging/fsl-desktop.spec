@@ -13,6 +13,8 @@ analysis = Analysis(
     binaries=operators,
     datas=[
         *collect_data_files("fsl_desktop"),
+        # These modules put their own folder on sys.path, and import each other from there.
+        *collect_data_files("onnxruntime", include_py_files=True, includes=["transformers/*.py", "tools/*.py"]),
         *(entry for name in ("fsl-desktop", "onnxscript", "onnx") for entry in copy_metadata(name)),
     ],
     # Commands and helper jobs are imported by name.

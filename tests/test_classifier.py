@@ -163,3 +163,11 @@ def test_a_wrong_label_is_flagged():
     left_out = adaptive.fit(task(rows, labels), PRIOR).left_out
     suspects, instead = accuracy.possible_mistakes(left_out, labels, np.arange(3))
     assert (suspects.tolist(), instead.tolist()) == ([3], [0])
+
+
+def test_a_folder_of_one_class_is_not_unknown():
+    rows, _ = draw([300], 1.5, seed=2)
+    classifier = adaptive.fit(task(*draw([5] * 4, 1.5), folder=rows), PRIOR)
+    scores = classifier.score(rows)
+    assert (scores.probabilities.argmax(1) == 0).mean() >= 0.98
+    assert (scores.novelty > 1).mean() <= 0.15
