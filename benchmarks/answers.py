@@ -16,18 +16,19 @@ from pathlib import Path
 
 import numpy as np
 
+from fsl_desktop.engine.browsing.query import Tab
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from driver import Driver
 
-from fsl_desktop.engine.arranging import View
-from fsl_desktop.images.find import class_folders
+from fsl_desktop.media.find import class_folders
 
 GOALS = (0.95, 0.99)
 
 
 def answer(user, name):
     label = user.project.class_named(name)
-    if user.hub.table.label[user.hub.current] == label:
+    if user.controller.table.label[user.controller.current] == label:
         user.press("Return")
     elif label <= 9:
         user.press(str(label))
@@ -49,16 +50,16 @@ def finish(domain, folder):
             truth[anonymous] = name
     user = Driver()
     user.drop(user.window, folder)
-    user.wait(lambda: user.hub.session.idle, 600)
+    user.wait(lambda: user.controller.session.idle, 600)
     for name, file in {name: file for file, name in sorted(truth.items())}.items():
         user.click(user.work.classes.new_class)
         user.name_the_new_class(name)
         user.drop(user.card(name), folder / file)
     user.settle()
-    user.view(View.NEXT)
-    needed, grid, table = {}, user.work.grid, user.hub.table
+    user.view(Tab.NEXT)
+    needed, grid, table = {}, user.work.grid, user.controller.table
     while True:
-        user.wait(lambda: user.hub.session.fitter.current)
+        user.wait(lambda: user.controller.session.is_current)
         right = np.mean([label == truth[file] for file, label in user.labels().items()])
         needed = {goal: len(user.project.decisions) for goal in GOALS if right >= goal} | needed
         if len(needed) == len(GOALS):

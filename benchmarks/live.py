@@ -20,9 +20,9 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from driver import Driver
 
-from fsl_desktop.images.decode import decode
-from fsl_desktop.images.find import class_folders, images_under
-from fsl_desktop.places import cache_folder
+from fsl_desktop.media.decode import decode
+from fsl_desktop.media.find import class_folders, images_under
+from fsl_desktop.support.paths import cache_folder
 
 
 def make_video(domain, path):
@@ -39,7 +39,7 @@ def resident_mb():
 
 
 def observe(user, title, until):
-    view, table = user.work.camera, user.hub.table
+    view, table = user.work.camera, user.controller.table
     delays, shown, start, read = [], set(), time.monotonic(), table.embedded.sum()
     link = view.answered.connect(lambda answer: delays.append(time.monotonic() - answer.arrived))
 
@@ -75,7 +75,9 @@ def main(domain, minutes):
         user.settle()
         observe(user, "alone", lambda seconds: seconds > 20)
         user.work.add_folder(domain)
-        observe(user, "with a folder", lambda seconds: seconds > 1 and user.hub.session.all_read)
+        observe(
+            user, "with a folder", lambda seconds: seconds > 1 and user.controller.session.all_read
+        )
         for minute in range(1, minutes + 1):
             observe(user, f"minute {minute}", lambda seconds: seconds > 60)
         user.window.close()

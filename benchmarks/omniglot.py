@@ -7,19 +7,19 @@ but the drawings are embedded once for all of them.
 """
 
 import sys
-from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from fsl_desktop.embedding import backbones
-from fsl_desktop.embedding.embedder import Embedder
-from fsl_desktop.episodes.evaluate import Protocol, evaluate
-from fsl_desktop.images.find import class_folders
+from fsl_desktop.embedding.embedder import embed_files
+from fsl_desktop.embedding.encoder import Hardware
+from fsl_desktop.media.find import class_folders
 from fsl_desktop.methods.catalogue import DEFAULT, METHODS
 from fsl_desktop.methods.learner import Learner
-from fsl_desktop.progress import UNWATCHED
+from fsl_desktop.support.progress import SILENT
+from fsl_desktop.training.evaluate import Protocol, evaluate
 
 TABLE = [Protocol(ways, shots) for ways in (5, 20) for shots in (1, 5)]
 MISLED = ("prototypical", "matching")
@@ -37,8 +37,9 @@ class Misled:
 
 def main(test, name="conv4-omniglot", *methods):
     backbone, classes = backbones.resolve(name), list(class_folders(Path(test)).values())
-    with closing(Embedder(backbone)) as embedder:
-        readable, embeddings = embedder.read_files([p for c in classes for p in c], UNWATCHED)
+    readable, embeddings = embed_files(
+        backbone, Hardware(), [p for c in classes for p in c], SILENT
+    )
     labels = np.repeat(np.arange(len(classes)), [len(paths) for paths in classes])[readable]
 
     def row(title, learner, protocols):

@@ -13,14 +13,14 @@ from pathlib import Path
 import numpy as np
 
 from fsl_desktop.embedding import backbones
-from fsl_desktop.embedding.cpu import CpuRuntime, prepared_graph
-from fsl_desktop.embedding.gpu import GpuRuntime
-from fsl_desktop.images.decode import decode
-from fsl_desktop.images.find import class_folders
-from fsl_desktop.images.framing import frame
-from fsl_desktop.methods import adaptive
+from fsl_desktop.embedding.runtimes.cpu import CpuRuntime, prepared_graph
+from fsl_desktop.embedding.runtimes.gpu import GpuRuntime
+from fsl_desktop.media.decode import decode
+from fsl_desktop.media.find import class_folders
+from fsl_desktop.media.framing import frame
+from fsl_desktop.methods.adaptive import classifier as adaptive
 from fsl_desktop.methods.base import Task
-from fsl_desktop.progress import UNWATCHED
+from fsl_desktop.support.progress import SILENT
 
 SHOTS, OTHERS = 5, 8
 
@@ -41,8 +41,8 @@ def guesses(embeddings, labels, taught, prior):
 def main(root, device="cuda"):
     backbone = backbones.resolve()
     runtimes = (
-        CpuRuntime(prepared_graph(backbone, None, UNWATCHED)),
-        GpuRuntime.load(backbone, device, None, UNWATCHED),
+        CpuRuntime(prepared_graph(backbone, None, SILENT)),
+        GpuRuntime.load(backbone, device, None, SILENT),
     )
     if device == "cpu":
         runtimes[1]._network.float()

@@ -1,16 +1,18 @@
 """How the real window holds up on a large folder.
 
-    python benchmarks/scale.py IMAGES [CLASSES [LABELS]]
+    python benchmarks/scale.py IMAGES [CLASSES [LABELS]] [--keep FOLDER] [--label]
 
 Small files stand for the images, and made-up embeddings fill the cache, but for 300 files that
 are embedded for real while the grid scrolls. Set QT_QPA_PLATFORM=offscreen if there is no display.
+--keep makes the files once. --label measures the peak memory of `label` instead. Linux only.
 """
 
-import io
+import argparse
 import multiprocessing
 import os
-import resource
+import re
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -21,68 +23,69 @@ from PIL import Image
 from PySide6.QtCore import QCoreApplication, QEvent, Qt, QTimer
 from PySide6.QtTest import QTest
 
+from fsl_desktop.embedding.cache.store import keys_of
+from fsl_desktop.embedding.encoder import BackboneEncoder, Hardware
+from fsl_desktop.engine.browsing.query import Tab
+from fsl_desktop.media.decode import reduced_jpeg
+from fsl_desktop.media.find import stamp
+from fsl_desktop.media.framing import FINGERPRINT_BYTES
+from fsl_desktop.project.records import File
+from fsl_desktop.support.progress import SILENT
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from driver import Driver
 
 from fsl_desktop.embedding import backbones
-from fsl_desktop.embedding.cache import Cache
 from fsl_desktop.embedding.embedder import Embedder
-from fsl_desktop.engine.arranging import View
-from fsl_desktop.engine.reader import Hardware
 from fsl_desktop.engine.session import Mode, Session
-from fsl_desktop.images.decode import content_hash
-from fsl_desktop.images.framing import WHOLE
-from fsl_desktop.places import cache_folder
+from fsl_desktop.media.content import content_hash
+from fsl_desktop.media.framing import WHOLE
 from fsl_desktop.project import edits
 from fsl_desktop.project.project import Project
-from fsl_desktop.project.records import ImageFile
+from fsl_desktop.support.paths import cache_folder
 
 NEW_FILES = 300
 
 
 def picture(rng):
-    buffer = io.BytesIO()
-    Image.fromarray(rng.integers(256, size=(3, 4, 3), dtype=np.uint8)).resize((256, 192)).save(
-        buffer, "JPEG", quality=30
-    )
-    return buffer.getvalue()
+    pixels = Image.fromarray(rng.integers(256, size=(3, 4, 3), dtype=np.uint8))
+    return reduced_jpeg(pixels.resize((256, 192)), 256, 30)
 
 
 def prepare(root, count, classes, labels):
-    rng, embedder, cache = (
-        np.random.default_rng(0),
-        Embedder(backbones.resolve()),
-        Cache("embeddings"),
-    )
-    embedder.load()
-    means, pictures = (
-        rng.standard_normal((classes, 2048), np.float32),
-        [picture(rng) for _ in range(97)],
-    )
+    rng, encoder = np.random.default_rng(0), BackboneEncoder(backbones.resolve(), Hardware())
+    encoder.load(SILENT)
+    store, pictures = Embedder(encoder).store, [picture(rng) for _ in range(97)]
+    means = rng.standard_normal((classes, encoder.dimensions), np.float32)
     project = Project.new(root / "scale.fsl")
     (root / "photos").mkdir()
     project.apply(edits.add_folder(project, root / "photos"))
     for start in range(0, count, 1000):
         (root / "photos" / str(start)).mkdir()
-        entries = {}
-        for number in range(start, min(count, start + 1000)):
+        numbers, files = np.arange(start, min(count, start + 1000)), []
+        for number in numbers:
             name, data = f"{start}/IMG_{number}.jpg", pictures[number % 97] + str(number).encode()
             (path := root / "photos" / name).write_bytes(data)
-            image = ImageFile(1, name, len(data), path.stat().st_mtime_ns, content_hash(data))
-            project.note({project.new_id("images"): image})
-            vector = means[number % classes] + 3 * rng.standard_normal(2048, np.float32)
-            entries[embedder._key(image.content, WHOLE)] = vector.astype(
-                np.float16
-            ).tobytes() + rng.bytes(1024)
-        cache.put(entries)
+            files.append(File(1, name, *stamp(path.stat()), content_hash(data)))
+        project.add_files(files)
+        noise = rng.standard_normal((len(files), encoder.dimensions), np.float32)
+        marks = rng.integers(256, size=(len(files), FINGERPRINT_BYTES), dtype=np.uint8)
+        keys = keys_of([file.content for file in files], WHOLE)
+        store.add(keys, means[numbers % classes] + 3 * noise, marks, np.datetime64("NaT"))
     project.flush()
-    taught = {
+    examples = {
         f"class {c}": list(range(count - labels + c + 1, count + 1, classes))
         for c in range(classes)
     }
-    project.apply(edits.teach(project, taught))
+    project.apply(edits.add_examples(project, examples))
     with Session(project, Hardware(), Mode.WINDOW) as session:
         session.finish()
+    os.sync()
+
+
+def held_memory():
+    """Bytes, mapped files aside."""
+    return 1024 * int(re.search(r"RssAnon:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
 def timed(action):
@@ -92,70 +95,101 @@ def timed(action):
 
 
 def measure(root, count):
-    user = Driver()
+    user, held = Driver(), [0]
+    sampling = QTimer(interval=20)
+    sampling.timeout.connect(lambda: held.append(held_memory()))
+    sampling.start()
+
+    copy = shutil.copy(root / "scale.fsl", root / "open.fsl")
 
     def reopen():
-        user.window.open_path(root / "scale.fsl")
-        user.wait(lambda: len(user.work.grid.images) == count and user.hub.table.label[1:].all())
+        user.window.open_path(copy)
+        user.wait(
+            lambda: len(user.work.grid.images) == count and user.controller.table.label[1:].all()
+        )
         user.window.repaint()
 
     print(f"reopening shows the grid with its labels: {timed(reopen):.2f} s")
-    grid, session, plotting = user.work.grid, user.hub.session, user.work.plot.plotting
-    user.wait(lambda: not session.reader.preparing and session.all_read, 600)
+    grid, session, plotting = user.work.grid, user.controller.session, user.work.plot.plotting
+    user.wait(lambda: not session.reading.preparing and session.all_read, 600)
     ticks, timer = [], QTimer(interval=5)
     timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
     timer.start()
     user.wait(lambda: session.idle and plotting.layout and plotting.layout.anchors is not None, 900)
-    user.wait(lambda: np.isfinite(plotting.positions[1:, 0]).all(), 600)
+    user.wait(lambda: user.pause(0.5) or np.isfinite(plotting.positions[plotting.shown]).all(), 600)
 
     def keystroke():
         QTest.keyClick(grid, Qt.Key.Key_1)
         QCoreApplication.sendPostedEvents(None, QEvent.Type.UpdateRequest)  # paints every pane
 
     user.press("Right")
-    keys, relabels, decided = [], [], len(user.project.decisions)
+    keys, visible, relabels, decided = [], [], [], len(user.project.decisions)
     for _ in range(5):
-        user.pause(0.3)
+        user.settle()
+        old = session.fit
         keys.append(timed(keystroke))
-        relabels.append(keys[-1] + timed(lambda: user.wait(lambda: session.fitter.current, 600)))
+        # The visible images' scores come with the fit.
+        visible.append(keys[-1] + timed(lambda old=old: user.wait(lambda: session.fit is not old)))
+        relabels.append(visible[-1] + timed(lambda: user.wait(lambda: session.is_current, 600)))
     for _ in range(40):  # faster than the model refits
         keys.append(timed(keystroke))
         user.pause(0.15)
     assert len(user.project.decisions) == decided + len(keys)
-    print(f"keystroke: median {1000 * np.median(keys):.0f} ms, worst {1000 * max(keys):.0f} ms")
-    print(f"relabelling: median {np.median(relabels):.2f} s, worst {max(relabels):.2f} s")
-
-    rng = np.random.default_rng(1)
+    for name, times in (
+        ("a keystroke", keys),
+        ("relabelling what is visible", visible),
+        ("relabelling all", relabels),
+    ):
+        print(f"{name}: median {1000 * np.median(times):.0f} ms, worst {1000 * max(times):.0f} ms")
+    rng = np.random.default_rng()
     for number in range(NEW_FILES):
         (root / "photos" / f"new-{number}.jpg").write_bytes(picture(rng))
         user.pause(0)  # this loop is no stall of the window's
-    session.folders.look_again()
+    session.look_again()
     while session.table.embedded.sum() < count + NEW_FILES:
         grid.verticalScrollBar().setValue(grid.verticalScrollBar().value() + 150)
         user.pause(0.03)
     user.wait(lambda: session.idle, 600)
-    for view in (View.NEXT, View.DUPLICATES, View.MISTAKES):
+    for view in (Tab.NEXT, Tab.DUPLICATES, Tab.MISTAKES):
         print(f"{view} opens in {timed(lambda view=view: user.view(view)):.1f} s")
     print(f"longest stall of the event loop: {1000 * np.diff(ticks).max():.0f} ms")
     user.window.close()
-    own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(f"peak memory of the window's process: {own / 1e6:.2f} GB")
+    print(f"most memory held by the window's process: {max(held) / 1e9:.2f} GB")
 
 
-def main(count, classes=20, labels=500):
+def measure_label(root, count):
+    out = ["--project", root / "scale.fsl", "--out", root / "labels.csv"]
+    command = subprocess.Popen(
+        [sys.executable, "-m", "fsl_desktop", "label", root / "photos", *out]
+    )
+    peak = os.wait4(command.pid, 0)[2].ru_maxrss
+    print(f"peak memory of label on {count:,} images: {peak / 1000:.0f} MB")
+
+
+def main(options):
     with tempfile.TemporaryDirectory() as scratch:
-        root, prepared = Path(scratch), cache_folder() / "models.sqlite"
-        os.environ.update(FSL_DESKTOP_CACHE=scratch, FSL_DESKTOP_DATA=scratch)
-        if prepared.exists():
-            shutil.copy(prepared, root)
-        # In a process of its own, so that its memory is not counted.
-        making = multiprocessing.get_context("spawn").Process(
-            target=prepare, args=(root, count, classes, labels)
-        )
-        making.start()
-        making.join()
-        measure(root, count)
+        root, prepared = options.keep or Path(scratch), cache_folder() / "models.sqlite"
+        os.environ.update(FSL_DESKTOP_CACHE=str(root), FSL_DESKTOP_DATA=str(root))
+        if not (root / "scale.fsl").exists():
+            root.mkdir(exist_ok=True)
+            if prepared.exists():
+                shutil.copy(prepared, root)
+            # In a process of its own, so that its memory is not counted.
+            making = multiprocessing.get_context("spawn").Process(
+                target=prepare, args=(root, options.images, options.classes, options.labels)
+            )
+            making.start()
+            making.join()
+        for added in (root / "photos").glob("new-*"):
+            added.unlink()
+        (measure_label if options.label else measure)(root, options.images)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    parser = argparse.ArgumentParser()
+    parser.add_argument("images", type=int)
+    parser.add_argument("classes", type=int, nargs="?", default=20)
+    parser.add_argument("labels", type=int, nargs="?", default=500)
+    parser.add_argument("--keep", type=Path)
+    parser.add_argument("--label", action="store_true")
+    main(parser.parse_args())

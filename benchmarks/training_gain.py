@@ -14,15 +14,16 @@ import numpy as np
 
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.download import fetch
-from fsl_desktop.embedding.network import build
-from fsl_desktop.episodes.corpus import extract, plan
-from fsl_desktop.episodes.sampling import by_class
-from fsl_desktop.episodes.train_head import Recipe, Training
-from fsl_desktop.episodes.trees import Item
-from fsl_desktop.images.find import class_folders
-from fsl_desktop.methods import adaptive, looks
+from fsl_desktop.embedding.networks.network import build
+from fsl_desktop.media.find import class_folders
+from fsl_desktop.methods.adaptive import classifier as adaptive
+from fsl_desktop.methods.adaptive import subclusters
 from fsl_desktop.methods.base import Task
-from fsl_desktop.progress import UNWATCHED
+from fsl_desktop.support.progress import SILENT
+from fsl_desktop.training.pretrain.corpus import extract, plan
+from fsl_desktop.training.pretrain.train_head import Recipe, Training
+from fsl_desktop.training.pretrain.trees import Item
+from fsl_desktop.training.sampling import by_class
 
 SHOTS = (1, 5, 10)
 TASKS = 10
@@ -43,9 +44,14 @@ def accuracy(embeddings, labels, prior, shots, merged=1):
     right = []
     for examples, folder in tasks(labels, shots):
         truth = labels % (-(-(labels.max() + 1) // merged))
-        fair, bursts = np.ones(len(examples), bool), np.zeros(len(examples), int)
+        unbiased, bursts = np.ones(len(examples), bool), np.zeros(len(examples), int)
         task = Task(
-            embeddings[examples], truth[examples], fair, bursts, embeddings[folder], embeddings[:0]
+            embeddings[examples],
+            truth[examples],
+            unbiased,
+            bursts,
+            embeddings[folder],
+            embeddings[:0],
         )
         guesses = adaptive.fit(task, prior).score(embeddings[folder]).probabilities.argmax(1)
         right.append(np.mean(guesses == truth[folder]))
@@ -53,11 +59,11 @@ def accuracy(embeddings, labels, prior, shots, merged=1):
 
 
 def with_one_prototype(*arguments):
-    split, looks.split = looks.split, lambda points: np.zeros(len(points), int)
+    split, subclusters.split = subclusters.split, lambda points: np.zeros(len(points), int)
     try:
         return accuracy(*arguments)
     finally:
-        looks.split = split
+        subclusters.split = split
 
 
 def measure(training_corpus, test_corpus, start, names):
@@ -68,7 +74,7 @@ def measure(training_corpus, test_corpus, start, names):
         training = Training(training_corpus, Recipe(), "cpu", without=left_out)
         images = [np.flatnonzero(domains == domain) for domain in left_out]
         before = [training.embed(each, test_corpus).half().numpy() for each in images]
-        prior = training.run(start, UNWATCHED, lambda _: None).prior
+        prior = training.run(start, SILENT, lambda _: None).prior
         for domain, each, untrained in zip(left_out, images, before, strict=True):
             trained, truth = training.embed(each, test_corpus).half().numpy(), labels[each]
             figures = [accuracy(untrained, truth, start.prior, shots) for shots in SHOTS]
@@ -90,14 +96,14 @@ def main(train, test):
     names = list(class_folders(train))
     base = backbones.checkpoint(backbones.DEFAULT)
     start = backbones.Backbone(base, base.size)
-    trunk = build(start, fetch(base, None, UNWATCHED)).trunk
+    trunk = build(start, fetch(base, None, SILENT)).trunk
     items = (
         plan([train / name for name in names], np.random.default_rng(0)),
         scored_items(test, names),
     )
     with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
         corpora = [
-            extract(each, trunk, start.size, "cpu", Path(scratch), UNWATCHED)
+            extract(each, trunk, start.size, "cpu", Path(scratch), SILENT)
             for each, scratch in zip(items, (one, other), strict=True)
         ]
         print("untrained at", SHOTS, "| trained at", SHOTS, "| merged: one prototype, several")

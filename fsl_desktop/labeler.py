@@ -3,30 +3,27 @@
 import os
 import warnings
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
-from fsl_desktop.arrays import Array, chunks
 from fsl_desktop.embedding import backbones
-from fsl_desktop.embedding.backbones import Backbone
-from fsl_desktop.embedding.embedder import Embedder, GpuFailed, Reading, Request
-from fsl_desktop.engine.lesson import folder_sample
-from fsl_desktop.engine.reader import Hardware
+from fsl_desktop.embedding.embedder import Embedder, EmbeddingRequest, EmbeddingResult
+from fsl_desktop.embedding.encoder import BackboneEncoder, Encoder, Hardware, MakeEncoder
+from fsl_desktop.engine.browsing.arranging import Arranger
+from fsl_desktop.engine.browsing.query import Query, Tab
+from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.session import Mode, Session
-from fsl_desktop.engine.table import UNDECIDED, draw_of, score_columns
 from fsl_desktop.errors import FslError
-from fsl_desktop.images.framing import WHOLE, Region
+from fsl_desktop.media.framing import WHOLE, Region
 from fsl_desktop.methods import catalogue
-from fsl_desktop.methods.base import DEFAULT_STRICTNESS, Classifier, Task, novelty_limit
-from fsl_desktop.progress import Watcher
+from fsl_desktop.methods.base import DEFAULT_STRICTNESS, novelty_limit
 from fsl_desktop.project import settings
+from fsl_desktop.project.listed import listed_project
 from fsl_desktop.project.project import Project
-from fsl_desktop.review.duplicates import intruded_scenes
-from fsl_desktop.review.suggest import overlooked, suggest
+from fsl_desktop.support.arrays import ids
+from fsl_desktop.support.progress import Reporter
 
 StrPath = str | os.PathLike[str]
 
@@ -45,7 +42,10 @@ class Prediction:
 
 
 class Labeler:
-    """Learns classes from a few example images, and labels others. For use on one thread."""
+    """Learns classes from a few example images, and labels others. For use on one thread.
+
+    It keeps a project in memory, so it fits, suggests and answers just as the window does.
+    """
 
     def __init__(
         self,
@@ -60,14 +60,12 @@ class Labeler:
         if not 0 <= strictness <= 1:
             raise FslError("The strictness must be from 0 to 1.")
         self._hardware = Hardware(device, Path(model_folder) if model_folder else None)
-        self._limit = novelty_limit(strictness)
-        self._use(backbones.resolve(os.fspath(backbone)).at_size(detail), method)
-        self._forget()
-
-    def _forget(self) -> None:
-        self._classifier: Classifier | None = None
-        self._names: list[str] = []
-        self._unlabeled: list[Path] = []
+        self._backbone = backbones.resolve(os.fspath(backbone)).at_size(detail)
+        self._method, self._strictness = self._backbone.learner(method).entry, strictness
+        self._make_encoder = _reusing_encoders()
+        self._session: Session | None = None
+        self._close: Callable[[], object] = lambda: None
+        self._names: dict[int, str] = {}  # by class id, as the caller spelled them
         self._regions: dict[Path, Region] = {}
 
     @classmethod
@@ -75,20 +73,17 @@ class Labeler:
         cls, project: StrPath, *, device: str = "auto", model_folder: StrPath | None = None
     ) -> Self:
         """A labeler that answers as the project's window does. The file is not changed."""
-        labeler = cls(device=device, model_folder=model_folder)
-        with Session(
-            Project.open_copy(Path(project)), labeler._hardware, Mode.MODEL_ONLY
-        ) as session:
-            session.finish(Watcher(notify=_warn))
-            fit, held = session.require_fit(), session.project
-            labeler._use(session.index.backbone, settings.method(held))
-            labeler._limit = session.novelty_limit
-            labeler._classifier = fit.classifier
-            labeler._names = [held.classes[key].name for key in fit.classes]
-            labeler._regions = held.regions()
-            undecided = np.flatnonzero(session.table.listed & (session.table.decision == UNDECIDED))
-            files = (held.file_of(held.images[key]) for key in undecided.tolist())
-            labeler._unlabeled = [path for path in files if path]
+        labeler, copy = (
+            cls(device=device, model_folder=model_folder),
+            Project.open_copy(Path(project)),
+        )
+        session = labeler._start(copy, Mode.MODEL_ONLY)
+        session.finish(_WARNING)
+        session.require_fit()
+        labeler._backbone, labeler._strictness = session.backbone, settings.strictness(copy)
+        labeler._method = catalogue.entry(settings.method(copy))
+        labeler._names = {key: each.name for key, each in copy.classes.items()}
+        labeler._regions = copy.regions()
         return labeler
 
     def fit(
@@ -98,98 +93,82 @@ class Labeler:
 
         `unlabeled` images of the same kind improve the fit, and are what `suggest` chooses from.
         """
-        self._forget()
-        by_class = {name: _paths(members) for name, members in examples.items()}
-        if not by_class:
+        self._names, self._regions = {}, {}
+        by_name = {name: _paths(members) for name, members in examples.items()}
+        if not by_name:
             raise FslError("There are no examples. Give at least one class with one image.")
-        taught = [path for members in by_class.values() for path in members]
-        self._learner.entry.require_room(len(taught), len(by_class))
-        others = list(dict.fromkeys(_paths(unlabeled)))
-        readings = iter(self._read(taught + others))
-        classes = [
-            _examples(name, [next(readings) for _ in paths]) for name, paths in by_class.items()
-        ]
-        known = {each.content for members in classes for each in members}
-        folder = [each for each in readings if not each.error and each.content not in known]
-        sample = folder_sample(np.array([draw_of(each.content) for each in folder], np.int64))
-        labels = np.repeat(np.arange(len(classes)), [len(members) for members in classes])
-        examples_read = [each for members in classes for each in members]
-        task = Task.of(
-            self._stacked(examples_read), labels, self._stacked([folder[place] for place in sample])
-        )
-        tuned_on = self._embedder.backbone.tuned_on
-        fair = np.array([each.content not in tuned_on for each in examples_read])
-        self._classifier = self._learner.fit(replace(task, fair=fair))
-        given = set(taught)
-        self._names, self._unlabeled = (
-            list(by_class),
-            [path for path in others if path not in given],
-        )
+        project, names = listed_project(by_name, _paths(unlabeled))
+        self._method.require_room(len(project.decisions), len(names))
+        project.apply(settings.use_model(self._backbone, self._method.name))
+        project.apply(settings.choose_strictness(self._strictness))
+        session, notices = self._start(project, Mode.LISTED), list[str]()
+        session.finish(Reporter(notify=notices.append))
+        _require_examples(session, names)
+        for notice in notices:
+            _warn(notice)
+        self._names = names
         return self
 
     def predict(self, paths: Iterable[StrPath]) -> list[Prediction]:
         """A prediction for each path, in order. Each depends only on the fit and that image."""
-        classifier = self._fitted()
-        return [self._prediction(classifier, reading) for reading in self._read(_paths(paths))]
+        session, given = self._fitted(), _paths(paths)
+
+        def answer(embedder: Embedder, fit: Fit) -> list[Prediction]:
+            results = embedder.read(self._requests(given), _WARNING)
+            return [self._prediction(fit, embedder, result) for result in results]
+
+        return session.with_model(answer, _WARNING)
 
     def suggest(self, count: int) -> list[Path]:
         """The `count` unlabeled images most worth asking a person about, best first."""
-        classifier = self._fitted()
+        session = self._fitted()
         if count < 0:
             raise FslError("The count cannot be negative.")
-        readings = [each for each in self._read(self._unlabeled) if not each.error]
-        if not readings:
-            return []
-        embeddings, classes = self._stacked(readings), np.arange(len(self._names))
-        parts = [
-            score_columns(classifier.score(embeddings[p]), classes)
-            for p in chunks(len(readings), 256)
-        ]
-        scores = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        scenes = intruded_scenes(np.array([each.fingerprint for each in readings]), lambda: None)
-        missed = overlooked(scenes, scores["guess"])
-        chosen = suggest(
-            count, scores, self._limit, missed, lambda at: classifier.space.points(embeddings[at])
-        )
-        return [_path(readings[place]) for place in chosen]
+        session.open_folders(keep_fit=True)
+        session.finish(_WARNING)
+        query, project = Query(Tab.NEXT, count=count), session.project
+        items = Arranger().arrange(query, session.snapshot(), lambda: None).images.tolist()
+        return [path for item in items if (path := project.path_of(project.file_of(item)))]
 
-    def _use(self, backbone: Backbone, method: str) -> None:
-        hardware, self._learner = self._hardware, backbone.learner(method)
-        self._embedder = Embedder(
-            backbone, hardware.device, hardware.model_folder, Watcher(notify=_warn)
-        )
-        weakref.finalize(self, self._embedder.close)
+    def _start(self, project: Project, mode: Mode) -> Session:
+        if self._session:
+            self._hardware = self._session.hardware  # a GPU that has failed is not tried again
+        self._close()
+        self._session = Session(project, self._hardware, mode, self._make_encoder)
+        self._close = weakref.finalize(self, self._session.close)
+        return self._session
 
-    def _fitted(self) -> Classifier:
-        if self._classifier is None:
+    def _fitted(self) -> Session:
+        if not (self._session and self._names):
             raise FslError("Call fit() first, or use Labeler.open().")
-        return self._classifier
+        return self._session
 
-    def _read(self, paths: list[Path]) -> list[Reading]:
-        try:
-            return list(self._embedder.read(self._requests(paths)))
-        except GpuFailed:
-            return list(self._embedder.read(self._requests(paths)))
-
-    def _requests(self, paths: list[Path]) -> Iterator[Request]:
+    def _requests(self, paths: list[Path]) -> Iterator[EmbeddingRequest]:
         cropped = any(region != WHOLE for region in self._regions.values())
         for path in paths:
-            yield Request(path, Region.for_path(path, self._regions) if cropped else WHOLE)
+            yield EmbeddingRequest(path, Region.for_path(path, self._regions) if cropped else WHOLE)
 
-    def _stacked(self, readings: list[Reading]) -> Array:
-        rows = np.array([each.embedding for each in readings], np.float16)
-        return rows.reshape(-1, self._embedder.backbone.prior.dimensions)
-
-    def _prediction(self, classifier: Classifier, reading: Reading) -> Prediction:
-        if reading.error:
-            return Prediction(_path(reading), None, None, {}, None, False, reading.error)
+    def _prediction(self, fit: Fit, embedder: Embedder, result: EmbeddingResult) -> Prediction:
+        path = result.request.source
+        assert isinstance(path, Path)
+        if result.error:
+            return Prediction(path, None, None, {}, None, False, result.error)
         # One row at a time: matrix products round differently in batches of different sizes.
-        scores = classifier.score(self._stacked([reading]))
-        shares = dict(zip(self._names, scores.probabilities[0].tolist(), strict=True))
+        scores = fit.classifier.score(embedder.store.vectors(ids([result.row])))
+        names = (self._names[key] for key in fit.classes.tolist())
+        shares = dict(zip(names, scores.probabilities[0].tolist(), strict=True))
         label, novelty = max(shares, key=shares.__getitem__), float(scores.novelty[0])
         return Prediction(
-            _path(reading), label, shares[label], shares, novelty, novelty > self._limit
+            path, label, shares[label], shares, novelty, novelty > novelty_limit(self._strictness)
         )
+
+
+def _reusing_encoders() -> MakeEncoder:
+    """So that a second fit does not load the model again."""
+    made: dict[tuple[str, Hardware], Encoder] = {}
+    return lambda backbone, hardware: made.setdefault(
+        (backbone.key, hardware), BackboneEncoder(backbone, hardware)
+    )
 
 
 def _paths(given: Iterable[StrPath]) -> list[Path]:
@@ -198,19 +177,20 @@ def _paths(given: Iterable[StrPath]) -> list[Path]:
     return [Path(path) for path in given]
 
 
-def _path(reading: Reading) -> Path:
-    assert isinstance(reading.request.source, Path)
-    return reading.request.source
-
-
-def _examples(name: str, readings: list[Reading]) -> list[Reading]:
-    problems = [f"Cannot read {_path(each)}: {each.error}" for each in readings if each.error]
-    if len(problems) == len(readings):
-        raise FslError(" ".join([f"The class “{name}” has no readable example.", *problems[:1]]))
-    for problem in problems:
-        _warn(problem)
-    return [each for each in readings if not each.error]
+def _require_examples(session: Session, names: Mapping[int, str]) -> None:
+    project, errors = session.project, session.read_errors
+    for key in sorted(names.keys() - set(session.training_set.classes.tolist())):
+        problems = [
+            f"Cannot read {project.file_of(i).path}: {errors[i]}"
+            for i in project.labelled_as([key])
+        ]
+        raise FslError(
+            " ".join([f"The class “{names[key]}” has no readable example.", *problems[:1]])
+        )
 
 
 def _warn(message: str) -> None:
     warnings.warn(message, stacklevel=2)
+
+
+_WARNING = Reporter(notify=_warn)

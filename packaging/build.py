@@ -24,10 +24,10 @@ import torch
 from PySide6.QtGui import QImageReader
 
 from fsl_desktop.embedding import backbones
-from fsl_desktop.embedding.cpu import prepared_graph
 from fsl_desktop.embedding.download import WEIGHTS, fetch
-from fsl_desktop.places import resource
-from fsl_desktop.progress import UNWATCHED
+from fsl_desktop.embedding.runtimes.cpu import prepared_graph
+from fsl_desktop.support.paths import resource
+from fsl_desktop.support.progress import SILENT
 
 HERE = Path(__file__).resolve().parent
 STAGED, DIST = HERE.parent / "build" / "staged", HERE.parent / "dist"
@@ -40,8 +40,8 @@ def stage():
     shutil.rmtree(STAGED, ignore_errors=True)
     backbone = backbones.resolve()
     (folder := STAGED / "bundled" / backbone.base.name).mkdir(parents=True)
-    shutil.copyfile(fetch(backbone.base, None, UNWATCHED), folder / WEIGHTS)
-    (folder / f"{backbone.key}.onnx").write_bytes(prepared_graph(backbone, None, UNWATCHED))
+    shutil.copyfile(fetch(backbone.base, None, SILENT), folder / WEIGHTS)
+    (folder / f"{backbone.key}.onnx").write_bytes(prepared_graph(backbone, None, SILENT))
     reader = QImageReader(str(resource("icon.svg")))
     reader.setScaledSize(reader.size() * (512 / reader.size().width()))
     if not reader.read().save(str(STAGED / "icon.png")):

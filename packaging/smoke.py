@@ -19,7 +19,7 @@ import numpy as np
 import onnxruntime
 import pillow_heif
 
-from fsl_desktop.images import drawn
+from fsl_desktop.media import drawn
 
 KINDS = ("Oak", "Willow")
 WINDOW_WITHIN = 4.0  # seconds

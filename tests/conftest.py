@@ -11,15 +11,16 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from fsl_desktop.embedding.encoder import Hardware
+
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 from driver import Driver
 
 from fsl_desktop import Labeler
 from fsl_desktop.cli.main import main
-from fsl_desktop.engine.reader import Hardware
 from fsl_desktop.engine.session import Mode, Session
-from fsl_desktop.images import drawn
+from fsl_desktop.media import drawn
 from fsl_desktop.project import edits
 from fsl_desktop.project.project import Project
 
@@ -105,7 +106,9 @@ def photos(leaves, tmp_path):
 def session(photos, examples, tmp_path):
     project = Project.new(tmp_path / "project.fsl")
     project.apply(edits.add_folder(project, photos))
-    project.apply(edits.teach(project, {k: sorted((examples / k).iterdir()) for k in TAUGHT}))
+    project.apply(
+        edits.add_examples(project, {k: sorted((examples / k).iterdir()) for k in TAUGHT})
+    )
     with Session(project, Hardware(), Mode.COMMAND) as opened:
         opened.finish()
         yield opened
@@ -143,8 +146,12 @@ def kind_of(path):
     return Path(path).name.split("-")[0]
 
 
+def listed(project):
+    return project.items.ids[project.are_listed(project.items.ids)].tolist()
+
+
 def image_id(project, name):
-    [key] = [k for k, e in project.images.items() if project.is_listed(e) and e.path.endswith(name)]
+    [key] = [key for key in listed(project) if project.file_of(key).path.endswith(name)]
     return key
 
 

@@ -8,10 +8,11 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMenu, QPushButton
 
-from fsl_desktop.engine.results import Results
-from fsl_desktop.gui import app
-from fsl_desktop.gui.browser import VIEWS
-from fsl_desktop.gui.window import MainWindow
+from fsl_desktop.engine.output.results import Results
+from fsl_desktop.gui.browser.browser import TABS
+from fsl_desktop.gui.shell import app
+from fsl_desktop.gui.shell.commands import COMMANDS
+from fsl_desktop.gui.shell.window import MainWindow
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
@@ -22,15 +23,15 @@ class Driver:
         application.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
         if not application.styleSheet():
             app.set_up(application)
-        self.window = MainWindow()
+        self.window = MainWindow(COMMANDS)
         self.window.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.window.resize(1280, 720)
         self.window.show()
         self._activate()
 
     work = property(lambda self: self.window.work)
-    hub = property(lambda self: self.work.hub)
-    project = property(lambda self: self.hub.project)
+    controller = property(lambda self: self.work.controller)
+    project = property(lambda self: self.controller.project)
 
     def quit(self):
         if shiboken6.isValid(self.window):
@@ -60,8 +61,8 @@ class Driver:
             self.pause(0.05)
             self.wait(
                 lambda: (
-                    self.hub.session.idle
-                    and not self.hub.chores.busy()
+                    self.controller.session.idle
+                    and not self.controller.background.busy()
                     and not self.work.browser.busy
                 )
             )
@@ -161,11 +162,11 @@ class Driver:
 
     def view(self, view):
         tabs = self.work.browser.tabs
-        self.click(tabs, tabs.tabRect(VIEWS.index(view)).center())
+        self.click(tabs, tabs.tabRect(TABS.index(view)).center())
         self.settle()
 
     def shown(self):
-        return [self.project.images[image].path for image in self.work.grid.images]
+        return [self.project.file_of(image).path for image in self.work.grid.images]
 
     def select(self, *names):
         grid = self.work.grid
@@ -176,4 +177,4 @@ class Driver:
             self.click(grid.viewport(), grid.rect_of(position).center().toPoint(), control)
 
     def labels(self):
-        return {row.file_name: row.label for row in Results(self.hub.session).rows()}
+        return {row.file_name: row.label for row in Results(self.controller.session).rows()}

@@ -1,11 +1,15 @@
+import shutil
 import subprocess
 import sys
 
 import pytest
-from conftest import TAUGHT, kind_of
+from conftest import TAUGHT, kind_of, listed
 
 import fsl_desktop
 from fsl_desktop import FslError, Labeler
+from fsl_desktop.engine.browsing.arranging import Arranger
+from fsl_desktop.engine.browsing.query import Query, Tab
+from fsl_desktop.media.find import class_folders
 
 
 def test_the_public_names():
@@ -86,7 +90,33 @@ def test_misuse_is_explained(leaves, tmp_path):
 
 def test_open_answers_as_the_session_does(session, photos):
     labeler = Labeler.open(session.project.path)
-    keys = [key for key, image in session.project.images.items() if image.folder]
-    predictions = labeler.predict(session.project.file_of(session.project.images[k]) for k in keys)
+    keys = listed(session.project)
+    predictions = labeler.predict(session.project.path_of(session.project.file_of(k)) for k in keys)
     assert [p.novelty for p in predictions] == pytest.approx(session.table.novelty[keys], abs=1e-4)
     assert all(path.is_relative_to(photos) for path in labeler.suggest(3))
+
+
+def test_it_agrees_with_a_project_whose_folder_holds_copies_of_the_examples(
+    session, photos, examples
+):
+    for path in examples.rglob("*.jpg"):
+        shutil.copy(path, photos / f"copy of {path.name}")
+    session.look_again()
+    session.finish()
+    project, items = session.project, listed(session.project)
+    paths = [project.path_of(project.file_of(item)) for item in items]
+    shuffled = {name: members[::-1] for name, members in class_folders(examples).items()}
+    labeler = Labeler().fit(shuffled, paths[::-1])
+    confidences = [each.confidence for each in labeler.predict(paths)]
+    assert confidences == pytest.approx(session.table.probability[items], abs=1e-4)
+    shown = Arranger().arrange(Query(Tab.NEXT), session.snapshot(), lambda: None).images
+    assert labeler.suggest(12) == [paths[items.index(item)] for item in shown]
+    assert not any(path.name.startswith("copy") for path in labeler.suggest(100))
+
+
+def test_class_names_follow_the_window_s_rules(leaves):
+    examples = {"Oak ": leaves["Oak"][:2], "Oak": leaves["Oak"][2:4], "Birch": leaves["Birch"][:4]}
+    [answer] = Labeler().fit(examples).predict(leaves["Oak"][5:6])
+    assert list(answer.probabilities) == ["Oak ", "Birch"]
+    with pytest.raises(FslError, match="needs a name"):
+        Labeler().fit({**examples, "": leaves["Maple"]})

@@ -1,1 +1,1 @@
-"""The commands."""
+"""The commands: their flags, and what each prints. The work itself is the engine's."""

@@ -2,16 +2,15 @@
 
 import json
 from argparse import Namespace
-from contextlib import closing
 
 import numpy as np
 
 from fsl_desktop.cli import options as shared
-from fsl_desktop.cli.terminal import watching
-from fsl_desktop.embedding.embedder import Embedder
-from fsl_desktop.episodes import evaluate as episodes
-from fsl_desktop.images.find import class_folders
+from fsl_desktop.cli.terminal import terminal_reporter
+from fsl_desktop.embedding.embedder import embed_files
+from fsl_desktop.media.find import class_folders
 from fsl_desktop.methods import catalogue
+from fsl_desktop.training import evaluate as episodes
 
 
 def evaluate(options: Namespace) -> None:
@@ -21,13 +20,11 @@ def evaluate(options: Namespace) -> None:
     learner.entry.require_room(protocol.ways * protocol.shots, protocol.ways)
     classes = list(class_folders(options.data).values())
     protocol.require_enough(sizes := [len(paths) for paths in classes])
-    with (
-        watching() as watcher,
-        closing(Embedder(backbone, options.device or "auto", options.model_folder, watcher)) as own,
-    ):
-        readable, embeddings = own.read_files([p for paths in classes for p in paths], watcher)
+    with terminal_reporter() as reporter:
+        files = [path for paths in classes for path in paths]
+        readable, embeddings = embed_files(backbone, shared.hardware(options), files, reporter)
         labels = np.repeat(np.arange(len(classes)), sizes)[readable]
-        accuracy, ci95 = episodes.evaluate(learner, embeddings, labels, protocol, watcher)
+        accuracy, ci95 = episodes.evaluate(learner, embeddings, labels, protocol, reporter)
     if options.json:
         figures = {"accuracy": round(accuracy, 3), "ci95": round(ci95, 3)}
         print(json.dumps(figures | {"method": learner.entry.name} | protocol._asdict()))

@@ -5,28 +5,28 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from fsl_desktop.cli import options as shared
-from fsl_desktop.cli.terminal import watching
-from fsl_desktop.engine.exporting import Export
-from fsl_desktop.engine.results import Selection
+from fsl_desktop.cli.terminal import terminal_reporter
+from fsl_desktop.engine.output.exporting import Export
+from fsl_desktop.engine.output.results import Selection
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
-from fsl_desktop.exchange import importing
 from fsl_desktop.exchange.formats import FORMATS, Format
-from fsl_desktop.exchange.incoming import take_in
-from fsl_desktop.progress import Watcher
+from fsl_desktop.exchange.readers import any_source
+from fsl_desktop.exchange.readers.imported import import_edit
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Status
-from fsl_desktop.words import counted
+from fsl_desktop.support.formatting import counted
+from fsl_desktop.support.progress import Reporter
 
 
-def bring_in(project: Project, source: Path, watcher: Watcher) -> int:
+def import_source(project: Project, source: Path, reporter: Reporter) -> int:
     """Returns how many labels the source has."""
-    incoming = importing.read(source, list(project.regions()), watcher.check)
-    edit, notes = take_in(project, incoming)
+    imported = any_source.read(source, list(project.regions()), reporter.check)
+    edit, notes = import_edit(project, imported)
     project.apply(edit)
     for note in notes:
-        watcher.notify(note)
-    return len(incoming.labels)
+        reporter.notify(note)
+    return len(imported.labels)
 
 
 def import_labels(options: Namespace) -> None:
@@ -34,38 +34,41 @@ def import_labels(options: Namespace) -> None:
     is_new = not path.exists()
     if is_new:
         shared.require_new(path)
-    with watching() as watcher:
+    with terminal_reporter() as reporter:
         with ExitStack() as on_failure:
             project = on_failure.enter_context(
                 closing(Project.new() if is_new else Project.open(path))
             )
-            count = bring_in(project, options.source, watcher)
+            count = import_source(project, options.source, reporter)
             project.save_as(path)
             on_failure.pop_all()
         print(f"Imported {counted(count, 'label')} into {'the new project ' * is_new}{path}.")
         # The project then holds its own copies of the examples.
         with Session(project, shared.hardware(options), Mode.COMMAND) as session:
-            session.finish(watcher)
+            session.finish(reporter)
 
 
 def export(options: Namespace) -> None:
     kind = FORMATS[options.format]
     project = Project.open_copy(options.project)
     mode = Mode.COMMAND if kind.statuses else Mode.MODEL_ONLY
-    with watching() as watcher, Session(project, shared.hardware(options), mode) as session:
+    with (
+        terminal_reporter() as reporter,
+        Session(project, shared.hardware(options), mode) as session,
+    ):
         outside = Selection.usual(kind, project).outside
         selection = Selection(_statuses(options, kind), options.min_confidence or 0, outside)
         job = Export(kind, options.out, selection, options.overwrite)
         job.check(project)
-        session.finish(watcher)
-        if session.fitter.problem:
-            raise FslError(session.fitter.problem)
-        for key in sorted(session.folders.missing):
-            watcher.notify(f"{project.folders[key].path} cannot be found.")
+        session.finish(reporter)
+        if session.method_problem:
+            raise FslError(session.method_problem)
+        for key in sorted(session.missing_folders):
+            reporter.notify(f"{project.folders[key].path} cannot be found.")
         waiting = int((session.table.listed & session.table.has(Status.WAITING)).sum())
         if waiting and Status.PREDICTED in selection.statuses:
-            watcher.notify(f"Left out {counted(waiting, 'image')} with no label yet.")
-        written = job.prepare(session)(watcher)
+            reporter.notify(f"Left out {counted(waiting, 'image')} with no label yet.")
+        written = job.prepare(session)(reporter)
     print(written)
 
 

@@ -5,30 +5,33 @@ from argparse import Namespace
 from tqdm import tqdm
 
 from fsl_desktop.cli import options as shared
-from fsl_desktop.cli.terminal import watching
+from fsl_desktop.cli.terminal import terminal_reporter
 from fsl_desktop.embedding.backbones import Backbone
-from fsl_desktop.engine import adoption
 from fsl_desktop.engine.session import Mode, Session
-from fsl_desktop.engine.trials import TuningTrial
-from fsl_desktop.episodes.tuning_plan import FOLDS, Goal, Point, TuningRecipe, Verdict
+from fsl_desktop.engine.tuning import model_swap
+from fsl_desktop.engine.tuning.trials import TuningTrial
 from fsl_desktop.errors import FslError
-from fsl_desktop.progress import Progress, Watcher
 from fsl_desktop.project import settings
 from fsl_desktop.project.project import Project
-from fsl_desktop.words import counted, duration
+from fsl_desktop.support.formatting import counted, duration
+from fsl_desktop.support.progress import Progress, Reporter
+from fsl_desktop.training.finetune.plan import FOLDS, Goal, Point, TuningRecipe, Verdict
 
 
 def finetune(options: Namespace) -> None:
     recipe = TuningRecipe(**shared.given(options, *TuningRecipe.__annotations__))
     project = Project.open(options.project)
-    with watching() as watcher, Session(project, shared.hardware(options), Mode.COMMAND) as session:
+    with (
+        terminal_reporter() as reporter,
+        Session(project, shared.hardware(options), Mode.COMMAND) as session,
+    ):
         if options.revert:
-            _revert(session, watcher)
+            _revert(session, reporter)
             return
-        session.finish(watcher)
+        session.finish(reporter)
         session.require_fit()
         trial = TuningTrial(session, recipe)
-        tuned = _run(trial, recipe, Goal.FORCE if options.force else Goal.WIN, watcher)
+        tuned = _run(trial, recipe, Goal.FORCE if options.force else Goal.WIN, reporter)
         if tuned is None:
             tqdm.write("The project keeps its model. To fine-tune all the same, add --force.")
             return
@@ -37,33 +40,37 @@ def finetune(options: Namespace) -> None:
             f"{duration(trial.seconds_to_embed())}."
         )
         try:
-            adoption.adopt(session, tuned)
-            session.finish(watcher)
+            model_swap.adopt(session, tuned)
+            session.finish(reporter)
         finally:
-            adoption.abandon(session)
+            model_swap.abandon(session)
     print(f"{options.project} now uses the fine-tuned model. --revert goes back.")
 
 
-def _run(trial: TuningTrial, recipe: TuningRecipe, goal: Goal, watcher: Watcher) -> Backbone | None:
+def _run(
+    trial: TuningTrial, recipe: TuningRecipe, goal: Goal, reporter: Reporter
+) -> Backbone | None:
     tuned, compared = None, 0
-    watcher.report(Progress("Preparing"))
-    for event in trial.run(goal, watcher):
+    reporter.report(Progress("Preparing"))
+    for event in trial.run(goal, reporter):
         if isinstance(event, Verdict):
             tqdm.write(str(event))
         elif isinstance(event, Point) and event.stage < FOLDS:
             compared = event.episode
-            watcher.report(Progress("Comparing", compared, FOLDS * recipe.fold_episodes, "episode"))
+            reporter.report(
+                Progress("Comparing", compared, FOLDS * recipe.fold_episodes, "episode")
+            )
         elif isinstance(event, Point):
             done = event.episode - compared
-            watcher.report(Progress("Training on all labels", done, recipe.episodes, "episode"))
+            reporter.report(Progress("Training on all labels", done, recipe.episodes, "episode"))
         else:
             tuned = event
     return tuned
 
 
-def _revert(session: Session, watcher: Watcher) -> None:
+def _revert(session: Session, reporter: Reporter) -> None:
     if not settings.is_tuned(session.project):
         raise FslError(f"{session.project.path} has no fine-tuned model.")
     session.apply(settings.revert_tuning())
-    session.finish(watcher)
+    session.finish(reporter)
     tqdm.write(f"{session.project.path} uses the untuned model again.")

@@ -5,18 +5,18 @@ from collections import Counter
 from pathlib import Path
 
 from fsl_desktop.cli import options as shared
-from fsl_desktop.cli.exchange import bring_in
-from fsl_desktop.cli.terminal import warn, watching
-from fsl_desktop.engine.exporting import check_file
-from fsl_desktop.engine.results import Results
+from fsl_desktop.cli.exchange import import_source
+from fsl_desktop.cli.terminal import terminal_reporter, warn
+from fsl_desktop.engine.output.exporting import check_file
+from fsl_desktop.engine.output.results import Results
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
-from fsl_desktop.exchange import csv_out
-from fsl_desktop.images.find import require_folder
-from fsl_desktop.images.framing import Region
-from fsl_desktop.progress import Watcher
+from fsl_desktop.exchange.writers import csv_table
+from fsl_desktop.media.find import require_folder
+from fsl_desktop.media.framing import Region
 from fsl_desktop.project import edits, settings
 from fsl_desktop.project.project import Project
+from fsl_desktop.support.progress import Reporter
 
 
 def label(options: Namespace) -> None:
@@ -29,23 +29,23 @@ def label(options: Namespace) -> None:
             raise FslError("--save goes with --examples. To add to a project, open its window.")
         shared.require_new(options.save)
     project = Project.open_copy(options.project) if options.project else Project.new()
-    with watching() as watcher:
+    with terminal_reporter() as reporter:
         if options.strictness is not None:
             project.apply(settings.choose_strictness(options.strictness))
         if options.examples:
             project.apply(edits.add_folder(project, options.folder))
-            bring_in(project, options.examples, watcher)
+            import_source(project, options.examples, reporter)
         shared.choose_model(project, options)
         with Session(project, shared.hardware(options), Mode.MODEL_ONLY) as session:
-            session.finish(watcher)  # the examples first: without them the folder need not be read
+            session.finish(reporter)  # the examples first: without them the folder need not be read
             session.require_fit()
             if options.project:
                 _only(session, options.folder)
             session.open_folders(keep_fit=bool(options.project))
-            session.finish(watcher)
-            _report_problems(session, watcher)
+            session.finish(reporter)
+            _report_problems(session, reporter)
             rows = Results(session).rows()
-            csv_out.write(rows, options.out)
+            csv_table.write(rows, options.out)
             if options.save:
                 project.save_as(options.save)
     if not rows:
@@ -67,14 +67,14 @@ def _only(session: Session, folder: Path) -> None:
     project.apply(edits.set_region(project, key, region))
 
 
-def _report_problems(session: Session, watcher: Watcher) -> None:
+def _report_problems(session: Session, reporter: Reporter) -> None:
     project = session.project
-    for key, error in sorted(session.index.errors.items()):
-        if key not in project.decisions and project.is_listed(project.images[key]):
-            watcher.notify(f"Cannot read {project.file_of(project.images[key])}: {error}")
-    for key, scan in session.folders.scans.items():
+    for key, error in sorted(session.read_errors.items()):
+        if key not in project.decisions and session.table.listed[key]:
+            reporter.notify(f"Cannot read {project.path_of(project.file_of(key))}: {error}")
+    for key, scan in session.skipped.items():
         for subfolder, error in scan.closed.items():
-            watcher.notify(f"Cannot look in {Path(project.folders[key].path, subfolder)}: {error}")
+            reporter.notify(f"Cannot look in {Path(project.folders[key].path, subfolder)}: {error}")
     taught = set(session.require_fit().classes.tolist())
     for key in project.classes.keys() - taught:
-        watcher.notify(f"The class “{project.classes[key].name}” has no readable example.")
+        reporter.notify(f"The class “{project.classes[key].name}” has no readable example.")

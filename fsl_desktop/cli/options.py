@@ -6,11 +6,11 @@ from typing import Any
 
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.backbones import Backbone
-from fsl_desktop.engine.reader import Hardware
+from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.errors import FslError
-from fsl_desktop.places import require_parent
 from fsl_desktop.project import settings
 from fsl_desktop.project.project import Project
+from fsl_desktop.support.paths import require_parent
 
 
 def hardware(options: Namespace) -> Hardware:

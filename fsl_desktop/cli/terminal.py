@@ -7,7 +7,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from fsl_desktop.progress import Progress, Watcher
+from fsl_desktop.support.progress import Progress, Reporter
 
 
 def warn(message: str) -> None:
@@ -15,7 +15,7 @@ def warn(message: str) -> None:
 
 
 @contextmanager
-def watching() -> Iterator[Watcher]:
+def terminal_reporter() -> Iterator[Reporter]:
     """Bars are drawn only on a terminal, so that logs stay readable."""
     bars: dict[str, Any] = {}
     with ExitStack() as shown:
@@ -39,4 +39,4 @@ def watching() -> Iterator[Watcher]:
             bar.miniters = 0
             bar.update(progress.done - bar.n)
 
-        yield Watcher(report, warn)
+        yield Reporter(report, warn)

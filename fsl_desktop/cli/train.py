@@ -1,7 +1,6 @@
 """`fsl-desktop train`. Training is imported after the checks, since torch is slow to load."""
 
 from argparse import Namespace
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,20 +8,19 @@ import numpy as np
 from tqdm import tqdm
 
 from fsl_desktop.cli import options as shared
-from fsl_desktop.cli.terminal import watching
+from fsl_desktop.cli.terminal import terminal_reporter
 from fsl_desktop.embedding import devices
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.download import fetch
-from fsl_desktop.embedding.embedder import Embedder
-from fsl_desktop.episodes import trees
 from fsl_desktop.errors import FslError
-from fsl_desktop.images.find import require_folder
+from fsl_desktop.media.find import require_folder
 from fsl_desktop.methods import catalogue
-from fsl_desktop.places import replacing
-from fsl_desktop.progress import Watcher
+from fsl_desktop.support.paths import atomic_file
+from fsl_desktop.support.progress import Reporter
+from fsl_desktop.training.pretrain import trees
 
 if TYPE_CHECKING:
-    from fsl_desktop.episodes.loop import Validation
+    from fsl_desktop.training.loop import Validation
 
 _SHAPE = ("ways", "shots", "queries", "rate")
 
@@ -33,29 +31,29 @@ def train(options: Namespace) -> None:
     shared.require_new(options.out)
     start = shared.backbone(options)
     is_head = start.base.repository and options.method in (None, catalogue.DEFAULT)
-    with watching() as watcher:
-        trained = (_head if is_head else _method)(options, start, watcher)
-    with replacing(options.out) as partial:
+    with terminal_reporter() as reporter:
+        trained = (_head if is_head else _method)(options, start, reporter)
+    with atomic_file(options.out) as partial:
         partial.write_bytes(trained.trained)
     _checkpoint(options).unlink(missing_ok=True)
     print(f"Wrote {options.out}. Use it with --backbone {options.out}")
 
 
-def _head(options: Namespace, start: Backbone, watcher: Watcher) -> Backbone:
+def _head(options: Namespace, start: Backbone, reporter: Reporter) -> Backbone:
     if shared.given(options, *_SHAPE) or options.freeze_backbone:
         raise FslError(
             "A pretrained backbone's head has a recipe of its own. --ways, --shots, --queries, "
             "--rate and --freeze-backbone go with --method or --backbone conv4."
         )
     device = devices.resolve(options.device or "auto")
-    from fsl_desktop.episodes import train_head
+    from fsl_desktop.training.pretrain import train_head
 
     recipe = train_head.Recipe(**shared.given(options, "episodes", "seed"))
-    weights = fetch(start.base, options.model_folder, watcher)
-    return train_head.train(options.data, start, weights, recipe, device, watcher, _validated)
+    weights = fetch(start.base, options.model_folder, reporter)
+    return train_head.train(options.data, start, weights, recipe, device, reporter, _validated)
 
 
-def _method(options: Namespace, start: Backbone, watcher: Watcher) -> Backbone:
+def _method(options: Namespace, start: Backbone, reporter: Reporter) -> Backbone:
     method = catalogue.entry(options.method or "prototypical")
     network_learns = start.base.architecture == "conv4" and not options.freeze_backbone
     if not method.module:
@@ -67,18 +65,17 @@ def _method(options: Namespace, start: Backbone, watcher: Watcher) -> Backbone:
         )
     device = devices.resolve(options.device or "auto")
     items = trees.split(options.data, np.random.default_rng(options.seed))
-    from fsl_desktop.episodes.features import Features, Frozen, Learning
-    from fsl_desktop.episodes.train_method import MethodRecipe, MethodTraining
+    from fsl_desktop.training.pretrain.features import Features, Frozen, Learning
+    from fsl_desktop.training.pretrain.train_method import MethodRecipe, MethodTraining
 
     features: Features
     if network_learns:
-        features = Learning(items, start, watcher)
+        features = Learning(items, start, reporter)
     else:
-        with closing(Embedder(start, device, options.model_folder, watcher)) as embedder:
-            features = Frozen(items, embedder, watcher)
+        features = Frozen(items, start, shared.hardware(options), reporter)
     recipe = MethodRecipe(method.name, **shared.given(options, "episodes", "seed", *_SHAPE))
     training = MethodTraining(features, start, recipe, device)
-    return training.run(_checkpoint(options), watcher, _validated)
+    return training.run(_checkpoint(options), reporter, _validated)
 
 
 def _checkpoint(options: Namespace) -> Path:

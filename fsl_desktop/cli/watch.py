@@ -6,31 +6,33 @@ import sys
 from argparse import Namespace
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import replace
+from functools import partial
 
 from fsl_desktop.cli import options as shared
-from fsl_desktop.cli.terminal import watching
-from fsl_desktop.embedding.embedder import GpuFailed
-from fsl_desktop.engine.live import Model
+from fsl_desktop.cli.terminal import terminal_reporter, warn
+from fsl_desktop.embedding.embedder import Embedder
+from fsl_desktop.engine.learning.fit import Fit
+from fsl_desktop.engine.learning.live import LiveAnswer, LiveModel
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
-from fsl_desktop.images.camera import Capture, Frame, frames, is_file
+from fsl_desktop.media.camera import Capture, Frame, frames, is_file
+from fsl_desktop.media.framing import Region
 from fsl_desktop.project import settings
 from fsl_desktop.project.project import Project
+from fsl_desktop.support.progress import Reporter
 
 
 def watch(options: Namespace) -> None:
     project = Project.open_copy(options.project)
     shared.choose_model(project, options)
     with Session(project, shared.hardware(options), Mode.MODEL_ONLY) as session:
-        model = _model(session)
+        with terminal_reporter() as reporter:
+            session.finish(reporter)
+            session.with_model(lambda embedder, _: embedder.encoder.load(reporter), reporter)
+        region = settings.camera_region(project)
         with closing((frames if is_file(options.source) else _newest)(options.source)) as seen:
             for frame in seen:
-                try:
-                    answer = model.answer(frame)
-                except GpuFailed:
-                    session.use(replace(session.hardware, device="cpu"))
-                    answer = (model := _model(session)).answer(frame)
+                answer = session.with_model(partial(_answer, frame, region), Reporter(notify=warn))
                 line = {
                     "time": round(frame.time, 3),
                     "label": project.classes[answer.label].name,
@@ -41,14 +43,8 @@ def watch(options: Namespace) -> None:
                     return
 
 
-def _model(session: Session) -> Model:
-    with watching() as watcher:
-        session.finish(watcher)
-        session.require_fit()
-        session.reader.warm_up()
-        session.finish(watcher)
-    region = settings.camera_region(session.project)
-    return Model(session.reader.embedder, session.require_fit(), region)
+def _answer(frame: Frame, region: Region, embedder: Embedder, fit: Fit) -> LiveAnswer:
+    return LiveModel(embedder.encoder, fit, region).answer(frame)
 
 
 def _newest(source: str) -> Generator[Frame, None, None]:

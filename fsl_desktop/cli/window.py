@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from fsl_desktop.errors import FslError
 
 if TYPE_CHECKING:
-    from fsl_desktop.gui.window import MainWindow
+    from fsl_desktop.gui.shell.window import MainWindow
     from fsl_desktop.project.project import Project
 
 
@@ -30,7 +30,7 @@ def demo(options: Namespace) -> int:
 
 def _run(options: Namespace, first: Callable[["MainWindow"], object]) -> int:
     try:
-        from fsl_desktop.gui import app
+        from fsl_desktop.gui.shell import app
     except ImportError as error:
         raise FslError(
             f"Qt cannot start ({error}). The README lists the libraries it needs."

@@ -1,1 +1,1 @@
-"""Pictures to embeddings: backbones, their runtimes and the cache."""
+"""Pictures to embeddings: backbones, their download, encoders, and the cache."""

@@ -9,15 +9,16 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import safetensors.numpy
 
-from fsl_desktop.arrays import Array
 from fsl_desktop.embedding.views import VIEWS
 from fsl_desktop.errors import FslError, cause
 from fsl_desktop.methods import catalogue
 from fsl_desktop.methods.base import Prior
 from fsl_desktop.methods.learner import Learner
-from fsl_desktop.places import resource
+from fsl_desktop.support.arrays import Array
+from fsl_desktop.support.paths import resource
 
 DEFAULT = "dinov2-small"
 MIN_SIZE, MAX_SIZE = 112, 448
@@ -106,6 +107,10 @@ class Backbone:
     def tensors(self) -> dict[str, Array]:
         """The network's trained weights."""
         return {k: v for k, v in self._all_tensors.items() if not k.startswith(_METHOD)}
+
+    def has_seen(self, contents: Array) -> Array:
+        """Whether it was fine-tuned on each of these content hashes."""
+        return np.array([each.decode() in self.tuned_on for each in contents.tolist()], bool)
 
     def learner(self, method: str) -> Learner:
         entry, prefix = catalogue.entry(method), f"{_METHOD}{method}."

@@ -7,13 +7,13 @@ from typing import Any
 
 from fsl_desktop.embedding.backbones import Checkpoint
 from fsl_desktop.errors import Cancelled, ModelUnavailable, cause
-from fsl_desktop.places import bundled
-from fsl_desktop.progress import Progress, Watcher
+from fsl_desktop.support.paths import bundled
+from fsl_desktop.support.progress import Progress, Reporter
 
 WEIGHTS = "model.safetensors"
 
 
-def fetch(checkpoint: Checkpoint, folder: Path | None, watcher: Watcher) -> Path | None:
+def fetch(checkpoint: Checkpoint, folder: Path | None, reporter: Reporter) -> Path | None:
     """The weights file, if the model has one. It is downloaded only if no copy is here."""
     if not checkpoint.repository:
         return None
@@ -36,11 +36,13 @@ def fetch(checkpoint: Checkpoint, folder: Path | None, watcher: Watcher) -> Path
 
         def update(self, n: float | None = 1) -> None:
             super().update(n)
-            watcher.check()
+            reporter.check()
             if self.total:
-                watcher.report(Progress("Downloading the model", int(self.n), int(self.total), "B"))
+                reporter.report(
+                    Progress("Downloading the model", int(self.n), int(self.total), "B")
+                )
 
-    watcher.report(Progress("Downloading the model"))
+    reporter.report(Progress("Downloading the model"))
     try:
         path = hf_hub_download(
             checkpoint.repository,

@@ -1,203 +1,150 @@
 """Files to embeddings, through the cache."""
 
-import threading
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fsl_desktop.arrays import Array
 from fsl_desktop.embedding import devices
 from fsl_desktop.embedding.backbones import MIN_SIZE, Backbone
-from fsl_desktop.embedding.cache import Cache
-from fsl_desktop.errors import Cancelled, UnreadableImage, cause
-from fsl_desktop.images.decode import Source, content_hash, decode, reduced_jpeg
-from fsl_desktop.images.framing import FINGERPRINT_BYTES, WHOLE, Region, fingerprint, frame
-from fsl_desktop.progress import UNWATCHED, Progress, Watcher
+from fsl_desktop.embedding.cache import space
+from fsl_desktop.embedding.cache.blobs import BlobCache
+from fsl_desktop.embedding.cache.store import NO_ROW, EmbeddingStore, keys_of
+from fsl_desktop.embedding.encoder import BackboneEncoder, Encoder, GpuFailed, Hardware
+from fsl_desktop.errors import UnreadableImage
+from fsl_desktop.media.content import HASHES, Source, content_hash
+from fsl_desktop.media.decode import decode, reduced_jpeg
+from fsl_desktop.media.framing import WHOLE, Region, fingerprint, frame
+from fsl_desktop.support.arrays import Array, ids
+from fsl_desktop.support.progress import SILENT, Progress, Reporter
 
 THUMBNAIL_SIZE = 256
+_TRIM_EVERY = 500  # new embeddings
 
 
-class Runtime(Protocol):
-    batch: int
-
-    def embed(self, pixels: Array) -> Array: ...
-
-
-class Request(NamedTuple):
+class EmbeddingRequest(NamedTuple):
     source: Source
     region: Region = WHOLE
-    tag: int = 0  # the caller's own, given back with the reading
+    tag: Any = None  # the caller's own
 
 
 @dataclass(slots=True)
-class Reading:
-    request: Request
+class EmbeddingResult:
+    request: EmbeddingRequest
     content: str = ""
-    taken: str = ""
-    embedding: Array | None = None  # float16; None if there is an error
-    fingerprint: Array | None = None
+    row: int = NO_ROW  # in the embedder's store, unless there is an error
     error: str = ""
-    pixels: Array | None = None  # only while it waits for the model
-    fresh: bool = False
+    is_fresh: bool = False  # or else from the cache
 
 
-class GpuFailed(Cancelled):
-    """Embedding has moved to the CPU, and what the GPU gave must not be mixed with it."""
+@dataclass(slots=True)
+class _Decoded:
+    result: EmbeddingResult
+    taken: str
+    pixels: Array
+    embedding: Array | None = None
 
 
 class Embedder:
-    """Loads its model when the first picture misses the cache. Safe on any thread."""
+    """Reads files into an encoder's store, on as many threads as there are cores.
+
+    The model is loaded when the first picture misses the store. Making one finds the device and
+    opens the store, so the window does that on a worker. After that it is safe on any thread.
+    """
 
     def __init__(
-        self,
-        backbone: Backbone,
-        device: str = "auto",
-        model_folder: Path | None = None,
-        watcher: Watcher = UNWATCHED,
-        thumbnails: Cache | None = None,
+        self, encoder: Encoder, reporter: Reporter = SILENT, thumbnails: BlobCache | None = None
     ) -> None:
-        self.backbone = backbone
-        self._wanted = device
-        self._model_folder = model_folder
-        self._watcher = watcher
-        self._thumbnails = thumbnails
-        self._cache = Cache("embeddings")
-        self._runtime: Runtime | None = None
-        self._loading = threading.Lock()
+        """`thumbnails` are for a window, which also reads the store again and again."""
+        self.encoder, self.runtime, self._thumbnails = (
+            encoder,
+            encoder.runtime(reporter),
+            thumbnails,
+        )
+        name = "-".join([encoder.key, *self.runtime])
+        self.store = EmbeddingStore(name, encoder.dimensions, stays_mapped=bool(thumbnails))
+        self._until_trim = 0
 
-    @cached_property
-    def device(self) -> str:
-        device = devices.resolve(self._wanted)
-        if (self._wanted, device) == ("auto", "cpu") and (reason := devices.why_nvidia_is_idle()):
-            self._watcher.notify(reason)
-        return device
-
-    @property
-    def loaded(self) -> bool:
-        return self._runtime is not None
-
-    def close(self) -> None:
-        self._cache.close()
-
-    def load(self) -> Runtime:
-        with self._loading:
-            if self._runtime is None:
-                self._watcher.report(Progress("Loading the model"))
-                self._runtime = self._start_runtime()
-            return self._runtime
-
-    def _start_runtime(self) -> Runtime:
-        if self.device == "cpu":
-            from fsl_desktop.embedding.cpu import CpuRuntime, prepared_graph
-
-            return CpuRuntime(prepared_graph(self.backbone, self._model_folder, self._watcher))
-        from fsl_desktop.embedding.gpu import GpuRuntime
-
-        return GpuRuntime.load(self.backbone, self.device, self._model_folder, self._watcher)
-
-    def embed(self, pixels: Array) -> Array:
-        """Framed pictures, (n, size, size, 3) uint8, to (n, dimensions) float16."""
-        try:
-            return self.load().embed(pixels).astype(np.float16)
-        except RuntimeError as error:
-            if self.device == "cpu":
-                raise
-            self.device, self._runtime = "cpu", None
-            self._watcher.notify(f"The GPU failed ({cause(error)[:100]}), so the CPU takes over.")
-            raise GpuFailed from error
-
-    def cached(self, wanted: Sequence[tuple[str, Request]]) -> list[Reading]:
-        """The readings that the cache holds for these content hashes. No file is opened."""
-        keys = [self._key(content, request.region) for content, request in wanted]
-        found = self._cache.get_many(keys)
-        return [
-            self._unpacked(request, content, found[key])
-            for key, (content, request) in zip(keys, wanted, strict=True)
-            if key in found
-        ]
-
-    def read(self, requests: Iterable[Request]) -> Iterator[Reading]:
-        """A reading for each request, in order. Requests are drawn only a little ahead."""
-        cores = devices.core_count()
-        on_cpu = self.device == "cpu"
-        source = iter(requests)
-        ahead: deque[Future[Reading]] = deque()
+    def read(
+        self, requests: Iterable[EmbeddingRequest], reporter: Reporter = SILENT
+    ) -> Iterator[EmbeddingResult]:
+        """A result for each request, in order. Requests are drawn only a little ahead."""
+        cores, source = devices.core_count(), iter(requests)
+        ahead: deque[Future[EmbeddingResult | _Decoded]] = deque()
         pool = ThreadPoolExecutor(cores, "fsl-read")
         try:
             while True:
-                batch = self._runtime.batch if self._runtime else 1
-                wanted = (2 * cores if on_cpu else 2 * batch + cores) - len(ahead)
+                batch = max(1, self.encoder.batch)
+                wanted = 2 * (batch + cores) - len(ahead)
                 ahead += (pool.submit(self._prepare, r) for r in islice(source, max(wanted, 0)))
                 if not ahead:
                     return
-                yield from self._finish([ahead.popleft().result() for _ in range(batch) if ahead])
+                ready = [ahead.popleft().result() for _ in range(batch) if ahead]
+                if decoded := [each for each in ready if isinstance(each, _Decoded)]:
+                    self._store(decoded, reporter)
+                yield from (e.result if isinstance(e, _Decoded) else e for e in ready)
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def read_files(self, paths: Sequence[Path], watcher: Watcher) -> tuple[list[int], Array]:
-        """The places of the readable files, and their embeddings. The rest are reported."""
-        places, rows = [], []
+    def _prepare(self, request: EmbeddingRequest) -> EmbeddingResult | _Decoded:
+        size = self.encoder.size
         try:
-            for place, reading in enumerate(self.read(map(Request, paths))):
-                watcher.check()
-                watcher.report(Progress("Reading images", place + 1, len(paths)))
-                if reading.error:
-                    watcher.notify(f"Cannot read {paths[place]}: {reading.error}")
-                else:
-                    places.append(place)
-                    rows.append(reading.embedding)
-        except GpuFailed:
-            return self.read_files(paths, watcher)
-        return places, np.array(rows, np.float16).reshape(-1, self.backbone.prior.dimensions)
-
-    def _prepare(self, request: Request) -> Reading:
-        try:
-            content = content_hash(request.source)
-            if hits := self.cached([(content, request)]):
-                return hits[0]
-            size = self.backbone.size
+            result = EmbeddingResult(request, content_hash(request.source))
+            result.row = int(self.store.find(_key(result))[0])
+            if result.row != NO_ROW:
+                return result
             picture = decode(request.source, request.region.least_side(max(size, MIN_SIZE)))
         except UnreadableImage as error:
-            return Reading(request, error=str(error))
-        pixels = frame(picture.image, size, request.region)
-        reading = Reading(request, content, picture.taken, None, fingerprint(pixels), fresh=True)
+            return EmbeddingResult(request, error=str(error))
+        decoded = _Decoded(result, picture.taken, frame(picture.image, size, request.region))
         if self._thumbnails:
-            self._thumbnails.put({content: reduced_jpeg(picture.image, THUMBNAIL_SIZE, 80)})
-        if self._runtime and self.device == "cpu":
-            reading.embedding = self.embed(pixels[None])[0]
-        else:
-            reading.pixels = pixels
-        return reading
+            self._thumbnails.put(result.content, reduced_jpeg(picture.image, THUMBNAIL_SIZE, 80))
+        if self.encoder.batch and self.runtime.device == "cpu":
+            decoded.embedding = self.encoder.embed(decoded.pixels[None])[0]
+        return decoded
 
-    def _finish(self, readings: list[Reading]) -> list[Reading]:
-        if waiting := [(each, each.pixels) for each in readings if each.pixels is not None]:
-            embeddings = self.embed(np.stack([pixels for _, pixels in waiting]))
-            for (reading, _), embedding in zip(waiting, embeddings, strict=True):
-                reading.embedding, reading.pixels = embedding, None
-        fresh = [each for each in readings if each.fresh]
-        self._cache.put({self._key(e.content, e.request.region): _packed(e) for e in fresh})
-        return readings
-
-    def _key(self, content: str, region: Region) -> str:
-        precision = "int8" if self.device == "cpu" else "half"
-        return f"{self.backbone.key} {precision} {region} {content}"
-
-    def _unpacked(self, request: Request, content: str, entry: bytes) -> Reading:
-        dimensions = self.backbone.prior.dimensions
-        embedding = np.frombuffer(entry, np.float16, dimensions)
-        mark = np.frombuffer(entry, np.uint8, FINGERPRINT_BYTES, embedding.nbytes)
-        taken = entry[embedding.nbytes + mark.nbytes :].decode()
-        return Reading(request, content, taken, embedding, mark)
+    def _store(self, decoded: list[_Decoded], reporter: Reporter) -> None:
+        if waiting := [each for each in decoded if each.embedding is None]:
+            self.encoder.load(reporter)
+            embeddings = self.encoder.embed(np.stack([each.pixels for each in waiting]))
+            for each, embedding in zip(waiting, embeddings, strict=True):
+                each.embedding = embedding
+        rows = self.store.add(
+            np.concatenate([_key(each.result) for each in decoded]),
+            np.array([each.embedding for each in decoded]),
+            np.array([fingerprint(each.pixels) for each in decoded]),
+            np.array([each.taken for each in decoded], "datetime64[s]"),
+        )
+        for each, row in zip(decoded, rows.tolist(), strict=True):
+            each.result.row, each.result.is_fresh = row, True
+        self._until_trim -= len(rows)
+        if self._until_trim < 0:
+            self._until_trim = _TRIM_EVERY
+            space.trim()
 
 
-def _packed(reading: Reading) -> bytes:
-    assert reading.embedding is not None
-    assert reading.fingerprint is not None
-    return reading.embedding.tobytes() + reading.fingerprint.tobytes() + reading.taken.encode()
+def _key(result: EmbeddingResult) -> Array:
+    return keys_of(np.array([result.content], HASHES), result.request.region)
+
+
+def embed_files(
+    backbone: Backbone, hardware: Hardware, paths: Sequence[Path], reporter: Reporter
+) -> tuple[list[int], Array]:
+    """The places of the readable files, and their embeddings. The rest are reported."""
+    embedder, rows = Embedder(BackboneEncoder(backbone, hardware), reporter), {}
+    try:
+        for place, result in enumerate(embedder.read(map(EmbeddingRequest, paths), reporter)):
+            reporter.check()
+            reporter.report(Progress("Reading images", place + 1, len(paths)))
+            if result.error:
+                reporter.notify(f"Cannot read {paths[place]}: {result.error}")
+            else:
+                rows[place] = result.row
+    except GpuFailed as failure:
+        return embed_files(backbone, hardware.after(failure, reporter.notify), paths, reporter)
+    return list(rows), embedder.store.vectors(ids(rows.values()))

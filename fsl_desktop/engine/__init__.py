@@ -1,1 +1,1 @@
-"""The workers and what they do next. No Qt."""
+"""An open project at work, without Qt. `session.Session` is the way in."""

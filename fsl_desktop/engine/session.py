@@ -1,43 +1,49 @@
-"""An open project at work. The window, the commands and `Labeler.open` all drive one of these.
+"""An open project at work. The window, the commands and `Labeler` all drive one of these."""
 
-Everything here belongs to one thread, the owner's, which calls `pump` often. Workers never touch
-the project: they are given copies, and their results arrive through the mailbox.
-"""
-
-import logging
-import time
-from collections import deque
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+import itertools
+import weakref
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
 from fsl_desktop.embedding.backbones import Backbone
-from fsl_desktop.embedding.cache import Cache
-from fsl_desktop.embedding.embedder import GpuFailed
-from fsl_desktop.engine.fitting import Fit, Fitter
-from fsl_desktop.engine.folders import Folders
-from fsl_desktop.engine.index import Index
-from fsl_desktop.engine.lanes import Lane, Mailbox
-from fsl_desktop.engine.reader import Hardware, Reader
-from fsl_desktop.engine.saver import Saver
-from fsl_desktop.engine.table import UNDECIDED, Table
+from fsl_desktop.embedding.cache.blobs import BlobCache
+from fsl_desktop.embedding.embedder import Embedder
+from fsl_desktop.embedding.encoder import BackboneEncoder, GpuFailed, Hardware, MakeEncoder
+from fsl_desktop.engine.jobs.workers import Mailbox, Worker
+from fsl_desktop.engine.learning.fit import Fit
+from fsl_desktop.engine.learning.fitter import Fitter
+from fsl_desktop.engine.learning.spot_checker import SpotChecker
+from fsl_desktop.engine.learning.training_set import TrainingSet
+from fsl_desktop.engine.library.folder_scanner import FolderScanner
+from fsl_desktop.engine.library.item_table import UNDECIDED, ItemTable
+from fsl_desktop.engine.library.library import Library
+from fsl_desktop.engine.saving.autosave import Autosave
+from fsl_desktop.engine.snapshot import Snapshot
+from fsl_desktop.engine.vectors.embedding_worker import EmbeddingWorker
+from fsl_desktop.engine.vectors.encoders import Encoders
+from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
+from fsl_desktop.engine.vectors.vectors import ReadingState, Vectors
 from fsl_desktop.errors import FslError, cause
+from fsl_desktop.media.find import Skipped
 from fsl_desktop.methods.base import novelty_limit
-from fsl_desktop.progress import UNWATCHED, Progress, Watcher
-from fsl_desktop.project import files, settings
+from fsl_desktop.project import settings, tracking
 from fsl_desktop.project.project import Edit, Project
+from fsl_desktop.support.arrays import ids
+from fsl_desktop.support.notices import Notices
+from fsl_desktop.support.progress import SILENT, Progress, Reporter
 
-_log = logging.getLogger(__name__)
-_A_STEP = 2000  # images handled in one pump
+Result = TypeVar("Result")
 
 
 class Mode(Enum):
     WINDOW = auto()  # shows results as they come, and watches the folders
     COMMAND = auto()  # reads everything, then fits once
-    MODEL_ONLY = auto()  # the fit as the project keeps it; no folder is opened
+    LISTED = auto()  # the same, for the files that the project lists; nothing is scanned or saved
+    MODEL_ONLY = auto()  # the fit as the project keeps it; no folder is scanned
 
 
 @dataclass
@@ -52,39 +58,50 @@ class Versions:
 
 
 class Session:
-    """Owns the project, and closes it."""
+    """Keeps a project's answers in step with its folders, its labels and its model.
 
-    def __init__(self, project: Project, hardware: Hardware, mode: Mode) -> None:
-        self.project, self.hardware, self.mode = project, hardware, mode
+    It owns the project, and closes it. Its parts are private, and each has one job: the library
+    finds files, the encoders embed them, the fitter fits and scores, and autosave stores what
+    they found. The session only passes each one's news to the next. The result is `table`.
+
+    It belongs to one thread, the owner's, which edits through `apply` and calls `pump` often, or
+    `finish` to wait for everything. Workers never touch the project. They are given a `snapshot`,
+    and their results arrive in a pump.
+    """
+
+    def __init__(
+        self,
+        project: Project,
+        hardware: Hardware,
+        mode: Mode,
+        make_encoder: MakeEncoder = BackboneEncoder,
+        notices: Notices | None = None,
+    ) -> None:
+        self.project, self._mode, self._make_encoder = project, mode, make_encoder
+        self.table, self.versions, self.notices = ItemTable(), Versions(), notices or Notices()
+        self.thumbnails, self._predictions = BlobCache("thumbnails"), BlobCache("predictions")
+        self._mailbox, self._is_closed = Mailbox(), False
+        self._workers: weakref.WeakSet[Worker] = weakref.WeakSet()
+        self._failure: Exception | None = None
+        self._when_final: list[Callable[[], object]] = []
+        self._choose_candidate: Callable[[], None] = lambda: None
+        self._method = settings.method(project)
         try:
-            backbone = settings.backbone(project)
+            self._autosave = Autosave(project, self.worker("archive"), self._failed)
+            self.spot_checker = SpotChecker(project, self.table, self.apply, self._count_edit)
+            self._encoders = Encoders(project, self.table, hardware, self._start_embeddings)
         except FslError:
             project.close()
             raise
-        self.table = Table()
-        self.versions = Versions()
-        self.notices: deque[str] = deque()
-        self.mailbox = Mailbox()
-        self.thumbnails = Cache("thumbnails")
-        self._predictions = Cache("predictions")
-        self._failure: Exception | None = None
-        self._lanes: list[Lane] = []
-        self._saver = Saver(project, self.lane("keep"), self._failed)
-        self._saver.guarded(lambda: files.forget_unused(project))
-        self.folders = Folders(project, self.lane("scan"), repeat=mode is Mode.WINDOW)
-        self.fitter = Fitter(project, self.table, self.lane("fit", awaited=True), self._scored)
-        self._choice, self._method = settings.model_choice(project), settings.method(project)
-        self.index = Index(project, self._reader(backbone))
-        self.incoming: Index | None = None  # a new model, which serves once it has read everything
-        self._to_request: deque[int] = deque()
-        self._seen_folders: object = None
-        self._take_over: Callable[[], None] | None = None
-        project.take_touched()
-        self._sync()
-        predicts = mode is Mode.WINDOW and len(self.fitter.lesson.examples)
-        if predicts and (packed := self._predictions.get(self._predictions_key)):
-            self.table.restore(packed)
-            self._scored()
+        self._autosave.guarded(lambda: tracking.forget_unused(project))
+        self._scanner = FolderScanner(project, self.worker("scan"), repeat=mode is Mode.WINDOW)
+        self._library = Library(project, self.table, self._scanner)
+        self._fitter = Fitter(
+            project, self.table, self.worker("fit", awaited=True), self._count_scores
+        )
+        self._edited()
+        if mode is Mode.WINDOW and self.table.example_counts().any():
+            self.table.restore(self._predictions.get(self._predictions_key) or b"")
 
     def __enter__(self) -> Self:
         return self
@@ -92,9 +109,7 @@ class Session:
     def __exit__(self, *_exception: object) -> None:
         self.close()
 
-    def lane(self, name: str, awaited: bool = False) -> Lane:
-        self._lanes.append(Lane(name, self.mailbox, self._failed, awaited))
-        return self._lanes[-1]
+    # Editing
 
     def apply(self, edit: Edit) -> None:
         self.project.apply(edit)
@@ -108,265 +123,308 @@ class Session:
         self.project.redo()
         self._edited()
 
-    def _edited(self) -> None:
-        self.versions.edits += 1
-        self.folders.hold_off()
-        self._saver.try_again()
-        if settings.model_choice(self.project) != self._choice:
-            self._change_model()
-        if settings.method(self.project) != self._method:
-            self._method = settings.method(self.project)
-            self.fitter.fit_again()
-        self._sync()
-        self._settle()
-
-    def use(self, hardware: Hardware) -> None:
-        self.hardware = hardware
-        self._change_model(again=True)
-
-    def audition(self, backbone: Backbone, take_over: Callable[[], None]) -> None:
-        """Read every image with a model that the project has not chosen yet.
-
-        `take_over` is then called, to make the edit that chooses it. A change of model or device
-        ends the audition.
-        """
-        self._bring_in(backbone)
-        self._take_over = take_over
+    # The folders
 
     @property
-    def auditioning(self) -> bool:
-        return self._take_over is not None
+    def missing_folders(self) -> set[int]:
+        return self._scanner.missing
 
-    def end_audition(self) -> None:
-        self._take_over = None
-        self._change_model()
+    @property
+    def skipped(self) -> dict[int, Skipped]:
+        return self._scanner.skipped
+
+    @property
+    def is_listing(self) -> bool:
+        """Whether some folder has not been looked through yet."""
+        return self._scanner.first_look
+
+    def look_again(self) -> None:
+        self._scanner.look_again()
 
     def open_folders(self, keep_fit: bool) -> None:
         """From MODEL_ONLY: label the folders too."""
-        self.mode, self.fitter.frozen, self._seen_folders = Mode.COMMAND, keep_fit, None
+        if self._mode is Mode.MODEL_ONLY:
+            self._mode, self._fitter.frozen = Mode.COMMAND, keep_fit
+            for embeddings in self._encoders.all:
+                embeddings.opens_folders = True
+            self._library.touch_all()
 
-    def require_fit(self) -> Fit:
-        if self.fitter.fit is None:
-            raise FslError("There are no readable examples. Give at least one class an image.")
-        if self.fitter.problem:
-            raise FslError(self.fitter.problem)
-        return self.fitter.fit
-
-    def favour(self, visible: Collection[int]) -> None:
-        self.fitter.visible = np.array(visible, int)
-        self.reader.favour(visible)
+    # Reading
 
     @property
-    def reader(self) -> Reader:
-        """The one that has work to do."""
-        return (self.incoming or self.index).reader
+    def hardware(self) -> Hardware:
+        return self._encoders.hardware
+
+    @property
+    def backbone(self) -> Backbone:
+        return self._encoders.serving.backbone
+
+    @property
+    def embedder(self) -> Embedder | None:
+        """The one behind the fit, for pictures from elsewhere. None until the device is known."""
+        return self._encoders.serving.reader.embedder
+
+    @property
+    def vectors(self) -> Vectors:
+        return self._encoders.serving.vectors
+
+    @property
+    def read_errors(self) -> Mapping[int, str]:
+        return self._encoders.serving.errors
+
+    @property
+    def all_read(self) -> bool:
+        return not self.is_listing and self._encoders.serving.is_done
+
+    @property
+    def reading(self) -> ReadingState:
+        return self._encoders.state
+
+    def progress(self) -> Progress | None:
+        reading = self.reading
+        if reading.preparing or not reading.remaining:
+            return reading.preparing or (
+                Progress("Looking for images") if self.is_listing else None
+            )
+        known = int(np.count_nonzero(self.table.listed | (self.table.decision != UNDECIDED)))
+        total = max(reading.remaining, known)
+        return Progress("Reading images", total - reading.remaining, total)
+
+    def favour(self, visible: Collection[int]) -> None:
+        """Read and score these before the rest."""
+        self._fitter.visible = ids(visible)
+        self._encoders.working.favour(self._fitter.visible)
+
+    def pause_reading(self) -> None:
+        self._encoders.working.pause()
+
+    def resume_reading(self) -> None:
+        for embeddings in self._encoders.all:
+            embeddings.resume()
+
+    def use(self, hardware: Hardware) -> None:
+        self._encoders.use(hardware)
+        self._sync()
+
+    def model_failed(self, error: Exception) -> None:
+        """For a user of `embedder`: it is dealt with as a failure of the session's own reading."""
+        self._encoders.serving.reader.failure = error
+
+    def with_model(
+        self, work: Callable[[Embedder, Fit], Result], reporter: Reporter = SILENT
+    ) -> Result:
+        """Blocks. If the GPU fails, the fit is made again on the CPU, and the work is repeated."""
+        while True:
+            try:
+                fit = self.require_fit()
+                assert self.embedder
+                return work(self.embedder, fit)
+            except GpuFailed as failure:
+                self.model_failed(failure)
+                self.finish(reporter)
+
+    # Changing to a model that the project has not chosen yet
+
+    def stage_model(self, backbone: Backbone, choose: Callable[[], None]) -> None:
+        """Once it has read every image, `choose` is called to make the edit that chooses it."""
+        self._encoders.stage_candidate(backbone)
+        self._choose_candidate = choose
+
+    @property
+    def has_staged_model(self) -> bool:
+        return self._encoders.has_candidate
+
+    def drop_staged_model(self) -> None:
+        if self._encoders.has_candidate:
+            self._encoders.drop_candidate()
+
+    # The fit
+
+    @property
+    def fit(self) -> Fit | None:
+        return self._fitter.fit
+
+    @property
+    def checked_fit(self) -> Fit | None:
+        """The last thorough fit, which has the left-out results."""
+        return self._fitter.checked
+
+    @property
+    def training_set(self) -> TrainingSet:
+        return self._fitter.training_set
+
+    @property
+    def method_problem(self) -> str:
+        """Why the chosen method cannot be used, so that the default is."""
+        return self._fitter.problem
 
     @property
     def novelty_limit(self) -> float:
         return novelty_limit(settings.strictness(self.project))
 
     @property
-    def all_read(self) -> bool:
-        return not (self.folders.first_look or self._to_request or self.index.reader.remaining)
+    def is_current(self) -> bool:
+        """Whether the scores take in every label given so far, if only by a quick fit."""
+        return self._fitter.is_current
+
+    def when_final(self, action: Callable[[], object]) -> None:
+        """Call it from a pump, once the scores are the thorough fit's."""
+        self._when_final.append(action)
+
+    def require_fit(self) -> Fit:
+        if self.fit is None:
+            raise FslError("There are no readable examples. Give at least one class an image.")
+        if self.method_problem:
+            raise FslError(self.method_problem)
+        return self.fit
+
+    # Running
+
+    def worker(self, name: str, awaited: bool = False) -> Worker:
+        """`awaited` is for work that a person sits waiting for."""
+        is_nice = self._mode is Mode.WINDOW and not awaited
+        self._workers.add(worker := Worker(name, self._mailbox, self._failed, is_nice))
+        return worker
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(
+            table=self.table.snapshot(),
+            files=self.project.files.snapshot(),
+            items=self.project.items.snapshot(),
+            vectors=self.vectors,
+            prior=self.backbone.prior,
+            fit=self.fit,
+            checked=self.checked_fit,
+            novelty_limit=self.novelty_limit,
+            files_version=self.versions.files,
+            embeddings_version=self.versions.embeddings,
+        )
 
     @property
     def idle(self) -> bool:
-        read = self.all_read and not (
-            self.incoming or self.folders.looking or self.reader.needs_model
-        )
-        return read and self.fitter.settled and not self._saving
+        encoders, is_saving = self._encoders, self._saves and self._autosave.busy
+        is_busy = encoders.staged or self._scanner.looking or is_saving or self._when_final
+        is_ready = self.all_read and encoders.serving.reader.is_ready
+        return is_ready and not is_busy and self._fitter.is_final(all_read=True)
 
-    @property
-    def _keeps(self) -> bool:
-        return not self.fitter.frozen and self.mode is not Mode.MODEL_ONLY
-
-    @property
-    def _saving(self) -> bool:
-        return self._keeps and self._saver.busy
-
-    def progress(self) -> Progress | None:
-        if self.reader.preparing:
-            return self.reader.preparing
-        if remaining := self.reader.remaining + len(self._to_request):
-            total = max(
-                remaining, int((self.table.listed | (self.table.decision != UNDECIDED)).sum())
-            )
-            return Progress("Reading images", total - remaining, total)
-        return Progress("Looking for images") if self.folders.first_look else None
-
-    def pump(self) -> None:
+    def pump(self, wait: float = 0) -> None:
         """Take in what the workers have done, and give them more. Returns in tens of ms."""
-        self._saver.guarded(lambda: self.mailbox.deliver(0.015))
-        for index in self._indexes:
-            index.absorb(_A_STEP)
-        if isinstance(self.reader.failure, GpuFailed):
-            self.use(replace(self.hardware, device="cpu"))
+        self._autosave.guarded(lambda: self._mailbox.deliver(0.01, wait))
         self._sync()
-        if self.incoming and not (self._to_request or self.incoming.reader.remaining):
-            self._incoming_has_read()
-        self.fitter.step(self.index, self.all_read, self.mode is Mode.WINDOW)
-        if self._keeps:
-            self._saver.step(self.index, self.fitter.lesson, self.all_read)
+        encoders = self._encoders
+        if encoders.has_candidate and encoders.working.is_done and not self.is_listing:
+            self._autosave.guarded(self._choose_candidate)
+        encoders.step(self.notices.warn)
+        self._sync()
+        all_read = self.all_read
+        if self._when_final:
+            self._fitter.hurry()
+        self._fitter.step(encoders.serving, all_read, self._mode is Mode.WINDOW)
+        if self._saves:
+            self._autosave.step(encoders.serving, self.training_set, all_read)
+        while self._when_final and self._fitter.is_final(all_read):
+            self._when_final.pop(0)()
 
-    def finish(self, watcher: Watcher = UNWATCHED) -> None:
+    def finish(self, reporter: Reporter = SILENT) -> None:
         """Pump until nothing is left to do, and raise the first failure."""
-        while True:
-            self.pump()
-            while self.notices:
-                watcher.notify(self.notices.popleft())
-            if failure := self._failure or self.reader.failure:
-                if not isinstance(failure, GpuFailed):
-                    self._failure = None
-                    raise failure
-            elif self.idle:
+        for turn in itertools.count():
+            self.pump(wait=0.01 if turn else 0)
+            for notice in self.notices.take_new():
+                reporter.notify(notice.text)
+            if failure := self._failure or self.reading.failure:
+                self._failure = None
+                raise failure
+            if self.idle:
                 return
             if progress := self.progress():
-                watcher.report(progress)
-            watcher.check()
-            time.sleep(0.01)
+                reporter.report(progress)
+            reporter.check()
 
     def close(self) -> None:
+        if self._is_closed:
+            return
+        self._is_closed = True
         try:
-            for index in self._indexes:
-                index.reader.close()
-                index.absorb(len(index.reader.readings))
-            self._saver.keeper.keep(self.index, self.fitter.lesson.images, only=False)
-            # An example's file may be on a card that is about to be wiped.
-            deadline = time.monotonic() + 10
-            while self._saving and time.monotonic() < deadline:
-                self._saver.guarded(lambda: self.mailbox.deliver(0.05))
-                self._saver.guarded(self._saver.keeper.step)
-                time.sleep(0.002)
-            self._saver.guarded(self.project.flush)
-            if self.mode is Mode.WINDOW and self.fitter.fit:
-                self._predictions.put({self._predictions_key: self.table.predictions()})
+            for embeddings in self._encoders.all:
+                embeddings.close()
+            if self._saves:
+                self._take_news()
+                self._autosave.finish(self._encoders.serving, self.training_set, self._mailbox)
+                self._autosave.guarded(self.project.flush)
+            if self._mode is Mode.WINDOW and self.fit:
+                self._predictions.put(self._predictions_key, self.table.predictions())
         finally:
-            for lane in self._lanes:
-                lane.close()
+            for worker in list(self._workers):
+                worker.close()
             self.thumbnails.close()
             self._predictions.close()
             self.project.close()
 
     @property
-    def _indexes(self) -> list[Index]:
-        return [self.index, self.incoming] if self.incoming else [self.index]
+    def _saves(self) -> bool:
+        return self._mode in (Mode.WINDOW, Mode.COMMAND) and not self._fitter.frozen
 
     @property
     def _predictions_key(self) -> str:
-        return f"{self.project.setting('id')} {self.index.backbone.key}"
+        return f"{self.project.setting('id')} {self.backbone.key}"
 
-    def _reader(self, backbone: Backbone) -> Reader:
-        window = self.mode is Mode.WINDOW
-        return Reader(
-            backbone,
-            self.hardware,
-            self.thumbnails if window else None,
-            self.notices.append,
-            beside_window=window,
-        )
+    def _start_embeddings(self, backbone: Backbone, hardware: Hardware) -> ItemEmbeddings:
+        thumbnails = self.thumbnails if self._mode is Mode.WINDOW else None
+        encoder = self._make_encoder(backbone, hardware)
+        reader = EmbeddingWorker(encoder, self.worker("embed"), thumbnails, self.notices.warn)
+        reader.loads_at_once = self._mode is Mode.WINDOW
+        embeddings = ItemEmbeddings(self.project, backbone, reader, self.worker("look up"))
+        embeddings.opens_folders = self._mode is not Mode.MODEL_ONLY
+        return embeddings
 
-    def _change_model(self, again: bool = False) -> None:
-        self._choice, self._take_over = settings.model_choice(self.project), None
-        backbone = settings.backbone(self.project)
-        if backbone.key == self.index.backbone.key and not again:
-            self._dismiss_incoming()
-            self.index.backbone = backbone  # its prior or its methods may be new
-            self.fitter.fit_again()
-        elif again or not (self.incoming and self.incoming.backbone.key == backbone.key):
-            incoming = self._bring_in(backbone)
-            if self.folders.first_look or self.index.reader.remaining or self.index.reader.failure:
-                self._serve(incoming)  # the old model has no whole folder to show meanwhile
-
-    def _bring_in(self, backbone: Backbone) -> Index:
-        self._dismiss_incoming()
-        self.incoming = Index(self.project, self._reader(backbone))
-        self._to_request = deque(self.project.images)
-        return self.incoming
-
-    def _dismiss_incoming(self) -> None:
-        if self.incoming:
-            self.incoming.reader.close()
-            self.incoming = None
-
-    def _incoming_has_read(self) -> None:
-        if self._take_over and not self.folders.first_look:
-            self._saver.guarded(self._take_over)
-        if self.incoming and not self._take_over:
-            self._serve(self.incoming)
-
-    def _serve(self, index: Index) -> None:
-        self.index.reader.close()
-        self.index, self.incoming = index, None
-        self.fitter.start_over()
-        self.table.embedded[:] = self.table.unreadable[:] = False
-        self.versions.model += 1
-        self._take_embeddings({*index.take_changed(), *index.vectors, *index.errors})
+    def _edited(self) -> None:
+        self._count_edit()
+        self._scanner.hold_off()
+        self._autosave.try_again()
+        method, self._method = self._method, settings.method(self.project)
+        if self._encoders.follow_project() or method != self._method:
+            self._fitter.fit_again()
+        self.table.use_rules(self.novelty_limit, self.project.classes.keys())
+        self._sync()
+        if self.project.path:
+            self._autosave.guarded(lambda: self.spot_checker.close_if_orphaned(self.notices.warn))
 
     def _sync(self) -> None:
-        project = self.project
-        if self.mode is not Mode.MODEL_ONLY:
-            self.folders.step()
-        touched: Collection[int] = project.take_touched()
-        self._saver.keeper.consider(touched)
-        waiting = list(touched)
-        if (folders := (project.folders.copy(), self.folders.missing)) != self._seen_folders:
-            self._seen_folders, touched = folders, project.images
-            self._saver.keeper.consider(project.decisions)
-            self._to_request = deque(project.images)
-            waiting = [key for key, decision in project.decisions.items() if decision.teaches]
-        if touched:
-            listed = self.table.listed.copy()
-            self.table.update(project, touched)
-            self.versions.files += not np.array_equal(listed, self.table.listed)
-        waiting.sort()
-        waiting += (self._to_request.popleft() for _ in range(min(_A_STEP, len(self._to_request))))
-        if waiting:
-            reachable = project.folders.keys() - self.folders.missing
-            for index in self._indexes:
-                index.request(waiting, None if self.mode is Mode.MODEL_ONLY else reachable)
-        if (changed := self.index.take_changed()) or touched:
-            self._take_embeddings(changed)
-        if touched:
-            self._saver.guarded(self._follow_contents)
-
-    def _take_embeddings(self, changed: set[int]) -> None:
-        index, images = self.index, list(changed)
-        self.table.embedded[images] = [key in index.vectors for key in images]
-        self.table.unreadable[images] = [key in index.errors for key in images]
-        for key in sorted(changed & index.errors.keys() & self.project.decisions.keys()):
-            self.notices.append(f"Cannot read {self.project.images[key].path}: {index.errors[key]}")
-        self.versions.embeddings += bool(changed)
-        self.fitter.notice(changed)
-        self._scored()
+        if self._mode in (Mode.WINDOW, Mode.COMMAND):
+            self._scanner.step()
+        self._take_news()
+        self._autosave.guarded(self._follow_contents)
+        self.versions.files = self._library.version
 
     def _follow_contents(self) -> None:
-        table = self.table
-        strays = (table.decision != UNDECIDED) & ~table.listed & (table.draw != 0)
-        twins = (
-            table.listed & (table.decision == UNDECIDED) & np.isin(table.draw, table.draw[strays])
-        )
-        strays &= np.isin(table.draw, table.draw[twins])
-        since = (
-            dict(zip(np.flatnonzero(m).tolist(), table.since[m].tolist(), strict=True))
-            for m in (strays, twins)
-        )
-        if files.follow_contents(self.project, *since):
-            self.versions.edits += 1
-            self.versions.files += 1
-            self._sync()
+        while self._library.follow_contents():
+            self._count_edit()
+            self._take_news()
 
-    def _scored(self) -> None:
+    def _take_news(self) -> None:
+        """From the project to the table and the encoders, and from those to the fitter."""
+        if len(touched := self._library.take_touched()):
+            self._autosave.archiver.consider(touched[self.table.are_examples(touched)])
+            self._encoders.want(touched, self.missing_folders)
+        if self.versions.model != self._encoders.swaps:
+            self.versions.model = self._encoders.swaps
+            self._fitter.start_over()
+        changed = self._encoders.take_changed(self.notices.warn)
+        self.versions.embeddings += bool(len(changed))
+        if len(changed) or len(touched):
+            self._fitter.notice(changed)
+            self._count_scores()
+
+    def _count_edit(self) -> None:
+        self.versions.edits += 1
+
+    def _count_scores(self) -> None:
         self.versions.scores += 1
-        self._settle()
-
-    def _settle(self) -> None:
-        self.table.settle(self.novelty_limit, self.project.classes.keys())
 
     def _failed(self, error: Exception) -> None:
-        if self.mode is not Mode.WINDOW:
+        if self._mode is not Mode.WINDOW:
             self._failure = self._failure or error
         elif isinstance(error, FslError):
-            self.notices.append(str(error))
+            self.notices.error(str(error))
         else:
-            _log.error("A background job failed", exc_info=error)
-            self.notices.append(f"Something went wrong in the background: {cause(error)}")
+            self.notices.error(f"Something went wrong in the background: {cause(error)}", error)

@@ -6,50 +6,34 @@ from functools import cached_property
 
 import numpy as np
 
-from fsl_desktop.arrays import Array, chunks
-from fsl_desktop.engine.fitting import Fit
-from fsl_desktop.engine.index import Vectors, gather
-from fsl_desktop.engine.lesson import folder_sample
-from fsl_desktop.engine.session import Session
-from fsl_desktop.engine.table import Table
+from fsl_desktop.engine.learning.fit import Fit
+from fsl_desktop.engine.learning.training_set import folder_sample
+from fsl_desktop.engine.library.item_table import ItemTable
+from fsl_desktop.engine.vectors.vectors import Vectors
 from fsl_desktop.methods.base import Prior
 from fsl_desktop.methods.space import Space
-from fsl_desktop.project.records import ImageFile
+from fsl_desktop.project.tables import FileTable, ItemRecords
 from fsl_desktop.review.layout import principal_axes
+from fsl_desktop.support.arrays import Array, chunks
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    table: Table
-    images: dict[int, ImageFile]
+    """It shares the session's arrays, so it costs next to nothing to take."""
+
+    table: ItemTable
+    files: FileTable
+    items: ItemRecords
     vectors: Vectors
-    fingerprints: Vectors
     prior: Prior
     fit: Fit | None
     checked: Fit | None
     novelty_limit: float
+    files_version: int
     embeddings_version: int
 
-    @classmethod
-    def of(cls, session: Session) -> "Snapshot":
-        index = session.index
-        return cls(
-            table=session.table.snapshot(),
-            images=session.project.images.copy(),
-            vectors=index.vectors.copy(),
-            fingerprints=index.fingerprints.copy(),
-            prior=index.backbone.prior,
-            fit=session.fitter.fit,
-            checked=session.fitter.checked,
-            novelty_limit=session.novelty_limit,
-            embeddings_version=session.versions.embeddings,
-        )
-
-    def embeddings(self, images: Array) -> Array:
-        return gather(self.vectors, images, self.prior.dimensions)
-
     def sample(self, images: Array) -> Array:
-        return self.embeddings(images[folder_sample(self.table.draw[images])])
+        return self.vectors[images[folder_sample(self.table.content_key[images])]]
 
     @cached_property
     def space(self) -> Space:
@@ -60,7 +44,7 @@ class Snapshot:
         return self.prior.space(centre)
 
     def points(self, images: Array) -> Array:
-        return self.space.points(self.embeddings(images))
+        return self.space.points(self.vectors[images])
 
     def reducer(self, images: Array) -> Callable[[Array], Array]:
         """A function from raw embeddings to the main axes along which these images differ."""
@@ -76,5 +60,5 @@ class Snapshot:
         parts = []
         for part in chunks(max(1, len(images)), 256):
             check()
-            parts.append(measure(self.embeddings(images[part])))
+            parts.append(measure(self.vectors[images[part]]))
         return np.concatenate(parts)

@@ -1,1 +1,1 @@
-"""Labels in and out, one format a file."""
+"""Labels and models in other tools' formats. The list of formats, and the rows that go out."""

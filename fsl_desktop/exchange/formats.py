@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from fsl_desktop.project.records import Status
 
+# Lies beside class folders, with the names that a folder cannot have, and each copy's origin.
+CLASS_RECORD = "fsl-desktop.json"
+
 DECIDED = (Status.CONFIRMED, Status.ACCEPTED)
 LABELLED = (*DECIDED, Status.PREDICTED)
 EVERY = tuple(status for status in Status if status is not Status.WAITING)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from fsl_desktop.project.records import Status
-from fsl_desktop.project.sources import Sources
+from fsl_desktop.project.sources import PictureSources
 
 
 class Row(NamedTuple):
@@ -15,7 +15,7 @@ class Row(NamedTuple):
     taken: str
 
 
-class Entry(NamedTuple):
+class ExportItem(NamedTuple):
     row: Row
-    sources: Sources
+    sources: PictureSources
     group: int  # equal for near copies and frames of one take, where a format asks for that

@@ -1,1 +1,1 @@
-"""The window: the only place that imports Qt."""
+"""The window. Only this package imports Qt, and its widgets live on the GUI thread."""

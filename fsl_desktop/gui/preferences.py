@@ -7,7 +7,7 @@ from typing import Any
 
 from PySide6.QtCore import QSettings
 
-from fsl_desktop.places import data_folder
+from fsl_desktop.support.paths import data_folder
 
 _RECENT = 8
 

@@ -1,1 +1,1 @@
-"""Few-shot methods: embeddings in, scores out."""
+"""Few-shot methods, from embeddings to scores: their interface, catalogue and shared parts."""

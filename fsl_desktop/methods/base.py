@@ -5,8 +5,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from fsl_desktop.arrays import Array
 from fsl_desktop.methods.space import Space
+from fsl_desktop.support.arrays import Array
 
 FOLDER_SAMPLE = 1000  # how many unlabelled images a fit looks at
 FEATURE_LENGTH = 3  # at which squared distances make about the right logits
@@ -34,7 +34,7 @@ class Prior:
         return Space(centre, self.view_sizes, np.array(self.view_weights))
 
     def features(self, embeddings: Array, centre: Array) -> Array:
-        """What the family's methods compare: a lone view as it is, and several as a point."""
+        """What the neural methods compare: a lone view as it is, and several as a point."""
         if self.is_raw:
             return embeddings.astype(np.float32)
         return FEATURE_LENGTH * self.space(centre).points(embeddings)
@@ -46,23 +46,27 @@ class Task:
 
     examples: Array  # (n, dimensions)
     labels: Array  # (n,), from 0 up with none missed out
-    fair: Array  # (n,) True where the model neither chose the example nor trained on it
+    unbiased: Array  # (n,) True where the model neither chose the example nor trained on it
     bursts: Array  # (n,) equal and above 0 for frames of one take
     folder: Array  # (at most FOLDER_SAMPLE, dimensions), unlabelled
-    strangers: Array  # (k, dimensions), which a person said are of no class
+    negatives: Array  # (k, dimensions), which a person said are of no class
 
     @classmethod
     def of(cls, examples: Array, labels: Array, folder: Array | None = None) -> "Task":
         """Of independent examples that a person picked."""
-        fair, bursts, none = np.ones(len(labels), bool), np.zeros(len(labels), int), examples[:0]
-        return cls(examples, labels, fair, bursts, none if folder is None else folder, none)
+        unbiased, bursts, none = (
+            np.ones(len(labels), bool),
+            np.zeros(len(labels), int),
+            examples[:0],
+        )
+        return cls(examples, labels, unbiased, bursts, none if folder is None else folder, none)
 
     def part(self, kept: Array) -> "Task":
         return replace(
             self,
             examples=self.examples[kept],
             labels=self.labels[kept],
-            fair=self.fair[kept],
+            unbiased=self.unbiased[kept],
             bursts=self.bursts[kept],
         )
 

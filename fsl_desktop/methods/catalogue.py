@@ -9,10 +9,10 @@ _ANY = 10**9
 
 
 @dataclass(frozen=True)
-class Entry:
+class MethodSpec:
     name: str
     title: str
-    module: str = ""  # "file:Class" under `family`; empty for the default, which needs no torch
+    module: str = ""  # "file:Class" under `neural`; empty for the default, which needs no torch
     has_weights: bool = False
     most_examples: int = _ANY
     most_classes: int = _ANY
@@ -38,21 +38,23 @@ class Entry:
 METHODS = {
     each.name: each
     for each in (
-        Entry(DEFAULT, "Adaptive prototypes"),
-        Entry("prototypical", "Prototypical network", "prototypical:Prototypical"),
-        Entry("prototypical-cosine", "Prototypical, cosine", "prototypical:PrototypicalCosine"),
-        Entry("matching", "Matching network", "matching:Matching", most_examples=5000),
-        Entry("matching-fce", "Matching, full context", "matching_fce:MatchingFce", True, 500),
-        Entry("siamese", "Siamese network", "siamese:Siamese", True, 1000),
-        Entry("relation", "Relation network", "relation:Relation", True, most_classes=200),
-        Entry("nearest", "Nearest neighbour", "nearest:Nearest", most_examples=5000),
-        Entry("protomaml", "Proto-MAML", "protomaml:ProtoMaml", True),
-        Entry("blackbox", "Black-box sequence model", "blackbox:BlackBox", True, 500, 32),
+        MethodSpec(DEFAULT, "Adaptive prototypes"),
+        MethodSpec("prototypical", "Prototypical network", "prototypical:Prototypical"),
+        MethodSpec(
+            "prototypical-cosine", "Prototypical, cosine", "prototypical:PrototypicalCosine"
+        ),
+        MethodSpec("matching", "Matching network", "matching:Matching", most_examples=5000),
+        MethodSpec("matching-fce", "Matching, full context", "matching_fce:MatchingFce", True, 500),
+        MethodSpec("siamese", "Siamese network", "siamese:Siamese", True, 1000),
+        MethodSpec("relation", "Relation network", "relation:Relation", True, most_classes=200),
+        MethodSpec("nearest", "Nearest neighbour", "nearest:Nearest", most_examples=5000),
+        MethodSpec("protomaml", "Proto-MAML", "protomaml:ProtoMaml", True),
+        MethodSpec("blackbox", "Black-box sequence model", "blackbox:BlackBox", True, 500, 32),
     )
 }
 
 
-def entry(name: str) -> Entry:
+def entry(name: str) -> MethodSpec:
     if name not in METHODS:
         raise FslError(f"Unknown method “{name}”. Choose from {', '.join(METHODS)}.")
     return METHODS[name]

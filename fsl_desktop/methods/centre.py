@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fsl_desktop.arrays import Array
 from fsl_desktop.methods.base import Prior, Task
+from fsl_desktop.support.arrays import Array
 
 _FOLDER_PULL = 0.7  # which puts untaught classes further from the prototypes
 
@@ -15,7 +15,7 @@ def centre_of(task: Task, prior: Prior) -> Array:
     if count:
         pull = _FOLDER_PULL * count / (count + 5) * _variety(task.folder, means, prior)
         centre += pull * (task.folder.mean(0, np.float32) - centre)
-    # A lone class centred on itself would leave nothing to tell it from strangers by.
+    # A lone class centred on itself would leave nothing to tell it from other images by.
     general = np.array(prior.centre or np.zeros(prior.dimensions), np.float32)
     pull = 1 / (task.class_count**2 + count / 4) * (0.8 if task.class_count == 1 else 0.5)
     moved: Array = centre + np.float32(pull) * (general - centre)

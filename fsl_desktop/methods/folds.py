@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from fsl_desktop.arrays import Array, chunks
+from fsl_desktop.support.arrays import Array, chunks
 
 _SAME = 0.985  # likeness from which a second example adds nothing
 _NEAR = 0.9  # and from which it would give the answer away

@@ -5,43 +5,43 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from fsl_desktop.arrays import Array
-from fsl_desktop.methods import adaptive
+from fsl_desktop.methods.adaptive import classifier as adaptive
 from fsl_desktop.methods.base import Classifier, Prior, Task
-from fsl_desktop.methods.catalogue import Entry
+from fsl_desktop.methods.catalogue import MethodSpec
+from fsl_desktop.support.arrays import Array
 
 if TYPE_CHECKING:
-    from fsl_desktop.methods.family.classifier import Member
+    from fsl_desktop.methods.neural.classifier import NeuralLearner
 
 
 @dataclass(frozen=True)
 class Learner:
     prior: Prior
-    entry: Entry
+    entry: MethodSpec
     weights: Mapping[str, Array]
 
     @cached_property
-    def _member(self) -> "Member | None":
+    def _neural(self) -> "NeuralLearner | None":
         if not self.entry.module:
             return None
-        from fsl_desktop.methods.family.classifier import Member  # which loads torch
+        from fsl_desktop.methods.neural.classifier import NeuralLearner  # which loads torch
 
-        return Member(self.entry, self.prior, self.weights)
+        return NeuralLearner(self.entry, self.prior, self.weights)
 
     def fit(self, task: Task, check: Callable[[], None] = lambda: None) -> Classifier:
         default = adaptive.fit(task, self.prior, check)
-        return self._member.fit(task, default, check) if self._member else default
+        return self._neural.fit(task, default, check) if self._neural else default
 
     def refit(self, task: Task, previous: Classifier | None) -> Classifier:
         """A quick fit, which takes what is slow to find from a fit to nearly the same task."""
-        if self._member:
-            return self._member.refit(task, previous)
+        if self._neural:
+            return self._neural.refit(task, previous)
         return adaptive.refit(task, self.prior, previous)
 
     def guess(self, task: Task, queries: Array) -> Array:
-        """Each query's best class, without the work that only doubt needs."""
+        """Each query's best class, without the work that only calibration needs."""
         self.entry.require_room(len(task.labels), task.class_count)
-        if self._member:
-            return self._member.guess(task, queries)
+        if self._neural:
+            return self._neural.guess(task, queries)
         best: Array = self.fit(task).score(queries).probabilities.argmax(1)
         return best

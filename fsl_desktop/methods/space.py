@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fsl_desktop.arrays import Array
+from fsl_desktop.support.arrays import Array, as_float32
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,10 @@ class Space:
 
     def points(self, embeddings: Array) -> Array:
         """(n, dimensions) raw views to points of the same shape."""
-        points = embeddings.astype(np.float32)
+        points = as_float32(embeddings)
         points -= self.centre
         for view, weight in zip(self.views, self.weights, strict=True):
             part = points[:, view]
-            squared = np.maximum(np.einsum("nd,nd->n", part, part), 1e-12)
+            squared = np.maximum(np.vecdot(part, part), 1e-12)
             part *= np.sqrt(np.float32(weight) / squared)[:, None]
         return points

@@ -1,1 +1,1 @@
-"""The project file, and the edits that change it."""
+"""What a project holds, and the edits that change it. No threads, and no model is run."""

@@ -1,40 +1,17 @@
 """The things a person can do to a project. Each builds one Edit and changes nothing itself."""
 
 import itertools
-import os
-import re
-import time
-import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 
 from fsl_desktop.errors import FslError
-from fsl_desktop.images.decode import Source, content_hash
-from fsl_desktop.images.find import require_folder
-from fsl_desktop.images.framing import Region
-from fsl_desktop.project.files import has_moved_to
+from fsl_desktop.media.find import require_folder
+from fsl_desktop.media.framing import Region
+from fsl_desktop.project.classes import class_name
+from fsl_desktop.project.edit_builder import EditBuilder, Example
 from fsl_desktop.project.project import Edit, Project
-from fsl_desktop.project.records import (
-    Decision,
-    Folder,
-    ImageFile,
-    LabelClass,
-    Origin,
-    Setting,
-    Status,
-)
-from fsl_desktop.words import valid_text
-
-MAX_NAME = 255
-# The Okabe–Ito colours first, then Paul Tol's: both sets stay apart under colour blindness.
-COLOURS = (
-    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#ddcc33"),
-    *("#7b61c9", "#882255", "#44aa99", "#999933", "#ee8866", "#117733", "#aa4499"),
-)
-
-Example = Source | int  # a file, an encoded picture, or an image of the project
+from fsl_desktop.project.records import Decision, Folder, Merge, Origin, Setting, Status
+from fsl_desktop.project.tracking import has_moved_to
 
 
 def add_folder(project: Project, path: Path) -> Edit:
@@ -79,18 +56,6 @@ def change_settings(name: str, values: Mapping[str, str]) -> Edit:
     return Edit(name, {"settings": {key: Setting(value) for key, value in values.items()}})
 
 
-def class_name(typed: str) -> str:
-    """One line of valid text, in the one Unicode form, whichever system wrote it."""
-    text = valid_text(typed)
-    text = re.sub(r"[\x00-\x1f\x7f-\x9f\ufeff\ufffe\uffff]", " ", text)
-    name = " ".join(unicodedata.normalize("NFC", text).split())
-    if not name:
-        raise FslError("A class needs a name.")
-    if len(name) > MAX_NAME:
-        raise FslError(f"A class name can have at most {MAX_NAME} characters.")
-    return name
-
-
 def unused_class_name(project: Project) -> str:
     names = (f"Class {number}" for number in itertools.count(len(project.classes) + 1))
     return next(name for name in names if project.class_named(name) is None)
@@ -113,118 +78,65 @@ def recolour_class(project: Project, key: int, colour: str) -> Edit:
 def merge_class(project: Project, key: int, into: int) -> Edit:
     if key == into:
         raise FslError("A class cannot be merged into itself.")
-    moved = {image: each._replace(label=into) for image, each in project.labelled_as([key]).items()}
-    return Edit("merge classes", {"classes": {key: None}, "decisions": moved})
+    moved = {}
+    for item, each in project.labelled_as([key]).items():
+        labels = (e._replace(class_id=into) if e.class_id == key else e for e in each.labels)
+        moved[item] = each._replace(labels=tuple({e.class_id: e for e in labels}.values()))
+    gone = {"classes": {key: None}, "merges": {key: Merge(into)}}
+    return Edit("merge classes", {**gone, "decisions": moved})  # type: ignore[dict-item]
 
 
 def delete_class(project: Project, key: int) -> Edit:
-    freed = dict.fromkeys(project.labelled_as([key]))
-    return Edit("delete class", {"classes": {key: None}, "decisions": freed})
+    left = {}
+    for item, each in project.labelled_as([key]).items():
+        others = tuple(label for label in each.labels if label.class_id != key)
+        left[item] = each._replace(labels=others) if others else None
+    return Edit("delete class", {"classes": {key: None}, "decisions": left})
 
 
-def teach(
+def add_examples(
     project: Project,
     examples: Mapping[str, Sequence[Example]],
     origin: Origin = Origin.DROPPED,
     burst: int | None = None,
 ) -> Edit:
     """Confirm examples by class name, making the classes that do not exist yet."""
-    draft, decisions = Draft(project), dict[int, Decision]()
+    builder, decisions = EditBuilder(project, burst), dict[int, Decision]()
     for typed, members in examples.items():
-        label = draft.class_id(typed)
-        decision = Decision(Status.CONFIRMED, label, None, origin, time.time(), burst)
-        decisions |= dict.fromkeys(map(draft.image_id, members), decision)
-    return draft.edit("add examples" if decisions else "add class", decisions)
+        decision = Decision.now(Status.CONFIRMED, builder.class_id(typed), origin)
+        decisions |= dict.fromkeys(map(builder.item_id, members), decision)
+    return builder.edit("add examples" if decisions else "add class", decisions)
 
 
 def confirm(project: Project, answers: Mapping[int, tuple[int, Origin]]) -> Edit:
-    """Confirm images, each as its own class. One that is already so keeps its origin."""
-    now = time.time()
-    decisions = {
-        image: Decision(Status.CONFIRMED, label, None, origin, now)
-        for image, (label, origin) in answers.items()
-        if project.decisions.get(image, ())[:2] != (Status.CONFIRMED, label)
-    }
+    """Confirm items, each as its own class.
+
+    One that is already so keeps its origin, unless it was only confirmed in bulk.
+    """
+    decisions = {}
+    for item, (label, origin) in answers.items():
+        old = project.decisions.get(item)
+        if not (old and old.says(Status.CONFIRMED, label)) or old.origin is Origin.BULK != origin:
+            decisions[item] = Decision.now(Status.CONFIRMED, label, origin)
     return Edit("label", {"decisions": decisions})
 
 
 def accept(project: Project, predictions: Iterable[tuple[int, int, float]]) -> Edit:
-    """Fix predictions (image, class, confidence). What a person has decided stays."""
-    now = time.time()
+    """Fix predictions (item, class, confidence). What a person has decided stays."""
+    exists = project.items.exists
     decisions = {
-        image: Decision(Status.ACCEPTED, label, confidence, Origin.BULK, now)
-        for image, label, confidence in predictions
-        if image not in project.decisions and label in project.classes and image in project.images
+        item: Decision.now(Status.ACCEPTED, label, Origin.BULK, confidence)
+        for item, label, confidence in predictions
+        if item not in project.decisions and label in project.classes
+        if item < len(exists) and exists[item]
     }
     return Edit("accept predictions", {"decisions": decisions})
 
 
-def set_aside(images: Iterable[int], status: Status, origin: Origin = Origin.CORRECTED) -> Edit:
-    decision = Decision(status, None, None, origin, time.time())
+def set_aside(items: Iterable[int], status: Status, origin: Origin = Origin.CORRECTED) -> Edit:
     name = "exclude" if status == Status.EXCLUDED else "mark as none of these"
-    return Edit(name, {"decisions": dict.fromkeys(images, decision)})
+    return Edit(name, {"decisions": dict.fromkeys(items, Decision.now(status, None, origin))})
 
 
-def clear(project: Project, images: Iterable[int]) -> Edit:
-    return Edit("remove label", {"decisions": {i: None for i in images if i in project.decisions}})
-
-
-class Draft:
-    """Finds the project's class for a name and its image for an example, or makes them."""
-
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self._ids: dict[str, int] = {each.name: key for key, each in project.classes.items()}
-        self._colours = Counter(each.colour for each in project.classes.values())
-        self.classes: dict[int, LabelClass] = {}
-        self._images: dict[int, ImageFile] = {}
-        self._copies: dict[int, tuple[bytes]] = {}
-
-    def edit(self, name: str, decisions: Mapping[int, Decision]) -> Edit:
-        made = {"classes": self.classes, "images": self._images, "copies": self._copies}
-        return Edit(name, {**made, "decisions": decisions})  # type: ignore[dict-item]
-
-    def class_id(self, typed: str) -> int:
-        if (name := class_name(typed)) not in self._ids:
-            colour = min(COLOURS, key=lambda each: self._colours[each])
-            self._colours[colour] += 1
-            self._ids[name] = self._project.new_id("classes")
-            self.classes[self._ids[name]] = LabelClass(name, colour)
-        return self._ids[name]
-
-    def image_id(self, example: Example) -> int:
-        if isinstance(example, int):
-            return example
-        if isinstance(example, bytes):
-            if (content := content_hash(example)) not in self._pictures:
-                key = self._pictures[content] = self._project.new_id("images")
-                self._images[key] = ImageFile(None, f"Picture {key}", content=content)
-                self._copies[key] = (example,)
-            return self._pictures[content]
-        image = self._describe(example)
-        if image[:4] not in self._files:
-            self._files[image[:4]] = self._project.new_id("images")
-            self._images[self._files[image[:4]]] = image
-        return self._files[image[:4]]
-
-    @cached_property
-    def _files(self) -> dict[tuple[int | None, str, int, int], int]:
-        return {each[:4]: key for key, each in self._project.images.items() if each.present}
-
-    @cached_property
-    def _pictures(self) -> dict[str, int]:
-        """Those that never were files, by content."""
-        decided = ((key, self._project.images[key]) for key in self._project.decisions)
-        return {e.content: key for key, e in decided if e.is_picture}
-
-    def _describe(self, path: Path) -> ImageFile:
-        path = path.parent.resolve() / path.name
-        try:
-            status = os.stat(path)
-            stamp = status.st_size, status.st_mtime_ns
-        except OSError:  # reading it will report why
-            stamp = 0, 0
-        for key, folder in self._project.shown_folders().items():
-            if path.is_relative_to(folder.path):
-                return ImageFile(key, path.relative_to(folder.path).as_posix(), *stamp)
-        return ImageFile(None, str(path), *stamp)
+def clear(project: Project, items: Iterable[int]) -> Edit:
+    return Edit("remove label", {"decisions": {i: None for i in items if i in project.decisions}})

@@ -1,20 +1,23 @@
 """A project in memory, beside its file."""
 
-import itertools
 import os
-import sqlite3
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fsl_desktop.errors import ProjectError, cause
-from fsl_desktop.images.framing import WHOLE, Region
-from fsl_desktop.project.records import Decision, Folder, ImageFile, LabelClass, Setting, Status
-from fsl_desktop.project.store import Rows, Store, opening
+import numpy as np
 
-_MOST_IDS = 50_000_000  # they index arrays
+from fsl_desktop.errors import ProjectError, cause
+from fsl_desktop.media.framing import WHOLE, Region
+from fsl_desktop.project.loading import Contents
+from fsl_desktop.project.records import Decision, File, Folder, Item, Setting
+from fsl_desktop.project.storage.store import Rows, Store, opening
+from fsl_desktop.support.arrays import Array, chunks, ids
+
+_UNDOABLE = ("settings", "folders", "classes", "merges", "decisions")
+_FLUSHED_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -25,27 +28,32 @@ class Edit:
     tables: Mapping[str, Rows]
 
 
-class Project:
-    """Used from one thread. A decision is on disk before it shows in memory."""
+class Project(Contents):
+    """Folders, classes, files, items and decisions, with their undo history. For one thread.
+
+    Read its tables directly. They change in three ways:
+
+    - `apply` takes an edit, which is what a person did. It is on disk before it shows in memory,
+      and can be undone.
+    - `write` records a fact, such as a spot check, just as safely but not for undoing.
+    - `add_files` and the `note_` methods record what a scan or a read can find out again.
+      `flush` saves that later, and so does any write that refers to it.
+
+    No id is ever given twice, so whatever names one can find it gone, but never someone else's.
+    """
 
     def __init__(self, store: Store, source: Path | None = None) -> None:
         self.store = store
         try:
             with opening(source):
-                self._load()
+                super().__init__(store)
         except ProjectError:
             store.close()
             raise
         self.done: list[Edit] = []  # each is the edit that takes a step back
         self.undone: list[Edit] = []
-        # Ids are never used twice in a sitting, since the undo history refers to them.
-        self._last_ids = {
-            table: max(getattr(self, table), default=0)
-            for table in ("folders", "classes", "images")
-        }
-        self.dropped: list[int] = []  # images that an edit of this sitting has added
-        self._touched: set[int] = set()
-        self._unsaved: dict[int, ImageFile] = {}
+        self.dropped: list[int] = []  # files that edits have added since the project was opened
+        self._touched: list[Array] = []
 
     @classmethod
     def new(cls, path: Path | None = None) -> "Project":
@@ -57,49 +65,11 @@ class Project:
 
     @classmethod
     def open(cls, path: Path) -> "Project":
-        return cls(Store.open(path), path)
+        return cls(Store.open(path, try_out=Contents), path)
 
     @classmethod
     def open_copy(cls, path: Path) -> "Project":
         return cls(Store.open_copy(path), path)
-
-    def _load(self) -> None:
-        rows = self.store.rows
-        try:
-            self.settings = {key: Setting(*row) for key, row in rows("settings")}
-            self.folders = {key: Folder(*row) for key, row in rows("folders")}
-            self.classes = {key: LabelClass(*row) for key, row in rows("classes")}
-            self.images = {key: ImageFile(*row) for key, row in rows("images")}
-            self.decisions = {key: Decision(*row) for key, row in rows("decisions")}
-        except (TypeError, AttributeError, UnicodeError) as error:
-            raise sqlite3.DatabaseError("a row is not in its table's form") from error
-        if not self._values_make_sense():
-            raise sqlite3.DatabaseError("a value is not of its kind")
-        labels = {decision.label for decision in self.decisions.values()} - {None}
-        if not (
-            self.decisions.keys() <= self.images.keys()
-            and labels <= self.classes.keys()
-            and {decision.status for decision in self.decisions.values()} <= set(Status)
-        ):
-            raise sqlite3.DatabaseError("a label has lost its image or class")
-
-    def _values_make_sense(self) -> bool:
-        """SQLite takes any value in any column, and the file may be someone else's."""
-        try:
-            for folder in self.folders.values():
-                Region.parse(folder.region)
-            Region.parse(self.setting("camera region"))
-            return (
-                0 <= float(self.setting("strictness", "0")) <= 1
-                and int(self.setting("detail") or 0) >= 0
-                and all(isinstance(v, str) for each in self.settings.values() for v in each)
-                and all(isinstance(v, str) for each in self.classes.values() for v in each)
-                and all(0 < key <= _MOST_IDS for key in (*self.images, *self.classes))
-                and all(int(each.content or "0", 16) >= 0 for each in self.images.values())
-                and all(each.time + (each.burst or 0) >= 0 for each in self.decisions.values())
-            )
-        except (ValueError, TypeError, AttributeError):
-            return False
 
     @property
     def path(self) -> Path | None:
@@ -133,53 +103,90 @@ class Project:
         self._last_ids[table] += 1
         return self._last_ids[table]
 
-    def setting(self, name: str, default: str = "") -> str:
-        return self.settings.get(name, Setting(default)).value
-
-    def write(self, tables: Mapping[str, Rows]) -> None:
-        """Record facts, which are not for undoing."""
-        named = (
-            key
-            for t in ("images", "decisions", "copies", "embeddings")
-            for key in tables.get(t, ())
+    def write(self, tables: Mapping[str, Rows], items: Array | None = None) -> None:
+        """Record facts. `items` are others that the rows refer to, and so must be saved too."""
+        named = ids(
+            key for name in ("items", "decisions", "copies") for key in tables.get(name, ())
         )
-        due = {key: self._unsaved[key] for key in named if key in self._unsaved}
-        self.store.write({**tables, "images": {**due, **tables.get("images", {})}})
-        for key in due:
-            del self._unsaved[key]
-        for table, rows in tables.items():
-            held: dict[Any, Any] | None = getattr(self, table, None)
-            if held is None:
-                continue
-            for key, row in rows.items():
+        due = named if items is None else np.concatenate([named, items])
+        due = due[due < len(self.items)]
+        due = due[self.items.unsaved[due]]
+        if not (len(due) or any(tables.values())):
+            return
+        self.store.write(self._as_stored(tables, due))
+        self.items.put(due, unsaved=False)
+        for name, table in (("files", self.files), ("items", self.items)):
+            rows = tables.get(name, {})
+            kept = {key: row for key, row in rows.items() if row is not None}
+            table.write(ids(kept), list(kept.values()))
+            table.put(ids(rows.keys() - kept.keys()), exists=False)
+        for name in _UNDOABLE:
+            held: dict[Any, Any] = getattr(self, name)
+            for key, row in tables.get(name, {}).items():
                 if row is None:
                     held.pop(key, None)
                 else:
                     held[key] = row
-        self._touched.update(tables.get("images", ()), tables.get("decisions", ()))
+        self._touched += [ids(tables.get(name, ())) for name in ("items", "decisions")]
 
-    def note(self, images: Mapping[int, ImageFile]) -> None:
-        """Record what can be found out again. It is saved by `flush`, or when a row needs it."""
-        self.images.update(images)
-        self._unsaved.update(images)
-        self._touched.update(images)
+    def _as_stored(self, tables: Mapping[str, Rows], unsaved: Array) -> dict[str, Rows]:
+        files = self.items.file[unsaved]
+        noted: dict[str, Rows] = {
+            "files": dict(zip(files.tolist(), self.files.records(files), strict=True)),
+            "items": dict(zip(unsaved.tolist(), self.items.records(unsaved), strict=True)),
+        }
+        decisions: dict[int, Any] = {}
+        labels: dict[tuple[int, int], Any] = {}
+        for item, new in tables.get("decisions", {}).items():
+            if old := self.decisions.get(item):
+                labels |= {(item, place): None for place in range(len(old.labels))}
+            decisions[item] = None
+            if isinstance(new, Decision):
+                decisions[item] = (new.status, new.origin, new.time)
+                labels |= {(item, place): label for place, label in enumerate(new.labels)}
+        return {
+            **tables,
+            **{name: {**rows, **tables.get(name, {})} for name, rows in noted.items()},
+            "decisions": decisions,
+            "labels": labels,
+            "last_ids": {name: (value,) for name, value in self._last_ids.items()},
+        }
+
+    def add_files(self, files: Sequence[File]) -> Array:
+        """Returns the item that each gets."""
+        keys, items = (ids(self.new_id(name) for _ in files) for name in ("files", "items"))
+        self.files.write(keys, files)
+        self.items.write(items, [Item(key) for key in keys.tolist()])
+        self.note_items(items)
+        return items
+
+    def note_files(self, files: Array, **columns: Any) -> None:
+        if len(files):
+            self.files.put(files, **columns)
+            self.note_items(np.flatnonzero(np.isin(self.items.file, files) & self.items.exists))
+
+    def note_contents(self, items: Array, contents: Sequence[str]) -> None:
+        self.files.put(self.items.file[items], content=contents)
+        self.note_items(items)
+
+    def note_items(self, items: Array, **columns: Any) -> None:
+        self.items.put(items, unsaved=True, **columns)
+        self._touched.append(items)
 
     @property
     def unsaved_count(self) -> int:
-        return len(self._unsaved)
+        return int(np.count_nonzero(self.items.unsaved))
 
     def flush(self, most: int | None = None) -> None:
-        due = dict(itertools.islice(self._unsaved.items(), most))
-        self.store.write({"images": due})
-        for key in due:
-            del self._unsaved[key]
+        due = np.flatnonzero(self.items.unsaved)[:most]
+        for part in chunks(len(due), _FLUSHED_AT_ONCE):
+            self.write({}, due[part])
 
     def apply(self, edit: Edit) -> None:
-        """Record what a person decided."""
         if any(edit.tables.values()):
             self.done.append(self._write_reversibly(edit))
             self.undone.clear()
-            self.dropped += edit.tables.get("images", ())
+            self.dropped += edit.tables.get("files", ())
 
     def undo(self) -> None:
         self._step(self.done, self.undone)
@@ -193,39 +200,46 @@ class Project:
             source.pop()
 
     def _write_reversibly(self, edit: Edit) -> Edit:
-        # Images and copies stay on undo: without a decision they are not shown.
+        # Files, items and copies stay on undo: without a decision they are not shown.
         before = {
             table: {key: getattr(self, table).get(key) for key in rows}
             for table, rows in edit.tables.items()
-            if table in ("settings", "folders", "classes", "decisions")
+            if table in _UNDOABLE
         }
+        for key, folder in edit.tables.get("folders", {}).items():
+            if isinstance(folder, Folder) and key not in self.folders:  # its files will name it
+                before["folders"][key] = folder._replace(shown=False)
         self.write(edit.tables)
         return Edit(edit.name, before)
 
-    def take_touched(self) -> set[int]:
-        """The images whose file or decision has changed since the last call."""
-        touched, self._touched = self._touched, set()
-        return touched
+    def take_touched(self) -> Array:
+        """The items whose file or decision has changed since the last call."""
+        touched, self._touched = self._touched, []
+        return np.unique(np.concatenate([ids(), *touched]))
 
     def shown_folders(self) -> dict[int, Folder]:
         return {key: folder for key, folder in sorted(self.folders.items()) if folder.shown}
 
-    def is_listed(self, image: ImageFile) -> bool:
-        """Whether the image is in one of the project's folders now."""
-        folder = self.folders.get(image.folder or 0)
-        return bool(image.present and folder and folder.shown)
+    def are_listed(self, items: Array) -> Array:
+        """Whether each is in one of the project's folders now."""
+        files = self.items.file[items]
+        shown = np.isin(self.files.folder[files], list(self.shown_folders()))
+        listed: Array = self.items.exists[items] & self.files.present[files] & shown
+        return listed
 
-    def file_of(self, image: ImageFile) -> Path | None:
-        if not image.present:
+    def file_of(self, item: int) -> File:
+        return self.files[int(self.items.file[item])]
+
+    def path_of(self, file: File) -> Path | None:
+        """None if it has gone, or never was on disk."""
+        if not file.present:
             return None
-        if image.folder is None:
-            return Path(image.path) if os.path.isabs(image.path) else None
-        folder = self.folders.get(image.folder)
-        return Path(folder.path, image.path) if folder else None
+        if file.folder is None:
+            return Path(file.path) if os.path.isabs(file.path) else None
+        return Path(self.folders[file.folder].path, file.path)
 
-    def region_of(self, image: ImageFile) -> Region:
-        folder = self.folders.get(image.folder or 0)
-        return Region.parse(folder.region) if folder else WHOLE
+    def region_of(self, file: File) -> Region:
+        return Region.parse(self.folders[file.folder].region) if file.folder else WHOLE
 
     def regions(self) -> dict[Path, Region]:
         return {
@@ -235,6 +249,16 @@ class Project:
     def class_named(self, name: str) -> int | None:
         return next((key for key, each in self.classes.items() if each.name == name), None)
 
+    def surviving_class(self, key: int) -> int | None:
+        """The class itself, or the one that it was merged into. None if it was deleted."""
+        for _ in range(len(self.merges)):
+            key = self.merges[key].into if key in self.merges else key
+        return key if key in self.classes else None
+
     def labelled_as(self, classes: Iterable[int]) -> dict[int, Decision]:
         wanted = set(classes)
-        return {key: each for key, each in self.decisions.items() if each.label in wanted}
+        return {
+            item: each
+            for item, each in self.decisions.items()
+            if any(label.class_id in wanted for label in each.labels)
+        }

@@ -1,6 +1,7 @@
 """What a project holds. Each record is one row of its table, without the key."""
 
 import os
+import time
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ class Status(StrEnum):
 
 
 class Origin(StrEnum):
+    """How a label was made."""
+
     DROPPED = "dropped"
     IMPORTED = "imported"
     RECORDED = "recorded"
@@ -25,11 +28,7 @@ class Origin(StrEnum):
     CORRECTED = "corrected"
     REVIEWED = "reviewed"  # a prediction that a person agreed with
     GROUPED = "grouped"
-    BULK = "bulk"
-
-
-# The model had no hand in choosing these, so its accuracy on them says something of the rest.
-FAIR_ORIGINS = frozenset({Origin.DROPPED, Origin.IMPORTED, Origin.RECORDED})
+    BULK = "bulk"  # a prediction that was taken along with many others
 
 
 class Folder(NamedTuple):
@@ -41,35 +40,83 @@ class Folder(NamedTuple):
 class LabelClass(NamedTuple):
     name: str
     colour: str
+    description: str = ""
+    is_background: bool = False
 
 
-class ImageFile(NamedTuple):
+class Merge(NamedTuple):
+    """What became of a class that was merged, for the spot checks that name it."""
+
+    into: int
+
+
+class File(NamedTuple):
+    """One content at one path. A file that changes on disk gets a new row."""
+
     folder: int | None  # None for an example from elsewhere
-    path: str  # relative to the folder; else absolute, or only a name if it never was a file
+    path: str  # relative to the folder; else absolute, or only a name if it never was on disk
     size: int = 0
     modified: int = 0
     content: str = ""  # a hash, empty until the file has been read
-    taken: str = ""
     present: bool = True
 
     @property
-    def is_picture(self) -> bool:
-        """Whether it never was a file: it was pasted, recorded or taken from an archive."""
+    def is_in_project(self) -> bool:
+        """Whether it never was on disk: it was pasted, recorded or taken from an archive."""
         return self.folder is None and not os.path.dirname(self.path)
 
 
+class Item(NamedTuple):
+    """What gets a label. When its picture moves to another file, the item moves with it."""
+
+    file: int
+    taken: str = ""  # the camera's local time, in ISO 8601
+    burst: int | None = None  # equal for the frames of one take
+    video_time: float | None = None  # seconds, for one frame of a video
+
+
+class Label(NamedTuple):
+    class_id: int
+    confidence: float | None = None  # of a prediction that was accepted
+    place: str = ""  # where in the picture it is; see Region.parse
+
+
 class Decision(NamedTuple):
-    status: str
-    label: int | None  # the class
-    confidence: float | None
-    origin: str
+    """What a person has settled about an item."""
+
+    status: Status
+    labels: tuple[Label, ...]
+    origin: Origin
     time: float
-    burst: int | None = None
+
+    @classmethod
+    def now(
+        cls, status: Status, label: int | None, origin: Origin, confidence: float | None = None
+    ) -> "Decision":
+        return cls(status, (Label(label, confidence),) if label else (), origin, time.time())
 
     @property
-    def teaches(self) -> bool:
+    def label(self) -> int | None:
+        """The first class."""
+        return self.labels[0].class_id if self.labels else None
+
+    @property
+    def confidence(self) -> float | None:
+        return self.labels[0].confidence if self.labels else None
+
+    @property
+    def is_example(self) -> bool:
         return self.status in (Status.CONFIRMED, Status.NONE)
+
+    def says(self, status: Status, label: int | None) -> bool:
+        return (self.status, self.label) == (status, label)
 
 
 class Setting(NamedTuple):
     value: str
+
+
+class EmbeddingKey(NamedTuple):
+    item: int
+    encoder: str
+    runtime: str  # such as "cpu int8"; empty where format 1 did not record it

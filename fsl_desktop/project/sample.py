@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from fsl_desktop.images import drawn
-from fsl_desktop.places import data_folder, replacing
+from fsl_desktop.media import drawn
 from fsl_desktop.project import edits
 from fsl_desktop.project.project import Project
+from fsl_desktop.support.paths import atomic_file, data_folder
 
 _PICTURES_A_KIND, _EXAMPLES_A_KIND = 24, 5
 _UNTAUGHT = "Ginkgo"  # left for the user to find among the unknown images
@@ -24,7 +24,7 @@ def sample_project(check: Callable[[], None] = lambda: None) -> Path:
         check()
         by_kind[kind].append(path := folder / f"drawn-{number:03}.jpg")
         if not path.exists():
-            with replacing(path) as partial:
+            with atomic_file(path) as partial:
                 drawn.leaf(kind, np.random.default_rng(number)).save(partial, "JPEG", quality=90)
     path = folder.with_suffix(".fsl")
     if not path.exists():
@@ -34,7 +34,7 @@ def sample_project(check: Callable[[], None] = lambda: None) -> Path:
                 k: paths[-_EXAMPLES_A_KIND:] for k, paths in by_kind.items() if k != _UNTAUGHT
             }
             project.apply(edits.add_folder(project, folder))
-            project.apply(edits.teach(project, examples))
+            project.apply(edits.add_examples(project, examples))
             project.apply(edits.change_settings("", {"sample": "drawn"}))
             project.save_as(path)
         finally:

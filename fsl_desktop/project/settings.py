@@ -5,13 +5,13 @@ from pathlib import Path
 
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.backbones import Backbone
-from fsl_desktop.images.framing import Region
+from fsl_desktop.media.framing import Region
 from fsl_desktop.methods import catalogue
 from fsl_desktop.methods.base import DEFAULT_STRICTNESS
 from fsl_desktop.project.edits import change_settings
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.project.records import Setting
-from fsl_desktop.words import valid_text
+from fsl_desktop.support.formatting import valid_text
 
 _TUNED, _AWAITED = "tuned weights", "awaited weights"
 
@@ -59,6 +59,14 @@ def choose_backbone(project: Project, choice: str | Path) -> Edit:
     return Edit(edit.name, {**edit.tables, "weights": weights})
 
 
+def use_model(chosen: Backbone, method: str = catalogue.DEFAULT) -> Edit:
+    """For a new project, and a backbone that is at hand already."""
+    weights = {_weights_key(chosen): (chosen.trained,)} if chosen.trained else {}
+    values = {"backbone": chosen.base.name, "weights": next(iter(weights), "")}
+    edit = change_settings("", values | {"detail": str(chosen.size), "method": method})
+    return Edit("change model", {**edit.tables, "weights": weights})
+
+
 def is_tuned(project: Project) -> bool:
     return bool(project.setting(_TUNED))
 
@@ -87,7 +95,7 @@ def method(project: Project) -> str:
 
 
 def choose_method(project: Project, name: str) -> Edit:
-    labels = [each.label for each in project.decisions.values() if each.teaches and each.label]
+    labels = [each.label for each in project.decisions.values() if each.is_example and each.label]
     backbone(project).learner(name).entry.require_room(len(labels), len(set(labels)))
     return change_settings("change method", {"method": name})
 

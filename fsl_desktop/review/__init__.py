@@ -1,1 +1,4 @@
-"""What helps a person check a folder: suggestions, groups, duplicates, audits, the layout."""
+"""The arithmetic of checking a folder: suggestions, groups, duplicates, bounds and the layout.
+
+It takes arrays, and knows nothing of projects.
+"""

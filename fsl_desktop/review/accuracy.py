@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fsl_desktop.arrays import Array
 from fsl_desktop.methods.base import LeftOut
-from fsl_desktop.progress import checked
+from fsl_desktop.support.arrays import Array
+from fsl_desktop.support.progress import checked
 
 LEAST_GROUPS = 5  # independent examples that a class needs for an estimate
 _MISTAKE_ODDS = 4
@@ -30,14 +30,14 @@ class ClassEstimate:
 def estimates(
     left_out: LeftOut,
     labels: Array,
-    fair: Array,
+    unbiased: Array,
     classes: Array,
     check: Callable[[], None] = lambda: None,
 ) -> dict[int, ClassEstimate]:
     """By class id, for the classes with enough fair examples. `labels` are class ids too."""
     if len(classes) < 2:
         return {}
-    usable = fair[left_out.examples]
+    usable = unbiased[left_out.examples]
     truths = labels[left_out.examples][usable].tolist()
     guesses = classes[left_out.probabilities.argmax(1)][usable].tolist()
     votes: dict[int, dict[int, Counter[int]]] = {}

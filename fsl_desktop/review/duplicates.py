@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.spatial import KDTree
 
-from fsl_desktop.arrays import Array, chunks, squared_distances
-from fsl_desktop.images.framing import FINGERPRINT_SIDE
+from fsl_desktop.media.framing import FINGERPRINT_SIDE
+from fsl_desktop.support.arrays import Array, LazyRows, Rows, chunks, squared_distances
 
 _NEIGHBOURS = 8
 _BLOCK = 256
@@ -22,19 +22,19 @@ _LEAST_LIKENESS = 0.9  # of raw embeddings; tells apart what differs only in col
 
 
 def duplicate_groups(
-    draws: Array,
-    fingerprints: Array,
-    embedding_of: Callable[[int], Array],
+    content_keys: Array,
+    fingerprints: Rows,
+    embeddings: Rows,
     check: Callable[[], None],
 ) -> list[Array]:
     """Positions of each set of two or more copies, the largest set first.
 
     Every member matches the set's first image itself, so a slow drift never chains up a set.
     """
-    _, firsts, copy_of = np.unique(draws, return_index=True, return_inverse=True)
+    _, firsts, copy_of = np.unique(content_keys, return_index=True, return_inverse=True)
     leaders = firsts[copy_of]
     distinct = np.sort(firsts)
-    _join_near_copies(leaders, distinct, fingerprints, embedding_of, check)
+    _join_near_copies(leaders, distinct, fingerprints, embeddings, check)
     leaders = leaders[leaders]
     order = np.argsort(leaders, kind="stable")
     starts = np.flatnonzero(np.diff(leaders[order], prepend=-1))
@@ -47,23 +47,23 @@ def duplicate_groups(
 def _join_near_copies(
     leaders: Array,
     distinct: Array,
-    fingerprints: Array,
-    embedding_of: Callable[[int], Array],
+    fingerprints: Rows,
+    embeddings: Rows,
     check: Callable[[], None],
 ) -> None:
-    for place, neighbours in _neighbours(fingerprints[distinct], check):
+    for place, neighbours in _neighbours(LazyRows(fingerprints.__getitem__, distinct), check):
         check()
         image = distinct[place]
         earlier = {leaders[distinct[n]] for n in (place - 1, *neighbours) if 0 <= n < place}
         candidates = np.array(sorted(earlier), int)
-        same = misfits(fingerprints[image], fingerprints[candidates]).max(1) <= 1
+        same = cell_differences(fingerprints[image], fingerprints[candidates]).max(1) <= 1
         for leader in candidates[same]:
-            if _likeness(embedding_of(image), embedding_of(leader)) >= _LEAST_LIKENESS:
+            if _likeness(embeddings[image], embeddings[leader]) >= _LEAST_LIKENESS:
                 leaders[image] = leader
                 break
 
 
-def intruded_scenes(fingerprints: Array, check: Callable[[], None]) -> Array:
+def frames_with_small_change(fingerprints: Rows, check: Callable[[], None]) -> Array:
     """For a frame that is a repeated scene but for something small, a frame without it; else -1.
 
     Only frames near each other in the order given are compared, which keeps this linear.
@@ -72,12 +72,12 @@ def intruded_scenes(fingerprints: Array, check: Callable[[], None]) -> Array:
     for block in chunks(len(fingerprints), _BLOCK):
         check()
         if len(own := fingerprints[block]) > 3:
-            found = _intruded(own)
+            found = _changed_frames(own)
             scenes[block] = np.where(found < 0, -1, found + block.start)
     return scenes
 
 
-def _intruded(fingerprints: Array) -> Array:
+def _changed_frames(fingerprints: Array) -> Array:
     coarse = _coarse(fingerprints)
     distances = squared_distances(coarse, coarse)
     np.fill_diagonal(distances, np.inf)
@@ -85,18 +85,18 @@ def _intruded(fingerprints: Array) -> Array:
     same_scene, differs = np.zeros((2, *neighbours.shape), bool)
     rows = np.arange(len(coarse))
     for rank in range(neighbours.shape[1]):
-        gaps = misfits(fingerprints[rows], fingerprints[neighbours[rows, rank]])
+        gaps = cell_differences(fingerprints[rows], fingerprints[neighbours[rows, rank]])
         same_scene[rows, rank] = (gaps > 1).mean(1) <= _MOST_CHANGED
         differs[rows, rank] = same_scene[rows, rank] & (gaps.max(1, initial=0) > 1.5)
         rows = rows[same_scene[rows, rank]]  # those further off are of other scenes too
-    intruded = 2 * differs.sum(1) > same_scene.sum(1)
-    plain = ~intruded & (same_scene.sum(1) >= 2)
+    changed = 2 * differs.sum(1) > same_scene.sum(1)
+    plain = ~changed & (same_scene.sum(1) >= 2)
     without = differs & plain[neighbours]
     first = neighbours[np.arange(len(coarse)), without.argmax(1)]
-    return np.where(intruded & without.any(1), first, -1)
+    return np.where(changed & without.any(1), first, -1)
 
 
-def _neighbours(fingerprints: Array, check: Callable[[], None]) -> Iterator[tuple[int, list[int]]]:
+def _neighbours(fingerprints: Rows, check: Callable[[], None]) -> Iterator[tuple[int, list[int]]]:
     """Each picture that has any others of about its coarse layout, with the nearest of them."""
     count = len(fingerprints)
     if count < 2:
@@ -119,7 +119,7 @@ def _coarse(fingerprints: Array) -> Array:
     return levelled
 
 
-def misfits(fingerprint: Array, others: Array) -> Array:
+def cell_differences(fingerprint: Array, others: Array) -> Array:
     """(others, cells): each cell's difference, where 1 is the most that a copy may show."""
     differences = others.astype(np.float32) - fingerprint
     differences -= differences.mean(1, keepdims=True)  # a change of exposure is no change

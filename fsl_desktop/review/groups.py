@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.cluster import hierarchy
 
-from fsl_desktop.arrays import Array, unit
+from fsl_desktop.support.arrays import Array, unit
 
 MAX_CLUSTERED = 2500
 TYPICAL = 5  # how many members teach a class made from a group

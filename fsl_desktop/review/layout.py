@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fsl_desktop.arrays import Array, chunks, squared_distances, unit
+from fsl_desktop.support.arrays import Array, chunks, squared_distances, unit
 
 DIMENSIONS = 50
 MAX_LAID_OUT = 20_000
@@ -24,7 +24,7 @@ def principal_axes(points: Array, count: int = DIMENSIONS) -> Array:
 
 
 def tsne(reduced: Array) -> Iterator[Array]:
-    """A job for `isolated.run`, since openTSNE holds the GIL."""
+    """For a helper process, since openTSNE holds the GIL."""
     from openTSNE import TSNE
 
     perplexity = min(30, len(reduced) / 10)

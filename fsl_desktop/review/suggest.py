@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from fsl_desktop.arrays import Array
+from fsl_desktop.support.arrays import Array
 
 _CANDIDATES = 1500
 _VARIETY = 0.7
@@ -16,23 +16,23 @@ def suggest(
     count: int,
     scores: Mapping[str, Array],
     limit: float,
-    overlooked: Array,
+    missed_changes: Array,
     points_of: Callable[[Array], Array],
 ) -> Array:
     """Positions of `count` images, best first: uncertain, typical of others, and unlike each other.
 
     `scores` holds each image's margin and novelty. Every fifth place goes to an unknown image,
-    which may be of a class not taught yet, and two in five to `overlooked` ones.
+    which may be of a class not taught yet, and two in five to `missed_changes` ones.
     """
     most = max(_CANDIDATES, count)
     doubtful = np.argsort(scores["margin"], kind="stable")[:most]
     strange = np.argsort(-scores["novelty"], kind="stable")[: most // 3]
-    candidates = np.unique(np.r_[doubtful, strange, np.flatnonzero(overlooked)[: most // 3]])
+    candidates = np.unique(np.r_[doubtful, strange, np.flatnonzero(missed_changes)[: most // 3]])
     margin, novelty = scores["margin"][candidates], scores["novelty"][candidates]
     points = points_of(candidates)
-    typical = _TYPICAL * _ranks(_company(points))
+    typical = _TYPICAL * _ranks(_density(points))
     ordinary = np.ones(len(candidates), bool), 1 - _ranks(margin) + typical
-    missed = overlooked[candidates], _ranks(novelty)
+    missed = missed_changes[candidates], _ranks(novelty)
     unknown = novelty > limit, _ranks(novelty) + typical
     turns = (ordinary, missed, ordinary, missed, unknown)
     covered = np.zeros(len(candidates))  # likeness to the nearest one chosen
@@ -52,18 +52,18 @@ def suggest(
     return positions
 
 
-def overlooked(scenes: Array, labels: Array) -> Array:
+def missed_changes(scenes: Array, labels: Array) -> Array:
     """Frames with something small in them that get the same label as their scene without it."""
     same: Array = (scenes >= 0) & (labels == labels[scenes])
     return same
 
 
-def _company(points: Array) -> Array:
+def _density(points: Array) -> Array:
     """How alike each image's neighbours are: an answer about an outlier teaches nothing else."""
     likeness = points @ points[: _CANDIDATES * 2].T
     nearest = min(6, likeness.shape[1])
-    company: Array = np.partition(likeness, -nearest, axis=1)[:, -nearest:].mean(1)
-    return company
+    density: Array = np.partition(likeness, -nearest, axis=1)[:, -nearest:].mean(1)
+    return density
 
 
 def _ranks(values: Array) -> Array:

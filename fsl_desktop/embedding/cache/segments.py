@@ -1,0 +1,118 @@
+"""The parts of an embedding store. Rows are only ever added, so a reader needs no lock."""
+
+import mmap
+import os
+import uuid
+import weakref
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from fsl_desktop.support.arrays import Array
+
+MOST_ROWS = 1 << 15
+HEADER = np.dtype([("key", "<u8", 2), ("taken", "<M8[s]"), ("checksum", "<u8")])
+_HEADERS, _DATA = ".headers", ".data"
+_ROWS_IN_MEMORY = 256
+
+_mapped: "weakref.WeakSet[FileSegment]" = weakref.WeakSet()
+
+
+class MemorySegment:
+    def __init__(self, row_bytes: int) -> None:
+        self.headers = np.zeros(0, HEADER)
+        self._data = np.empty((_ROWS_IN_MEMORY, row_bytes), np.uint8)
+
+    def append(self, headers: Array, data: Array) -> range:
+        """The rows that it had room for."""
+        start = len(self.headers)
+        rows = range(start, min(start + len(data), _ROWS_IN_MEMORY))
+        self._data[start : rows.stop] = data[: len(rows)]
+        self.headers = np.concatenate([self.headers, headers[: len(rows)]])
+        return rows
+
+    def data(self) -> Array:
+        return self._data
+
+    def release(self) -> None:
+        pass
+
+
+class FileSegment:
+    """Two files: a small header a row, and the rows. Processes share them under a lock.
+
+    They are read through a map, and written by ordinary writes: a map dies on a full disk.
+    """
+
+    def __init__(self, path: Path, row_bytes: int) -> None:
+        self.path, self._row_bytes = path, row_bytes
+        whole = path.with_suffix(_DATA).stat().st_size // row_bytes
+        self.headers = self._headers_from(0)[:whole]
+        self._map: mmap.mmap | None = None
+        self._data = np.zeros((0, row_bytes), np.uint8)
+
+    @classmethod
+    def new(cls, folder: Path, row_bytes: int) -> "FileSegment":
+        folder.mkdir(parents=True, exist_ok=True)
+        path = folder / f"{uuid.uuid4().hex[:16]}{_HEADERS}"
+        path.with_suffix(_DATA).touch()
+        path.touch()
+        return cls(path, row_bytes)
+
+    def append(self, headers: Array, data: Array) -> range:
+        """The rows that it had room for. A header is written after its row."""
+        with FileLock(self.path.parent / "lock", timeout=10):
+            known = np.concatenate([self.headers, self._headers_from(len(self.headers))])
+            rows = range(len(known), min(len(known) + len(data), MOST_ROWS))
+            for path, values in ((self.path.with_suffix(_DATA), data), (self.path, headers)):
+                with path.open("r+b") as file:
+                    file.seek(rows.start * values[0].nbytes)
+                    file.write(values[: len(rows)].tobytes())
+        self._remap()  # now, since another process may drop the files at any time
+        self.headers = np.concatenate([known, headers[: len(rows)]])
+        return rows
+
+    def data(self) -> Array:
+        """(rows, bytes). The first call can raise OSError."""
+        if self._map is None:
+            self._remap()
+        return self._data
+
+    def note_use(self) -> None:
+        with suppress(OSError):
+            os.utime(self.path)
+
+    def release(self) -> None:
+        """Stop counting what was read as this process's memory."""
+        if self._map is not None and hasattr(mmap, "MADV_DONTNEED"):
+            self._map.madvise(mmap.MADV_DONTNEED)
+
+    def _headers_from(self, row: int) -> Array:
+        with self.path.open("rb") as file:
+            file.seek(row * HEADER.itemsize)
+            stored = file.read((MOST_ROWS - row) * HEADER.itemsize)
+        return np.frombuffer(stored, HEADER, len(stored) // HEADER.itemsize)
+
+    def _remap(self) -> None:
+        with self.path.with_suffix(_DATA).open("rb") as file:
+            rows = os.fstat(file.fileno()).st_size // self._row_bytes
+            if rows < max(1, len(self.headers)):
+                raise OSError("a file of the cache was cut short")
+            mapped = mmap.mmap(file.fileno(), rows * self._row_bytes, access=mmap.ACCESS_READ)
+        self._data, self._map = np.frombuffer(mapped, np.uint8).reshape(rows, -1), mapped
+        _mapped.add(self)
+
+
+def segments_in(folder: Path) -> list[Path]:
+    return sorted(folder.rglob(f"*{_HEADERS}"))
+
+
+def files_of(segment: Path) -> tuple[Path, Path]:
+    return segment.with_suffix(_DATA), segment
+
+
+def in_use() -> set[Path]:
+    """The segments that this process reads. Dropping one would free no space."""
+    return {segment.path for segment in list(_mapped)}

@@ -1,0 +1,193 @@
+"""One encoder's embeddings on disk, found by a picture's content and region."""
+
+import hashlib
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from fsl_desktop.embedding.cache.segments import (
+    HEADER,
+    MOST_ROWS,
+    FileSegment,
+    MemorySegment,
+    segments_in,
+)
+from fsl_desktop.media.content import hash_words
+from fsl_desktop.media.framing import FINGERPRINT_BYTES, Region
+from fsl_desktop.support.arrays import Array, chunks, ids
+from fsl_desktop.support.paths import cache_folder
+
+_log = logging.getLogger(__name__)
+
+NO_ROW = -1
+_SMALL_SEGMENT = 1000  # a larger one is left as it is, so that each ages with the work that made it
+_READ_AT_ONCE = 128
+
+
+def stores_folder() -> Path:
+    return cache_folder() / "embeddings"
+
+
+def keys_of(contents: Array, region: Region) -> Array:
+    """(n, 2) uint64, from content hashes."""
+    digest = hashlib.sha256(str(region).encode()).digest()
+    keys: Array = hash_words(contents) ^ np.frombuffer(digest, np.uint64, 2)
+    return keys
+
+
+class EmbeddingStore:
+    """An append-only matrix of embeddings, with each picture's fingerprint and time.
+
+    A row never changes or moves while the store is open, so a snapshot is just an array of row
+    numbers. Safe on any thread. `find` checks each row that it gives, so damage on disk only means
+    that a picture is read again. Where the disk takes no more, rows stay in memory.
+    """
+
+    def __init__(self, name: str, dimensions: int, stays_mapped: bool = False) -> None:
+        """`stays_mapped` is for a store that is read again and again."""
+        self.dimensions, self._stays_mapped = dimensions, stays_mapped
+        self._folder = stores_folder() / name
+        self._row_bytes = -(-(2 * dimensions + FINGERPRINT_BYTES) // 8) * 8
+        self._segments: list[FileSegment | MemorySegment] = []
+        for path in segments_in(self._folder):
+            with suppress(OSError):
+                self._segments.append(FileSegment(path, self._row_bytes))
+        sizes = [len(each.headers) for each in self._segments]
+        keys = np.concatenate([np.zeros(0, HEADER), *(each.headers for each in self._segments)])[
+            "key"
+        ][:, 0]
+        rows = np.concatenate([ids(), *(MOST_ROWS * n + np.arange(s) for n, s in enumerate(sizes))])
+        order = np.argsort(keys)
+        self._keys, self._rows = keys[order], rows[order]
+        self._added: dict[int, int] = {}
+        self._on_disk = next((n for n, size in enumerate(sizes) if size < _SMALL_SEGMENT), None)
+        self._in_memory: int | None = None
+        self._is_writable = True
+        self._lock = threading.Lock()
+
+    def find(self, keys: Array) -> Array:
+        """Each key's row, or NO_ROW."""
+        rows = ids(self._added.get(key, NO_ROW) for key in keys[:, 0].tolist())
+        places = np.searchsorted(self._keys, keys[:, 0])
+        due = np.flatnonzero(rows == NO_ROW)
+        while len(due := due[places[due] < len(self._keys)]):  # a damaged row has a later twin
+            due = due[self._keys[places[due]] == keys[due, 0]]
+            found = self._rows[places[due]]
+            sound = self._are_sound(found, keys[due])
+            rows[due[sound]] = found[sound]
+            due = due[~sound]
+            places[due] += 1
+        return rows
+
+    def add(self, keys: Array, vectors: Array, fingerprints: Array, taken: Array) -> Array:
+        """Returns their rows."""
+        headers, data = self._packed(vectors, fingerprints)
+        headers["key"], headers["taken"] = keys, taken
+        headers["checksum"] = _checksums(headers, data)
+        with self._lock:
+            rows = self._append(headers, data, to_disk=True)
+            self._added.update(zip(keys[:, 0].tolist(), rows.tolist(), strict=True))
+        return rows
+
+    def hold(self, vectors: Array) -> Array:
+        """Rows for embeddings from elsewhere. They are not saved, and have no fingerprint."""
+        with self._lock:
+            return self._append(*self._packed(vectors, 0), to_disk=False)
+
+    def vectors(self, rows: Array) -> Array:
+        return self._read(rows, 0, 2 * self.dimensions).view(np.float16)
+
+    def fingerprints(self, rows: Array) -> Array:
+        return self._read(rows, 2 * self.dimensions, FINGERPRINT_BYTES)
+
+    def taken(self, rows: Array) -> Array:
+        times = np.zeros(len(rows), HEADER["taken"])
+        for segment, places, offsets in self._by_segment(rows, MOST_ROWS):
+            times[places] = segment.headers["taken"][offsets]
+        return times
+
+    def _by_segment(
+        self, rows: Array, most: int
+    ) -> Iterator[tuple[FileSegment | MemorySegment, Array, Array]]:
+        numbers, offsets = np.divmod(rows, MOST_ROWS)
+        for number in np.unique(numbers).tolist():
+            assert number >= 0, "an image has no embedding"
+            segment, places = self._segments[number], np.flatnonzero(numbers == number)
+            for part in chunks(len(places), most):
+                yield segment, places[part], offsets[places[part]]
+                if not self._stays_mapped:
+                    segment.release()
+
+    def _read(self, rows: Array, start: int, count: int) -> Array:
+        found = np.empty((len(rows), count), np.uint8)
+        most = MOST_ROWS if self._stays_mapped else _READ_AT_ONCE
+        for segment, places, offsets in self._by_segment(rows, most):
+            part: Array = segment.data()[offsets, start : start + count]
+            if len(part) == len(rows):
+                return part
+            found[places] = part
+        return found
+
+    def _are_sound(self, rows: Array, keys: Array) -> Array:
+        sound, used = np.zeros(len(rows), bool), set()
+        for segment, places, offsets in self._by_segment(rows, _READ_AT_ONCE):
+            with suppress(OSError):
+                headers = segment.headers[offsets]
+                is_whole = headers["checksum"] == _checksums(headers, segment.data()[offsets])
+                sound[places] = is_whole & (headers["key"] == keys[places]).all(1)
+                used.add(segment)
+        for segment in used:
+            if isinstance(segment, FileSegment):
+                segment.note_use()
+        return sound
+
+    def _packed(self, vectors: Array, fingerprints: Array | int) -> tuple[Array, Array]:
+        data, end = np.zeros((len(vectors), self._row_bytes), np.uint8), 2 * self.dimensions
+        data[:, :end] = np.ascontiguousarray(vectors, np.float16).view(np.uint8)
+        data[:, end : end + FINGERPRINT_BYTES] = fingerprints
+        return np.zeros(len(data), HEADER), data
+
+    def _append(self, headers: Array, data: Array, to_disk: bool) -> Array:
+        rows: list[int] = []
+        while (done := len(rows)) < len(data):
+            write = self._to_disk if to_disk and self._is_writable else self._to_memory
+            rows += write(headers[done:], data[done:])
+        return ids(rows)
+
+    def _to_disk(self, headers: Array, data: Array) -> list[int]:
+        is_new = self._on_disk is None
+        try:
+            if self._on_disk is None:
+                self._on_disk = self._take_in(FileSegment.new(self._folder, self._row_bytes))
+            rows = self._write(self._on_disk, headers, data)
+        except OSError as error:
+            rows = []
+            if is_new:  # else the segment may just have been dropped
+                _log.warning("The cache at %s cannot be written: %s", self._folder, error)
+                self._is_writable = False
+        self._on_disk = self._on_disk if rows else None
+        return rows
+
+    def _to_memory(self, headers: Array, data: Array) -> list[int]:
+        if self._in_memory is None:
+            self._in_memory = self._take_in(MemorySegment(self._row_bytes))
+        rows = self._write(self._in_memory, headers, data)
+        self._in_memory = self._in_memory if rows else None
+        return rows
+
+    def _take_in(self, segment: FileSegment | MemorySegment) -> int:
+        self._segments.append(segment)
+        return len(self._segments) - 1
+
+    def _write(self, number: int, headers: Array, data: Array) -> list[int]:
+        return [MOST_ROWS * number + row for row in self._segments[number].append(headers, data)]
+
+
+def _checksums(headers: Array, data: Array) -> Array:
+    words = np.ascontiguousarray(headers).view(np.uint64).reshape(len(headers), -1)
+    sums: Array = data.view(np.uint64).sum(1) + words[:, :-1].sum(1)
+    return sums

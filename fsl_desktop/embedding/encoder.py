@@ -1,0 +1,131 @@
+"""What turns framed pictures into embeddings, and the computer that it runs on."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from fsl_desktop.embedding import devices
+from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.errors import Cancelled, cause
+from fsl_desktop.support.arrays import Array
+from fsl_desktop.support.progress import SILENT, Progress, Reporter
+
+
+class GpuFailed(Cancelled):
+    """The work must start again on the CPU: what the GPU gave cannot be mixed with it."""
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """The choices that belong to a computer, not to a project."""
+
+    device: str = "auto"
+    model_folder: Path | None = None
+
+    def after(self, failure: GpuFailed, notify: Callable[[str], None]) -> "Hardware":
+        notify(f"The GPU failed ({str(failure)[:100]}), so the CPU takes over.")
+        return replace(self, device="cpu")
+
+
+class Runtime(NamedTuple):
+    """One encoder's embeddings are comparable only within one of these."""
+
+    device: str
+    precision: str
+
+    def __str__(self) -> str:
+        return f"{self.device} {self.precision}"
+
+
+class Encoder(Protocol):
+    """One model at one input size on one device. Safe on any thread.
+
+    It knows nothing of files or of the cache. `runtime` and `load` can take long, so the window
+    calls them on a worker. `load` and `embed` raise GpuFailed where the CPU could do better.
+    """
+
+    key: str  # changes with anything that changes the embeddings, but for the runtime
+    size: int
+    dimensions: int
+
+    @property
+    def batch(self) -> int:
+        """How many pictures it takes at once; 0 until it is loaded."""
+
+    def runtime(self, reporter: Reporter) -> Runtime: ...
+
+    def load(self, reporter: Reporter) -> None: ...
+
+    def embed(self, pixels: Array) -> Array:
+        """Framed pictures, (n, size, size, 3) uint8, to (n, dimensions) float16."""
+
+
+MakeEncoder = Callable[[Backbone, Hardware], Encoder]
+
+
+class _Network(Protocol):
+    batch: int
+
+    def embed(self, pixels: Array) -> Array: ...
+
+
+class BackboneEncoder:
+    """The encoder that runs a backbone's real network."""
+
+    def __init__(self, backbone: Backbone, hardware: Hardware) -> None:
+        self.key, self.size, self.dimensions = (
+            backbone.key,
+            backbone.size,
+            backbone.prior.dimensions,
+        )
+        self._backbone, self._hardware = backbone, hardware
+        self._device = ""
+        self._network: _Network | None = None
+        self._loading = threading.Lock()
+
+    @property
+    def batch(self) -> int:
+        return self._network.batch if self._network else 0
+
+    def runtime(self, reporter: Reporter) -> Runtime:
+        if not self._device:
+            self._device = devices.resolve(wanted := self._hardware.device)
+            if (wanted, self._device) == ("auto", "cpu") and (why := devices.why_nvidia_is_idle()):
+                reporter.notify(why)
+        return Runtime(self._device, "int8" if self._device == "cpu" else "half")
+
+    def load(self, reporter: Reporter) -> None:
+        with self._loading, self._watching_gpu():
+            if self._network is None:
+                reporter.report(Progress("Loading the model"))
+                self._network = self._start(self.runtime(reporter).device, reporter)
+
+    def _start(self, device: str, reporter: Reporter) -> _Network:
+        folder = self._hardware.model_folder
+        if device == "cpu":
+            from fsl_desktop.embedding.runtimes.cpu import CpuRuntime, prepared_graph
+
+            return CpuRuntime(prepared_graph(self._backbone, folder, reporter))
+        from fsl_desktop.embedding.runtimes.gpu import GpuRuntime
+
+        return GpuRuntime.load(self._backbone, device, folder, reporter)
+
+    def embed(self, pixels: Array) -> Array:
+        self.load(SILENT)
+        assert self._network
+        with self._watching_gpu():
+            return self._network.embed(pixels).astype(np.float16)
+
+    @contextmanager
+    def _watching_gpu(self) -> Iterator[None]:
+        try:
+            yield
+        except RuntimeError as error:
+            if self._device == "cpu":
+                raise
+            raise GpuFailed(cause(error)) from error

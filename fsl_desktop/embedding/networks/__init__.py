@@ -1,0 +1,1 @@
+"""Backbones as torch modules. Only runtimes and training build them."""

@@ -1,0 +1,81 @@
+"""Turning a torch module into the graph that the CPU runtime runs."""
+
+import copy
+import logging
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import onnx
+import torch
+from onnxruntime.quantization import QuantType, quantize_dynamic
+from timm.models.vision_transformer import Block
+from torch import nn
+
+from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.embedding.networks.network import blank, build
+
+OPSET = 23
+# By order: the first block's MLP and the third's last layer. In DINOv2 their inputs have outliers,
+# and rounding them causes more error than all the other layers together.
+_EXACT_LAYERS = (2, 3, 11)
+
+
+def compile_backbone(backbone: Backbone, weights: Path | None) -> Iterator[bytes]:
+    """For a helper process: exporting holds the GIL for seconds."""
+    yield quantised(build(backbone, weights), backbone.size)
+
+
+def quantised(module: nn.Module, size: int) -> bytes:
+    """The graph for one picture, with the trunk's linear layers in 8 bits."""
+    module = copy.deepcopy(module).eval()
+    _fold_layer_scales(module)
+    program = torch.onnx.export(
+        module, (blank(size),), input_names=["pixels"], opset_version=OPSET, verbose=False
+    )
+    assert program
+    graph = program.model_proto
+    del graph.graph.value_info[:]  # the exporter's notes of shapes trip the quantiser's inference
+    # The quantiser recommends a pre-processing step, which the exporter has done already.
+    logging.getLogger().addFilter(_is_not_advice)
+    with tempfile.TemporaryDirectory() as scratch:
+        target = Path(scratch, "quantised.onnx")
+        quantize_dynamic(
+            graph,
+            target,
+            op_types_to_quantize=["MatMul"],
+            nodes_to_quantize=_linear_layers(graph),
+            per_channel=True,
+            reduce_range=True,  # processors without VNNI overflow at the full range
+            weight_type=QuantType.QInt8,
+        )
+        return target.read_bytes()
+
+
+def _is_not_advice(record: logging.LogRecord) -> bool:
+    return "pre-processing before quantization" not in record.getMessage()
+
+
+def _linear_layers(graph: onnx.ModelProto) -> list[str]:
+    """The head's small products stay exact: rounding there would reach the embedding unsmoothed."""
+    matrices = {
+        each.name
+        for each in graph.graph.initializer
+        if len(each.dims) == 2 and min(each.dims) >= 64
+    }
+    names = [n.name for n in graph.graph.node if n.op_type == "MatMul" and n.input[1] in matrices]
+    names = [name for place, name in enumerate(names) if place not in _EXACT_LAYERS]
+    return names or [""]  # an empty list would mean all of them
+
+
+@torch.no_grad()
+def _fold_layer_scales(module: nn.Module) -> None:
+    for block in module.modules():
+        if isinstance(block, Block):
+            for name, layer in (("ls1", "attn.proj"), ("ls2", "mlp.fc2")):
+                scale = getattr(getattr(block, name), "gamma", None)
+                linear = block.get_submodule(layer)
+                if scale is not None and isinstance(linear, nn.Linear) and linear.bias is not None:
+                    linear.weight.mul_(scale[:, None])
+                    linear.bias.mul_(scale)
+                    setattr(block, name, nn.Identity())

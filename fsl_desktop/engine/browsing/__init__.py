@@ -1,0 +1,1 @@
+"""What is on show: filters, orders, suggestions, duplicates and the plot's positions."""

@@ -1,0 +1,197 @@
+"""Which images a view shows, and in what order. Runs on a worker."""
+
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fsl_desktop.engine.browsing.name_order import NameOrder
+from fsl_desktop.engine.browsing.query import Order, Query, Tab
+from fsl_desktop.engine.browsing.split_groups import copies_among, fingerprints_of
+from fsl_desktop.engine.library.item_table import UNDECIDED
+from fsl_desktop.engine.snapshot import Snapshot
+from fsl_desktop.media.find import local_times
+from fsl_desktop.project.records import Status
+from fsl_desktop.review import accuracy, groups
+from fsl_desktop.review.duplicates import frames_with_small_change
+from fsl_desktop.review.suggest import missed_changes, suggest
+from fsl_desktop.support.arrays import Array, ids, unit
+from fsl_desktop.support.progress import checked
+
+_GROUP_PREVIEW = 10  # of each group, so that several groups fit on the screen
+Found = TypeVar("Found")
+Check = Callable[[], None]
+
+
+@dataclass(frozen=True)
+class Arrangement:
+    images: Array
+    sections: list[int] = field(default_factory=list)  # the sizes of the groups, if there are any
+    totals: list[int] = field(default_factory=list)  # the same, counting members not shown
+    instead: dict[int, int] = field(default_factory=dict)  # the class that a mistake looks like
+
+
+class Arranger:
+    """Remembers what is slow to work out again. For one worker thread."""
+
+    def __init__(self) -> None:
+        self._names = NameOrder()
+        self._by_name: tuple[object, Array] = (None, ids())
+        self._found: dict[object, tuple[object, Any]] = {}
+
+    def arrange(self, query: Query, state: Snapshot, check: Check) -> Arrangement:
+        table = state.table
+        if query.tab is Tab.SPOT_CHECK:
+            return Arrangement(ids(key for key in query.only if key in state.items))
+        images = self._filtered(query, state, check)
+        if query.tab is Tab.NEXT:
+            images = images[(table.open & (table.guess > 0))[images]]
+            images = images[~table.copies_of_examples(images)]
+            return Arrangement(
+                _next(images, query.count, state, *self._compared(_scenes, state, check))
+            )
+        if query.tab is Tab.GROUPS:
+            wanted = table.open & table.has(Status.UNKNOWN) if state.fit else table.open
+            found = _groups(images[wanted[images]], query.group_scale, state, check)
+            return _sectioned(found, most=_GROUP_PREVIEW)
+        if query.tab is Tab.DUPLICATES:
+            shown = np.zeros(len(table), bool)
+            shown[images] = True
+            copies = self._compared(_copies, state, check)
+            return _sectioned([group for group in copies if shown[group].any()])
+        if query.tab is Tab.MISTAKES:
+            return _mistakes(images, state)
+        if query.tab is Tab.UNKNOWN:
+            images = images[table.has(Status.UNKNOWN)[images]]
+        return Arrangement(_ordered(images, query, state, check))
+
+    def _named(self, state: Snapshot, check: Check) -> Array:
+        if self._by_name[0] != (version := (state.files_version, len(state.items))):
+            self._by_name = version, self._names.items(state.files, state.items, check)
+        return self._by_name[1]
+
+    def _filtered(self, query: Query, state: Snapshot, check: Check) -> Array:
+        table = state.table
+        wanted = table.listed.copy()
+        if query.statuses or query.only or query.tab is Tab.MISTAKES:
+            # Examples from outside the folders too.
+            wanted |= (table.decision != UNDECIDED) & ~table.has(Status.ACCEPTED)
+        if query.statuses:
+            wanted &= table.has(*query.statuses)
+        if query.only:
+            wanted &= np.isin(np.arange(len(table)), query.only)
+        if query.label:
+            wanted &= table.label == query.label
+        if query.folder:
+            wanted &= state.files.folder[state.items.file] == query.folder
+        images = self._named(state, check)
+        images = images[wanted[images]]
+        if query.subfolder or query.name:
+            text, paths = _folded(query.name), state.files.path[state.items.file[images]]
+            matches = (
+                path.startswith(query.subfolder) and text in _folded(path)
+                for path in checked(paths, check)
+            )
+            images = images[np.fromiter(matches, bool, len(images))]
+        return images
+
+    def _compared(
+        self, compare: Callable[[Snapshot, Array, Check], Found], state: Snapshot, check: Check
+    ) -> Found:
+        """What `compare` finds among the fingerprints of all the listed images."""
+        marked = np.count_nonzero(state.vectors.has_fingerprint)
+        version = (state.files_version, state.embeddings_version, marked)
+        if compare not in self._found or self._found[compare][0] != version:
+            named = self._named(state, check)
+            self._found[compare] = version, compare(state, named[state.table.listed[named]], check)
+        found: Found = self._found[compare][1]
+        return found
+
+
+def _copies(state: Snapshot, images: Array, check: Check) -> list[Array]:
+    return [images[group] for group in copies_among(state, images, check)]
+
+
+def _scenes(state: Snapshot, images: Array, check: Check) -> tuple[Array, Array]:
+    places, marks = fingerprints_of(state, images)
+    return images[places], frames_with_small_change(marks, check)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def _sectioned(members: list[Array], most: int | None = None) -> Arrangement:
+    shown = [each[:most] for each in members]
+    images = np.concatenate([np.zeros(0, int), *shown])
+    return Arrangement(images, [len(each) for each in shown], [len(each) for each in members])
+
+
+def _next(images: Array, count: int, state: Snapshot, compared: Array, scenes: Array) -> Array:
+    table = state.table
+    if not (state.fit and len(images)):
+        return images[:0]
+    missed = np.isin(images, compared[missed_changes(scenes, table.guess[compared])])
+    scores = {"margin": table.margin[images], "novelty": table.novelty[images]}
+    return images[
+        suggest(count, scores, state.novelty_limit, missed, lambda at: state.points(images[at]))
+    ]
+
+
+def _groups(images: Array, scale: float, state: Snapshot, check: Check) -> list[Array]:
+    if not len(images):
+        return []
+    reduced = state.each(images, state.reducer(images), check)
+    count = max(1, round(scale * groups.default_count(len(images))))
+    return [images[group] for group in groups.similar_groups(reduced, count)]
+
+
+def _mistakes(images: Array, state: Snapshot) -> Arrangement:
+    fit = state.checked
+    if not (fit and fit.left_out):
+        return Arrangement(images[:0])
+    places, instead = accuracy.possible_mistakes(fit.left_out, fit.training_set.labels, fit.classes)
+    suspects = fit.training_set.examples[places]
+    current = np.isin(suspects, images) & (
+        state.table.label[suspects] == fit.training_set.labels[places]
+    )
+    return Arrangement(
+        suspects[current], instead=dict(zip(suspects.tolist(), instead.tolist(), strict=True))
+    )
+
+
+def _ordered(images: Array, query: Query, state: Snapshot, check: Check) -> Array:
+    """`images` come in order of name, which settles ties."""
+    table, fit = state.table, state.fit
+    keys = np.full(len(images), np.inf)
+    read = table.embedded[images]
+    # A lone class has probability 1 everywhere, so how well an image fits stands in for it.
+    sure = -table.novelty if fit and len(fit.classes) == 1 else table.probability
+    if query.order is Order.DATE:
+        keys = state.items.taken[images]
+        untimed = np.isnat(keys)
+        keys[untimed] = local_times(state.files.modified[state.items.file[images[untimed]]])
+    elif query.order in (Order.LEAST_SURE, Order.MOST_SURE):
+        answered = table.has(Status.PREDICTED, Status.UNKNOWN)[images]
+        unknown = table.has(Status.UNKNOWN)[images]
+        sign = 1 if query.order is Order.LEAST_SURE else -1
+        keys[answered] = sign * (sure[images] - unknown)[answered]
+    elif query.order is Order.CLASS:
+        labels = table.label[images]
+        return images[
+            np.lexsort((-np.nan_to_num(table.confidence[images], nan=2), labels, labels == 0))
+        ]
+    elif query.order is Order.LIKENESS and (like := [k for k in query.like if k in state.vectors]):
+        target = unit(state.points(np.array(like[:500])).mean(0))
+        keys[read] = -state.each(
+            images[read], lambda rows: state.space.points(rows) @ target, check
+        )
+    elif query.order is Order.PROBABILITY and fit and query.order_label in fit.classes:
+        column = int(np.searchsorted(fit.classes, query.order_label or 0))
+        keys[read] = -state.each(
+            images[read], lambda rows: fit.classifier.score(rows).probabilities[:, column], check
+        )
+        return images[np.lexsort((table.novelty[images], keys))]
+    return images[np.argsort(keys, kind="stable")]

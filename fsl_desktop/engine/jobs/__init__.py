@@ -1,0 +1,1 @@
+"""Background threads, and how their results reach the session's thread."""

@@ -1,0 +1,205 @@
+"""When to fit the classifier, to what, and keeping every item's scores up to date."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.embedding.devices import core_count
+from fsl_desktop.engine.jobs.workers import Job, Worker
+from fsl_desktop.engine.learning.fit import Fit
+from fsl_desktop.engine.learning.training_set import TrainingSet
+from fsl_desktop.engine.library.item_table import ItemTable
+from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
+from fsl_desktop.engine.vectors.vectors import Vectors
+from fsl_desktop.errors import FslError
+from fsl_desktop.methods import catalogue
+from fsl_desktop.methods.learner import Learner
+from fsl_desktop.project import settings
+from fsl_desktop.project.project import Project
+from fsl_desktop.review import accuracy
+from fsl_desktop.support.arrays import Array, chunks, ids, is_among
+
+_IDLE = 1.0  # seconds without a change before the slow adaptation runs
+_ALWAYS_THOROUGH = 60  # examples; up to here adapting is as quick as not
+_SCORED_WITH_FIT = 2048  # so that under quick keys, which cut scoring short, all get their turn
+_SHOWN_CHUNK = 8192
+_MOST_THREADS = 4
+
+
+class Fitter:
+    """Fits after each change of the labels, scores the visible items, and then the rest.
+
+    Changes that come during a fit are taken in together by the next, and a finished fit is always
+    shown. With many examples a fit is first quick, and borrows its settings from the last. A
+    thorough one follows after a pause. Only that one is final: it depends on the labels alone.
+    For the owner's thread.
+    """
+
+    def __init__(
+        self, project: Project, table: ItemTable, worker: Worker, scored: Callable[[], None]
+    ) -> None:
+        self._project, self._table, self._worker, self._scored = project, table, worker, scored
+        self.fit: Fit | None = None
+        self.checked: Fit | None = None  # the last thorough fit, which has the left-out results
+        self.frozen = False  # keep this fit, whatever changes
+        self.problem = ""  # why the chosen method cannot be used, so that the default is
+        self.visible = ids()
+        self._training_set: TrainingSet | None = None
+        self._begun = self.training_set
+        self._count = 0
+        self._stale = False  # the model, the method, or an embedding that the fit used has changed
+        self._has_unscored = False
+        self._newly_read: list[Array] = []
+        self._relabelling = self._refining = False  # why the scores are being replaced
+        self._tried_thorough = True
+        self._thorough_at = 0.0
+        self._read_at_fit = 0
+
+    @property
+    def training_set(self) -> TrainingSet:
+        self._training_set = self._training_set or TrainingSet.of(self._table)
+        return self._training_set
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the scores take in every label given so far."""
+        return self.training_set.has_same_labels(self._begun) and not self._relabelling
+
+    def is_final(self, all_read: bool) -> bool:
+        """Whether the scores will stay as they are, until a label changes or more is read."""
+        is_thorough = self.frozen or (self._tried_thorough and not self._outdated(all_read))
+        pending = self._has_unscored or self._worker.busy()
+        return is_thorough and not (self._relabelling or self._refining or (all_read and pending))
+
+    def notice(self, embedded: Array) -> None:
+        """The table has changed, and these items have new embeddings."""
+        self._training_set = None
+        if len(embedded):
+            self._newly_read.append(embedded)
+            self._has_unscored = True
+            self._stale |= bool(is_among(embedded, self._begun.items).any())
+        if not (self.frozen or self.training_set.has_same_labels(self._begun)):
+            self._thorough_at = time.monotonic() + _IDLE
+            if self._refining:
+                self._worker.cancel("fit")
+
+    def start_over(self) -> None:
+        """The embeddings are another model's from here on, so even a frozen fit is made again."""
+        self._worker.cancel("fit")
+        self._worker.cancel("score")
+        self.fit = self.checked = None
+        self._stale = True
+
+    def fit_again(self) -> None:
+        self._stale = True
+
+    def hurry(self) -> None:
+        self._thorough_at = 0
+
+    def _outdated(self, all_read: bool) -> bool:
+        if self._stale or not self.training_set.has_same_labels(self._begun):
+            return True
+        grown = np.count_nonzero(self._table.embedded) >= 1.5 * self._read_at_fit + 20
+        same_sample = np.array_equal(self.training_set.folder, self._begun.folder)
+        return bool(all_read or grown) and not same_sample
+
+    def step(self, embeddings: ItemEmbeddings, all_read: bool, interactive: bool) -> None:
+        if self._worker.busy("fit") or not (interactive or all_read):
+            return
+        if not (self.frozen and self.fit) and self._outdated(all_read):
+            self._relabelling, self._refining = True, False
+            self._start(
+                embeddings, not interactive or len(self.training_set.examples) <= _ALWAYS_THOROUGH
+            )
+        elif self._worker.busy("score"):
+            return
+        elif self._has_unscored and self.fit:
+            # Only now, or a job under way could mark its scores of the old embeddings as new.
+            self._table.put(np.concatenate([ids(), *self._newly_read]), scored_by=0)
+            self._has_unscored, self._newly_read = False, []
+            self._worker.submit(
+                "score",
+                partial(self._score, self.fit, embeddings.vectors, self._table.snapshot()),
+                self._all_scored,
+            )
+        elif not (self.frozen or self._tried_thorough) and time.monotonic() > self._thorough_at:
+            self._refining = True
+            self._start(embeddings, thorough=True)
+        else:
+            self._has_unscored, self._newly_read = False, []
+            self._all_scored(None)
+
+    def _start(self, embeddings: ItemEmbeddings, thorough: bool) -> None:
+        training_set = self._begun = self.training_set
+        self._worker.cancel("score")
+        self._stale, self._tried_thorough = False, thorough or not len(training_set.examples)
+        self._read_at_fit, self.problem = int(np.count_nonzero(self._table.embedded)), ""
+        if not len(training_set.examples):
+            self.fit = self.checked = None
+            self._table.set(np.flatnonzero(self._table.guess), guess=0)
+            self._scored()
+            return
+        learner, vectors = self._learner(embeddings.backbone, training_set), embeddings.vectors
+        task_later = training_set.task_later(self._project, embeddings.backbone, vectors)
+        previous, table = self.fit.classifier if self.fit else None, self._table.snapshot()
+        number = self._count = self._count + 1
+
+        def work(job: Job) -> None:
+            task = task_later()
+            classifier = learner.fit(task, job.check) if thorough else learner.refit(task, previous)
+            classes, left_out = training_set.classes, classifier.left_out
+            estimates = (
+                accuracy.estimates(left_out, training_set.labels, task.unbiased, classes, job.check)
+                if left_out
+                else {}
+            )
+            fit = Fit(number, classifier, classes, training_set, task.unbiased, left_out, estimates)
+            visible = self.visible[self.visible < len(table)]
+            visible = visible[table.embedded[visible]]
+            job.post(
+                self._show,
+                fit,
+                visible,
+                fit.columns(vectors, visible, job.check) if len(visible) else {},
+            )
+            oldest = table.scored_by[table.embedded].min()
+            items = np.flatnonzero(table.embedded & (table.scored_by == oldest))[:_SCORED_WITH_FIT]
+            job.post(self._record, items, fit.columns(vectors, items, job.check))
+
+        self._worker.submit("fit", work)
+
+    def _learner(self, backbone: Backbone, training_set: TrainingSet) -> Learner:
+        try:
+            learner = backbone.learner(settings.method(self._project))
+            learner.entry.require_room(len(training_set.examples), len(training_set.classes))
+        except FslError as error:
+            self.problem = str(error)
+            return backbone.learner(catalogue.DEFAULT)
+        return learner
+
+    def _score(self, fit: Fit, vectors: Vectors, table: ItemTable, job: Job) -> None:
+        """On the worker."""
+        items = np.flatnonzero(table.embedded & (table.scored_by != fit.number))
+        parts = [items[part] for part in chunks(len(items), _SHOWN_CHUNK)]
+        with ThreadPoolExecutor(min(core_count(), _MOST_THREADS), "fsl-score") as pool:
+            scored = pool.map(lambda part: fit.columns(vectors, part, job.check), parts)
+            for part, columns in zip(parts, scored, strict=True):
+                job.post(self._record, part, columns)
+
+    def _show(self, fit: Fit, items: Array, columns: dict[str, Any]) -> None:
+        self.fit, self._has_unscored = fit, True
+        if fit.left_out:
+            self.checked = fit
+        self._record(items, columns)
+
+    def _record(self, items: Array, columns: dict[str, Any]) -> None:
+        self._table.set(items, **columns)
+        self._scored()
+
+    def _all_scored(self, _: None) -> None:
+        self._relabelling = self._refining = False

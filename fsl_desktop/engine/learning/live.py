@@ -1,0 +1,127 @@
+"""Classifying the newest camera frame, and gathering frames into a burst of examples."""
+
+import math
+import threading
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PIL import Image
+
+from fsl_desktop.embedding.encoder import Encoder
+from fsl_desktop.engine.learning.fit import Fit
+from fsl_desktop.media.camera import Capture, Frame
+from fsl_desktop.media.decode import reduced_jpeg
+from fsl_desktop.media.framing import Region, fingerprint, frame
+from fsl_desktop.project.sources import COPY_SIZE
+from fsl_desktop.review.duplicates import cell_differences
+from fsl_desktop.review.layout import Layout
+from fsl_desktop.support.arrays import Array
+
+MAX_BURST = 200
+_BURST_GAP = 0.12  # seconds between the frames of a burst
+
+
+@dataclass(frozen=True)
+class LiveModel:
+    encoder: Encoder
+    fit: Fit
+    region: Region
+    layout: Layout | None = None
+
+    def answer(self, seen: Frame) -> "LiveAnswer":
+        """By the same steps as for a file."""
+        pixels = frame(Image.fromarray(seen.pixels), self.encoder.size, self.region)
+        embedding = self.encoder.embed(pixels[None])
+        scores = self.fit.classifier.score(embedding)
+        position = self.layout.place(embedding)[0] if self.layout else None
+        return LiveAnswer(
+            seen.arrived,
+            self.fit.classes,
+            scores.probabilities[0],
+            float(scores.novelty[0]),
+            position,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class LiveAnswer:
+    arrived: float  # when its frame did
+    classes: Array
+    probabilities: Array
+    novelty: float
+    position: Array | None  # in the plot
+
+    @property
+    def label(self) -> int:
+        return int(self.classes[self.probabilities.argmax()])
+
+    def smoothed(self, earlier: "LiveAnswer | None", seconds: float) -> "LiveAnswer":
+        """An exponential mean with this time constant, whatever the rate of frames."""
+        if not (
+            earlier
+            and seconds
+            and self.arrived > earlier.arrived
+            and np.array_equal(earlier.classes, self.classes)
+        ):
+            return self
+        kept = math.exp((earlier.arrived - self.arrived) / seconds)
+        return replace(
+            self,
+            probabilities=kept * earlier.probabilities + (1 - kept) * self.probabilities,
+            novelty=kept * earlier.novelty + (1 - kept) * self.novelty,
+        )
+
+
+class LiveClassifier:
+    """A thread that answers for the newest frame. The owner sets `model` and reads `latest`.
+
+    It runs beside the folder's readers, and shares the cores with them.
+    """
+
+    def __init__(self, capture: Capture) -> None:
+        self.model: LiveModel | None = None
+        self.latest: LiveAnswer | None = None
+        self.failure: Exception | None = None
+        self._capture = capture
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._serve, name="fsl-live", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._thread.join(timeout=2)
+
+    def _serve(self) -> None:
+        seen: Frame | None = None
+        used: LiveModel | None = None
+        while not self._closed.wait(0.03 if self._capture.ended else 0):
+            newer = self._capture.newer_than(seen, 0.03)
+            seen, model = newer or seen, self.model
+            if not (model and seen):
+                self.latest = None
+            elif newer or model != used:  # a still picture is answered again after a refit
+                try:
+                    self.latest, used = model.answer(seen), model
+                except Exception as error:
+                    self.failure, self.model = error, None
+
+
+class Burst:
+    """The frames of one take, cut to the region. Near-identical ones are thinned out."""
+
+    def __init__(self, region: Region) -> None:
+        self.pictures: list[bytes] = []
+        self._region = region
+        self._marks: list[Array] = []
+        self._due = 0.0
+
+    def offer(self, seen: Frame) -> None:
+        if seen.arrived < self._due or len(self.pictures) >= MAX_BURST:
+            return
+        self._due = seen.arrived + _BURST_GAP
+        whole = Image.fromarray(seen.pixels)
+        picture = whole.crop(self._region.box(*whole.size))
+        mark = fingerprint(frame(picture, 64))
+        if not self._marks or cell_differences(mark, np.stack(self._marks)).max(1).min() > 1:
+            self._marks.append(mark)
+            self.pictures.append(reduced_jpeg(picture, COPY_SIZE, 92))

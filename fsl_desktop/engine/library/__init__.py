@@ -1,0 +1,1 @@
+"""Which items a project has, and the state of each: scanning folders, and the item table."""

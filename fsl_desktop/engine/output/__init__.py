@@ -1,0 +1,1 @@
+"""Exports, and the list of results that they are written from."""

@@ -1,0 +1,125 @@
+"""Exporting from a session: what is noted on the owner's thread, and the work that follows."""
+
+import importlib
+import json
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from fsl_desktop.engine.output.results import Results, Selection
+from fsl_desktop.engine.session import Session
+from fsl_desktop.errors import FslError
+from fsl_desktop.exchange.formats import Format
+from fsl_desktop.exchange.writers import csv_table
+from fsl_desktop.exchange.writers.copies import Copier
+from fsl_desktop.media.find import is_image
+from fsl_desktop.media.framing import WHOLE
+from fsl_desktop.project import settings
+from fsl_desktop.project.project import Project
+from fsl_desktop.support import helper_process
+from fsl_desktop.support.formatting import counted
+from fsl_desktop.support.paths import atomic_file, atomic_folder, require_parent, writing
+from fsl_desktop.support.progress import Progress, Reporter
+
+Work = Callable[[Reporter], str]  # for any thread; returns a sentence on what it wrote
+
+
+@dataclass(frozen=True)
+class Export:
+    format: Format
+    path: Path
+    selection: Selection
+    overwrite: bool = False
+    for_excel: bool = False
+
+    def check(self, project: Project) -> None:
+        """Refuse a place that cannot take it, before the work of filling it."""
+        path = self.path
+        if self.format.suffix:
+            check_file(path, self.format.suffix, self.overwrite)
+            return
+        require_parent(path)
+        if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+            raise FslError(f"{path} exists already. Choose a new or an empty folder.")
+        for folder in project.shown_folders().values():
+            if path.resolve().is_relative_to(folder.path):
+                raise FslError(
+                    f"{path} is inside {folder.path}, where the copies would be taken for new "
+                    "images. Choose a place outside the project's folders."
+                )
+
+    def prepare(self, session: Session) -> Work:
+        self.check(session.project)
+        if not self.format.statuses:
+            return self._model(session)
+        results = Results(session, self.selection)
+        write = self._data_set if self.format.module else self._table
+        return lambda reporter: write(results, reporter)
+
+    def _table(self, results: Results, reporter: Reporter) -> str:
+        listed = results.rows(reporter.check)
+        rows = [row for row in listed if row.folder]
+        if pictures := len(listed) - len(rows):
+            reporter.notify(
+                f"Left out {counted(pictures, 'example')} with no file, such as camera frames. "
+                "Class folders can hold them."
+            )
+        csv_table.write(rows, self.path, self.for_excel)
+        return f"Wrote {counted(len(rows), 'row')} to {self.path}."
+
+    def _data_set(self, results: Results, reporter: Reporter) -> str:
+        entries = results.entries(self.format.keeps_copies_together, reporter.check)
+        if not entries:
+            wanted = " or ".join(self.selection.statuses)
+            raise FslError(f"There is nothing to export: no image is {wanted} at that confidence.")
+        writer = importlib.import_module(f"fsl_desktop.exchange.writers.{self.format.module}")
+        with writing(self.path), atomic_folder(self.path) as partial:
+            writer.write(entries, copier := Copier(partial, len(entries), reporter))
+            if not copier.written:
+                raise FslError("None of the images can be read. Is their drive plugged in?")
+        if copier.reduced:
+            reporter.notify(
+                f"The project's reduced copy stands in for {counted(copier.reduced, 'example')} "
+                "whose file has gone or changed."
+            )
+        converted = f", {copier.converted:,} of them converted" if copier.converted else ""
+        return f"Wrote {counted(copier.written, 'image')} to {self.path}{converted}."
+
+    def _model(self, session: Session) -> Work:
+        project, fit = session.project, session.require_fit()
+        backbone, folder = session.backbone, session.hardware.model_folder
+        regions = set(project.regions().values()) or {settings.camera_region(project)}
+        region = next(iter(regions)) if len(regions) == 1 else WHOLE
+        limit = session.novelty_limit
+        about = {
+            "classes": json.dumps([project.classes[key].name for key in fit.classes]),
+            "unknown_above": "inf" if math.isinf(limit) else repr(round(limit, 6)),
+        }
+
+        def write(reporter: Reporter) -> str:
+            from fsl_desktop.embedding.runtimes.cpu import prepared_graph
+
+            if len(regions) > 1:
+                reporter.notify("The folders' regions differ, so the model sees the whole picture.")
+            network = prepared_graph(backbone, folder, reporter)
+            reporter.report(Progress("Writing the model"))
+            job = "fsl_desktop.exchange.onnx.model:assemble"
+            [model] = helper_process.run(
+                job, network, backbone.size, region, fit.classifier, about, check=reporter.check
+            )
+            with writing(self.path), atomic_file(self.path) as partial:
+                partial.write_bytes(model)
+            return (
+                f"Wrote a model of {counted(len(fit.classes), 'class', 'classes')} to {self.path}."
+            )
+
+        return write
+
+
+def check_file(path: Path, suffix: str, overwrite: bool) -> None:
+    if is_image(path.name) or path.suffix.lower() in (".fsl", ".tm") or path.is_dir():
+        raise FslError(f"{path} is not a name for this file. Choose one that ends in .{suffix}.")
+    require_parent(path)
+    if path.exists() and not overwrite:
+        raise FslError(f"{path} exists already. Choose another name, or add --overwrite.")

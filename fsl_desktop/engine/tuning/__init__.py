@@ -1,0 +1,1 @@
+"""Trying other models on a project's labels, and changing over to a fine-tuned one."""

@@ -1,0 +1,28 @@
+"""Changing over to a fine-tuned model. Until it has read every image, the project keeps the old."""
+
+from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.engine.session import Session
+from fsl_desktop.project import settings
+
+
+def adopt(session: Session, tuned: Backbone) -> None:
+    settings.await_backbone(session.project, tuned)
+    resume(session)
+
+
+def resume(session: Session) -> None:
+    """Also after the project was closed midway: what had been read is in the cache."""
+    project = session.project
+
+    def take_over() -> None:
+        session.apply(settings.use_awaited(project))
+        session.drop_staged_model()
+        settings.await_backbone(project, None)
+
+    if awaited := settings.awaited_backbone(project):
+        session.stage_model(awaited, take_over)
+
+
+def abandon(session: Session) -> None:
+    settings.await_backbone(session.project, None)
+    session.drop_staged_model()

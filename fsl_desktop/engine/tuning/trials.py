@@ -1,0 +1,127 @@
+"""Trials on a project's labels, each in a helper process: fine-tuning, and comparing methods."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from fsl_desktop.embedding import devices
+from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.embedding.download import fetch
+from fsl_desktop.engine.browsing.split_groups import split_groups
+from fsl_desktop.engine.learning.training_set import TrainingSet
+from fsl_desktop.engine.session import Session
+from fsl_desktop.errors import FslError
+from fsl_desktop.media.framing import frame
+from fsl_desktop.methods import folds
+from fsl_desktop.methods.base import Task
+from fsl_desktop.project import settings
+from fsl_desktop.project.records import Origin
+from fsl_desktop.project.sources import PictureSources
+from fsl_desktop.support import helper_process
+from fsl_desktop.support.arrays import Array
+from fsl_desktop.support.progress import SILENT, Reporter
+from fsl_desktop.training import compare
+from fsl_desktop.training.finetune import plan
+from fsl_desktop.training.finetune.plan import Goal, Labelled, Point, TuningRecipe, Verdict
+
+_PREPARING = 20.0  # seconds to make a model ready for the CPU
+
+
+class _Labels:
+    """An even sample of the confirmed labels. Made on the owner's thread.
+
+    Those confirmed in bulk are the model's own answers, so they cannot judge another model.
+    """
+
+    def __init__(self, session: Session, most: int) -> None:
+        training_set, decisions = session.training_set, session.project.decisions
+        own = np.flatnonzero(
+            [decisions[item].origin is not Origin.BULK for item in training_set.examples.tolist()]
+        )
+        if len(np.unique(training_set.labels[own])) < 2:
+            raise FslError("Give at least two classes some examples first.")
+        kept = own[np.sort(folds.balanced(training_set.labels[own], most))]
+        self.training_set: TrainingSet = replace(
+            training_set, examples=training_set.examples[kept], labels=training_set.labels[kept]
+        )
+        self.state = session.snapshot()
+        self._task = self.training_set.task_later(
+            session.project, session.backbone, self.state.vectors
+        )
+
+    def grouped(self, check: Callable[[], None]) -> tuple[Task, Array]:
+        """Any thread. A group is of one class, and not independent: copies, a take, look-alikes."""
+        task, images = self._task(), self.training_set.examples
+        related = split_groups(self.state, images, check)
+        return task, folds.groups(self.state.points(images), task.labels, related + 1)
+
+
+class MethodTrial:
+    def __init__(self, session: Session) -> None:
+        self._labels, self._backbone = _Labels(session, compare.MOST_LABELS), session.backbone
+        self.classes = self._labels.training_set.classes
+
+    def run(self, check: Callable[[], None]) -> Iterator[compare.MethodResult]:
+        task, groups = self._labels.grouped(check)
+        # All labels are used: a ranking needs no unbiased level, but it must be on unseen images.
+        state = self._labels.state
+        contents = state.files.content[state.items.file[self._labels.training_set.examples]]
+        unseen = ~self._backbone.has_seen(contents)
+        job = "fsl_desktop.training.compare:compare"
+        return helper_process.run(
+            job, self._backbone, replace(task, unbiased=unseen), groups, check=check
+        )
+
+
+class TuningTrial:
+    """It starts from the untuned model, which has seen none of the labels."""
+
+    def __init__(self, session: Session, recipe: TuningRecipe) -> None:
+        project = session.project
+        self._labels, self._recipe = _Labels(session, plan.MOST_LABELS), recipe
+        recipe.shape(len(self._labels.training_set.classes))
+        self._start, self._hardware = settings.untuned_backbone(project), session.hardware
+        self._method = settings.method(project)
+        assert session.embedder
+        self._embedder = session.embedder
+        self._pictures = [
+            (PictureSources.of(project, key), project.region_of(project.file_of(key)))
+            for key in self._labels.training_set.examples.tolist()
+        ]
+        self.image_count = int((session.table.listed | session.table.embedded).sum())
+
+    def run(self, goal: Goal, reporter: Reporter) -> Iterator[Point | Verdict | Backbone]:
+        task, groups = self._labels.grouped(reporter.check)
+        return helper_process.run(
+            "fsl_desktop.training.finetune.trainer:finetune",
+            self._start,
+            fetch(self._start.base, self._hardware.model_folder, reporter),
+            self._method,
+            Labelled(self._pictures, task.labels, groups),
+            self._recipe,
+            goal,
+            self._embedder.runtime.device,
+            check=reporter.check,
+        )
+
+    def seconds_to_embed(self) -> float:
+        """Every image again, timed on a few with the model in use, which is as large."""
+        encoder, cores = self._embedder.encoder, devices.core_count()
+        size, on_cpu = encoder.size, self._embedder.runtime.device == "cpu"
+        encoder.load(SILENT)
+        few = self._pictures[:: 1 + len(self._pictures) // 6]
+        started = time.thread_time()  # not the clock, as other work may be going on
+        for sources, region in few:
+            if picture := sources.picture(region.least_side(size)):
+                frame(picture, size, region)
+        decoding = (time.thread_time() - started) / len(few)
+        blank = np.zeros((max(4, encoder.batch), size, size, 3), np.uint8)
+        clock = time.thread_time if on_cpu else time.monotonic
+        started = clock()
+        encoder.embed(blank)
+        embedding = (clock() - started) / len(blank)
+        if on_cpu:
+            return _PREPARING + self.image_count * (decoding + embedding) / cores
+        return self.image_count * max(decoding / cores, embedding)

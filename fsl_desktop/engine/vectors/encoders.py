@@ -1,0 +1,148 @@
+"""Which encoder serves a project, and changing to another."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.embedding.encoder import GpuFailed, Hardware
+from fsl_desktop.engine.library.item_table import ItemTable
+from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
+from fsl_desktop.engine.vectors.vectors import ReadingState
+from fsl_desktop.project import settings
+from fsl_desktop.project.project import Project
+from fsl_desktop.support.arrays import Array, ids, is_among
+
+
+class Encoders:
+    """The embeddings that serve, and those of a staged model, which serves once it has read all.
+
+    A model is staged when the project chooses it, when the device changes or fails, and as a
+    candidate that the project has not chosen yet. For the owner's thread.
+    """
+
+    def __init__(
+        self,
+        project: Project,
+        table: ItemTable,
+        hardware: Hardware,
+        start: Callable[[Backbone, Hardware], ItemEmbeddings],
+    ) -> None:
+        self._project, self._table, self.hardware, self._start = project, table, hardware, start
+        self._choice = settings.model_choice(project)
+        self.serving = self._marked = start(settings.backbone(project), hardware)
+        self.staged: ItemEmbeddings | None = None
+        self.has_candidate = False  # whether the staged model must wait to be chosen
+        self.swaps = 0
+        self._missing_folders: set[int] = set()
+
+    @property
+    def all(self) -> list[ItemEmbeddings]:
+        return [self.serving, self.staged] if self.staged else [self.serving]
+
+    @property
+    def working(self) -> ItemEmbeddings:
+        return self.staged or self.serving
+
+    def want(self, items: Array, missing_folders: set[int]) -> None:
+        self._missing_folders = missing_folders
+        for embeddings in self.all:
+            self._want(embeddings, items)
+
+    def follow_project(self) -> bool:
+        """After an edit. Returns whether the project has chosen another model."""
+        if self._choice == (choice := settings.model_choice(self._project)):
+            return False
+        self._choice = choice
+        self.drop_candidate()
+        return True
+
+    def use(self, hardware: Hardware) -> None:
+        """A candidate stays one, and is staged again after the model that serves."""
+        candidate = self.staged.backbone if self.staged and self.has_candidate else None
+        self.hardware, self.has_candidate = hardware, False
+        self._stage(settings.backbone(self._project))
+        if candidate:
+            self._swap()
+            self.stage_candidate(candidate)
+        elif not self._has_answers:
+            self._swap()
+
+    def stage_candidate(self, backbone: Backbone) -> None:
+        self._stage(backbone)
+        self.has_candidate = True
+
+    def drop_candidate(self) -> None:
+        """Go on with the project's choice, which may be the candidate by now."""
+        backbone, self.has_candidate = settings.backbone(self._project), False
+        if self.staged and self.staged.backbone.key == backbone.key:
+            self.staged.backbone = backbone  # its prior or its methods may be new
+        elif backbone.key == self.serving.backbone.key:
+            self._unstage()
+            self.serving.backbone = backbone
+        else:
+            self._stage(backbone)
+            if not self._has_answers:
+                self._swap()
+
+    def step(self, notify: Callable[[str], None]) -> None:
+        for embeddings in self.all:
+            embeddings.step()
+        failures = (each.reader.failure for each in self.all)
+        if failure := next((each for each in failures if isinstance(each, GpuFailed)), None):
+            self.use(self.hardware.after(failure, notify))
+        if self.staged and self.staged.is_done and not self.has_candidate:
+            self._swap()
+
+    def take_changed(self, notify: Callable[[str], None]) -> Array:
+        """Mark in the table what has been read or could not be, and return those items."""
+        serving, project = self.serving, self._project
+        changed = serving.take_changed()
+        if self._marked is not serving:
+            self._marked, changed = serving, np.arange(len(self._table))
+        if len(changed):
+            unreadable = is_among(changed, ids(serving.errors))
+            for item in changed[unreadable & ~self._table.unreadable[changed]].tolist():
+                if item in project.decisions:
+                    notify(f"Cannot read {project.file_of(item).path}: {serving.errors[item]}")
+            self._table.set(changed, embedded=serving.are_embedded(changed), unreadable=unreadable)
+        return changed
+
+    @property
+    def state(self) -> ReadingState:
+        working = self.working
+        reader = working.reader
+        return ReadingState(
+            remaining=working.remaining,
+            rate=reader.rate,
+            device=reader.embedder.runtime.device if reader.embedder else "",
+            preparing=reader.preparing,
+            is_paused=working.is_paused,
+            failure=reader.failure or self.serving.reader.failure,
+            is_new_model=bool(self.staged),
+        )
+
+    @property
+    def _has_answers(self) -> bool:
+        """Whether the model that serves has a whole folder to show while another reads."""
+        return self.serving.is_done and not self.serving.reader.failure
+
+    def _want(self, embeddings: ItemEmbeddings, items: Array) -> None:
+        embeddings.want(items, self._table.are_examples(items), self._missing_folders)
+
+    def _stage(self, backbone: Backbone) -> None:
+        self._unstage()
+        self.staged = self._start(backbone, self.hardware)
+        items = self._project.items.ids
+        self._want(self.staged, items[items < len(self._table)])
+
+    def _unstage(self) -> None:
+        if self.staged:
+            self.staged.close()
+        self.staged = None
+
+    def _swap(self) -> None:
+        assert self.staged
+        self.serving.close()
+        self.serving, self.staged = self.staged, None
+        self.swaps += 1

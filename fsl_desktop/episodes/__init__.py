@@ -1,1 +1,0 @@
-"""Sampling episodes and training by them."""

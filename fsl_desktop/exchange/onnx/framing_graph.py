@@ -1,0 +1,105 @@
+"""`framing.frame` as an ONNX graph.
+
+It follows Pillow's bicubic filter to the last level. ONNX's own Resize is off by one here and
+there, and the 8-bit network turns that into another label for one image in sixty.
+"""
+
+import onnx
+from onnx import parser
+
+from fsl_desktop.media.framing import Region
+
+_ONE = float(2**22)  # Pillow's weights are whole multiples of its inverse
+_DOUBLE, _UINT8 = onnx.TensorProto.DOUBLE, onnx.TensorProto.UINT8
+
+
+def _weights(name: str, axis: int) -> str:
+    """(size, the picture's side on that axis): each pixel's share in each result."""
+    return f"""
+        @count = Gather(shape, axis{axis})
+        @side = Cast<to = {_DOUBLE}>(@count)
+        @start = Mul(@side, near{axis})
+        @length = Mul(@side, reach{axis})
+        @step = Div(@length, size)
+        @offsets = Mul(middles, @step)
+        @centres = Add(@offsets, @start)
+        @indices = Range(zero, @side, one)
+        @places = Add(@indices, half)
+        @gaps = Sub(@places, @centres)
+        @width = Max(@step, one)
+        @signed = Div(@gaps, @width)
+        @x = Abs(@signed)
+        @xx = Mul(@x, @x)
+        @a = Mul(@x, three_halves)
+        @b = Sub(@a, five_halves)
+        @c = Mul(@b, @xx)
+        @inner = Add(@c, one)
+        @d = Min(@x, two)
+        @e = Sub(two, @d)
+        @f = Sub(one, @d)
+        @g = Mul(@e, @e)
+        @h = Mul(@g, @f)
+        @outer = Mul(@h, half)
+        @is_inner = Less(@x, one)
+        @cubic = Where(@is_inner, @inner, @outer)
+        @sum = ReduceSum(@cubic, last)
+        @shares = Div(@cubic, @sum)
+        @scaled = Mul(@shares, whole)
+        @rounded = Round(@scaled)
+        {name} = Div(@rounded, whole)""".replace("@", f"{name}_")
+
+
+def _pass(name: str, left: str, right: str) -> str:
+    """Pillow rounds to whole levels after each of its two passes."""
+    return f"""
+        {name}_exact = MatMul({left}, {right})
+        {name}_raised = Add({name}_exact, half)
+        {name}_rounded = Floor({name}_raised)
+        {name} = Clip({name}_rounded, zero, white)"""
+
+
+def framing_graph(region: Region, size: int, ir_version: int, opset: int) -> onnx.ModelProto:
+    numbers = {
+        "zero": 0,
+        "half": 0.5,
+        "one": 1,
+        "three_halves": 1.5,
+        "two": 2,
+        "five_halves": 2.5,
+        "white": 255,
+        "whole": _ONE,
+        "size": size,
+        "near0": region.top,
+        "near1": region.left,
+        "reach0": region.bottom - region.top,
+        "reach1": region.right - region.left,
+    }
+    constants = ", ".join(f"double {name} = {{{value:f}}}" for name, value in numbers.items())
+    middles = ", ".join(f"{place}.5" for place in range(size))
+    return parser.parse_model(f"""
+        <ir_version: {ir_version}, opset_import: ["" : {opset}]>
+        framing (uint8[height, width, 3] image) => (uint8[1, {size}, {size}, 3] framed)
+        <{constants}, double[{size}, 1] middles = {{{middles}}},
+         int64 axis0 = {{0}}, int64 axis1 = {{1}}, int64[1] first = {{0}}, int64[1] last = {{1}}>
+        {{
+            shape = Shape(image)
+            {_weights("down", 0)}
+            {_weights("sideways", 1)}
+            across = Transpose(sideways)
+            planes = Transpose<perm = [2, 0, 1]>(image)
+            levels = Cast<to = {_DOUBLE}>(planes)
+            rival = Max(sideways_length, size)
+            is_tall = Greater(down_length, rival)
+            squeezed = If(is_tall) <
+                then_branch = tall () => (double[3, {size}, {size}] tall_result) {{
+                    {_pass("low", "down", "levels")}
+                    {_pass("tall_result", "low", "across")}
+                }},
+                else_branch = wide () => (double[3, {size}, {size}] wide_result) {{
+                    {_pass("narrow", "levels", "across")}
+                    {_pass("wide_result", "down", "narrow")}
+                }}>
+            bytes = Cast<to = {_UINT8}>(squeezed)
+            picture = Transpose<perm = [1, 2, 0]>(bytes)
+            framed = Unsqueeze(picture, first)
+        }}""")

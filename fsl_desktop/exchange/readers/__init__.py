@@ -1,0 +1,1 @@
+"""Labels in: one format a file, each giving `ImportedLabels`."""

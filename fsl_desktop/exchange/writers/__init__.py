@@ -1,0 +1,1 @@
+"""Labels out: one format a file."""

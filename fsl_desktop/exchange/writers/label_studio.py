@@ -1,0 +1,35 @@
+"""Label Studio's tasks, with the labelling configuration that they match."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import quote
+from xml.etree import ElementTree
+
+from fsl_desktop.exchange.rows import ExportItem, Row
+from fsl_desktop.exchange.writers.copies import Copier
+from fsl_desktop.project.records import Status
+from fsl_desktop.support.formatting import valid_text
+
+
+def write(entries: Sequence[ExportItem], copier: Copier) -> None:
+    copies = ((entry.row, copier.copy(entry, Path("images"))) for entry in entries)
+    copier.write_json("tasks.json", [_task(row, path) for row, path in copies if path])
+    view = ElementTree.Element("View")
+    ElementTree.SubElement(view, "Image", name="image", value="$image")
+    choices = ElementTree.SubElement(view, "Choices", name="label", toName="image", choice="single")
+    for name in sorted({entry.row.label for entry in entries}):
+        ElementTree.SubElement(choices, "Choice", value=name)
+    ElementTree.indent(view)
+    ElementTree.ElementTree(view).write(copier.root / "config.xml", "utf-8", xml_declaration=False)
+
+
+def _task(row: Row, path: str) -> dict[str, object]:
+    """Only what a person looked at is an annotation."""
+    names = {"from_name": "label", "to_name": "image", "type": "choices"}
+    answer = {"result": [names | {"value": {"choices": [row.label]}}]}
+    source = valid_text(row.file_name)
+    data = {"image": f"/data/local-files/?d={quote(path)}", "source": source, "status": row.status}
+    if row.status is Status.CONFIRMED:
+        return {"data": data, "annotations": [answer]}
+    score = {} if row.confidence is None else {"score": row.confidence}
+    return {"data": data, "predictions": [{**answer, **score, "model_version": "fsl-desktop"}]}

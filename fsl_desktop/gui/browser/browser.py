@@ -1,0 +1,243 @@
+"""The middle of the window: the views, their filters, and the grid that shows them."""
+
+import time
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from PySide6.QtWidgets import QTabBar, QToolButton, QWidget
+
+from fsl_desktop.engine.browsing.arranging import Arrangement, Arranger
+from fsl_desktop.engine.browsing.query import Order, Query, Tab
+from fsl_desktop.engine.jobs.workers import Job
+from fsl_desktop.engine.library.item_table import UNDECIDED
+from fsl_desktop.gui.browser import guidance, tiles
+from fsl_desktop.gui.browser.filters import Filters
+from fsl_desktop.gui.browser.finder import ClassFinder
+from fsl_desktop.gui.browser.grid import Grid
+from fsl_desktop.gui.browser.labelling import Labelling
+from fsl_desktop.gui.browser.spot_check_hint import spot_check_hint
+from fsl_desktop.gui.state.controller import ProjectController
+from fsl_desktop.gui.widgets import theme
+from fsl_desktop.gui.widgets.banner import Banner, Choice
+from fsl_desktop.project.records import Origin, Status
+from fsl_desktop.review.groups import TYPICAL
+from fsl_desktop.support.formatting import counted
+
+TABS = tuple(Tab)
+_TOP_UP_EVERY = 0.5  # seconds
+
+
+class Browser(QWidget):
+    """Tiles keep their places when the model refits. New matches join at the end."""
+
+    def __init__(self, controller: ProjectController) -> None:
+        super().__init__()
+        self._controller = controller
+        self._worker, self._arranger = controller.session.worker("arrange"), Arranger()
+        self.query, self._shown_tab = Query(), Tab.ALL
+        self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
+        self.tabs.setAccessibleName("Views")
+        for place, tab in enumerate(TABS):
+            self.tabs.addTab(tab)
+            self.tabs.setTabToolTip(place, guidance.TAB_TIPS[tab])
+        self.refresh_button = QToolButton()
+        self.refresh_button.setText("↻ Refresh")
+        self.refresh_button.setToolTip("The labels have changed. Filter and sort again (F5)")
+        self.filters, self.hint, self.grid = Filters(controller), Banner("hint"), Grid(controller)
+        self.labelling = Labelling(controller, lambda: self.query, self.grid.move_on)
+        self._count = theme.label(role="muted")
+        top = theme.row(self.tabs, self.refresh_button, self._count, margins=(8, 0))
+        top.setStretch(0, 1)
+        # The hint lies under the grid, so that its coming and going moves no tile.
+        self.setLayout(theme.column(top, self.filters, self.grid, self.hint, spacing=0))
+        self._frozen: dict[int, tuple[int, float]] = {}
+        self._outdated = self._provisional = False
+        self._topped_up = 0.0
+        self.grid.caption_of, self.grid.heading_of = self._caption, self._heading
+        self.grid.typed.connect(self.find_class)
+        self.grid.section_acted.connect(self._act_on_section)
+        self.tabs.currentChanged.connect(lambda place: self.show_query(Query(tab=TABS[place])))
+        self.filters.changed.connect(self._filter)
+        self.refresh_button.clicked.connect(self.refresh)
+        controller.asked_to_show.connect(self.show_query)
+        controller.changed.connect(self._changed)
+        controller.edited.connect(self._edited)
+        controller.pumped.connect(self._keep_up)
+        self.refresh_button.hide()
+        self._edited()
+        self.refresh()
+
+    @property
+    def busy(self) -> bool:
+        return self._worker.busy() or (self._outdated and not self.query.is_slow)
+
+    def show_query(self, query: Query) -> None:
+        self.query = (
+            replace(query, only=tuple(self._frozen)) if query.tab is Tab.SPOT_CHECK else query
+        )
+        self.tabs.blockSignals(True)
+        self.tabs.setCurrentIndex(TABS.index(query.tab))
+        self.tabs.blockSignals(False)
+        self.filters.show_query(query)
+        self.filters.setEnabled(query.tab is not Tab.SPOT_CHECK)
+        self._filter()
+        self.grid.setFocus()
+
+    def _filter(self) -> None:
+        query = self.filters.applied_to(self.query)
+        if query.order is not Order.LIKENESS:
+            query = replace(query, like=())
+        elif not query.like:
+            query = replace(query, like=tuple(self._controller.selection[:500].tolist()))
+        if query.tab is not self._shown_tab:  # keys must not act on the old view's tiles meanwhile
+            self.grid.empty_text = "Working…"
+            self.grid.arrange(Arrangement(np.zeros(0, int)), keep_place=False)
+        self.query = query
+        self.refresh()
+        if not self.filters.name.hasFocus():
+            self.grid.setFocus()
+
+    def refresh(self) -> None:
+        self._provisional = not self._controller.session.all_read
+        self._arrange(keep_place=False)
+
+    def more_like_selection(self) -> None:
+        self.show_query(Query(order=Order.LIKENESS))
+
+    def find_class(self, typed: str = "") -> None:
+        if len(self._controller.selection):
+            ClassFinder(self._controller.project, self.grid, typed, self.labelling.assign_named)
+        else:
+            self._controller.said.emit("Select an image first")
+
+    def main_action(self) -> None:
+        if self.grid.arrangement.sections:
+            self._act_on_section(self.grid.shape.section_of(self.grid.position or 0))
+        elif not (self.query.tab is Tab.SPOT_CHECK and self._controller.spot_checker.unanswered()):
+            self.hint.choose()  # never Abandon, which costs an attempt
+
+    def _arrange(self, keep_place: bool) -> None:
+        controller, query = self._controller, self.query
+        state = controller.session.snapshot()
+        shown = self.grid.images if keep_place and query.depends_on_labels else None
+        self._outdated, self._topped_up = False, time.monotonic()
+
+        def work(job: Job) -> tuple[Arrangement, bool]:
+            fresh = self._arranger.arrange(query, state, job.check)
+            if shown is None:
+                return fresh, False
+            there = state.table.listed | (state.table.decision != UNDECIDED)
+            images = np.concatenate(
+                [shown[there[shown]], fresh.images[~np.isin(fresh.images, shown)]]
+            )
+            return replace(fresh, images=images), not np.array_equal(images, fresh.images)
+
+        # With an empty grid, the window has nothing that matters more.
+        gives_way = bool(len(self.grid.images))
+        self._worker.submit("arrange", work, partial(self._arranged, keep_place), gives_way)
+
+    def _arranged(self, keep_place: bool, result: tuple[Arrangement, bool]) -> None:
+        arrangement, stale = result
+        self._shown_tab = self.query.tab
+        self.grid.arrange(arrangement, keep_place)
+        if not keep_place and self.query.only and self.query.tab is Tab.ALL:
+            self._controller.select(arrangement.images)
+        elif not keep_place and self.query.tab is Tab.SPOT_CHECK:
+            self._controller.select(self._controller.spot_checker.unanswered()[:1])
+        self.refresh_button.setVisible(stale)
+        count = sum(arrangement.totals) or len(arrangement.images)
+        self._count.setText(counted(count, "image"))
+        self._guide()
+
+    def _edited(self) -> None:
+        self._frozen, self._provisional = self._controller.spot_checker.frozen_predictions(), False
+        if self.query.tab is Tab.SPOT_CHECK and not self._frozen:
+            self.show_query(Query())
+        self.tabs.setTabVisible(TABS.index(Tab.SPOT_CHECK), bool(self._frozen))
+
+    def _changed(self) -> None:
+        self._outdated = True
+        self._guide()
+
+    def _keep_up(self) -> None:
+        controller, query = self._controller, self.query
+        finished = self._provisional and query.is_slow and controller.session.all_read
+        if not (self._outdated or finished) or self._worker.busy():
+            return
+        if not query.is_slow:
+            if time.monotonic() > self._topped_up + _TOP_UP_EVERY or not len(self.grid.images):
+                self._arrange(keep_place=True)
+        elif controller.session.is_current:
+            answered = query.tab is Tab.NEXT and not controller.table.open[self.grid.images].any()
+            if finished or answered or not len(self.grid.images):
+                self.refresh()
+            else:
+                self._outdated = False
+                self.refresh_button.setVisible(query.tab not in (Tab.NEXT, Tab.DUPLICATES))
+
+    def _guide(self) -> None:
+        controller, query = self._controller, self.query
+        if not self._worker.busy():
+            self.grid.empty_text = guidance.empty_text(controller, query)
+            self.grid.viewport().update()
+        if said := spot_check_hint(controller, query.tab is Tab.SPOT_CHECK):
+            self.hint.say(said[0], *said[1])
+        elif query.only:
+            self.hint.say(
+                "Showing what you lassoed in the plot.",
+                ("Show all", lambda: self.show_query(Query())),
+            )
+        else:
+            self.hint.say(
+                guidance.hint(controller, query) if len(self.grid.images) else "", *self._choices()
+            )
+
+    def _choices(self) -> list[Choice]:
+        if self.query.tab is Tab.GROUPS:
+            return [
+                ("Fewer groups", partial(self._regroup, 1 / 1.5)),
+                ("More", partial(self._regroup, 1.5)),
+            ]
+        if self.query.tab is Tab.UNKNOWN:
+            return [("Group them", lambda: self.show_query(Query(tab=Tab.GROUPS)))]
+        if self.query.tab is Tab.ALL and not self._controller.project.classes:
+            return [("Suggest groups", lambda: self.show_query(Query(tab=Tab.GROUPS)))]
+        return []
+
+    def _regroup(self, factor: float) -> None:
+        self.query = replace(self.query, group_scale=self.query.group_scale * factor)
+        self.refresh()
+
+    def _caption(self, image: int) -> tiles.Caption:
+        controller = self._controller
+        text = tiles.caption(
+            controller,
+            image,
+            self._frozen.get(image) if self._shown_tab is Tab.SPOT_CHECK else None,
+        )
+        other = controller.project.classes.get(self.grid.arrangement.instead.get(image, 0))
+        if other and text.status is Status.CONFIRMED and other.name != text.text:
+            return text._replace(note=f"{other.name}?")
+        return text
+
+    def _heading(self, section: int) -> tuple[str, str]:
+        members = self.grid.images[self.grid.shape.span(section)]
+        total = self.grid.arrangement.totals[section]
+        return guidance.heading(
+            self._controller, self._shown_tab, section, members[:200].tolist(), total
+        )
+
+    def _act_on_section(self, section: int) -> None:
+        if self._shown_tab is Tab.DUPLICATES:
+            self.grid.select_section(section)
+            return
+        span = self.grid.shape.span(section)
+        typical = self.grid.images[span][:TYPICAL].tolist()
+        self._controller.select(typical)
+
+        def named(name: str) -> None:
+            if self.labelling.add_examples(name, typical, Origin.GROUPED):
+                self.grid.go_to(span.stop)
+
+        ClassFinder(self._controller.project, self.grid, "", named)

@@ -1,0 +1,129 @@
+"""How one image's state is put into words, and painted as a tile."""
+
+import math
+from typing import NamedTuple
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen, QPixmap, QPixmapCache
+
+from fsl_desktop.gui.state.controller import ProjectController
+from fsl_desktop.gui.widgets import theme
+from fsl_desktop.gui.widgets.painting import elided
+from fsl_desktop.project.records import Status
+from fsl_desktop.support.formatting import percent
+
+STATUS_NAMES = {
+    Status.CONFIRMED: "Confirmed",
+    Status.ACCEPTED: "Accepted",
+    Status.PREDICTED: "Predicted",
+    Status.UNKNOWN: "Unknown",
+    Status.NONE: "None of these",
+    Status.EXCLUDED: "Excluded",
+    Status.UNREADABLE: "Unreadable",
+    Status.WAITING: "No label yet",
+}
+_MARKS = {Status.UNKNOWN: "?", Status.NONE: "∅", Status.EXCLUDED: "×", Status.UNREADABLE: "!"}
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+class Caption(NamedTuple):
+    status: Status
+    text: str
+    colour: str = ""
+    note: str = ""
+
+    @property
+    def spoken(self) -> str:
+        if not self.colour:
+            return STATUS_NAMES[self.status]
+        return f"{self.text} · {STATUS_NAMES[self.status].lower()} {self.note}".strip()
+
+
+def caption(
+    controller: ProjectController, image: int, frozen: tuple[int, float] | None = None
+) -> Caption:
+    """`frozen` is a frozen prediction, which is shown until a person has answered."""
+    table, project = controller.table, controller.project
+    status, label, confidence = (
+        table.status_of(image),
+        int(table.label[image]),
+        float(table.confidence[image]),
+    )
+    if frozen and image not in project.decisions:
+        status, (label, confidence) = Status.PREDICTED, frozen
+    if each := project.classes.get(label):
+        fit = controller.session.fit
+        alone = fit is not None and len(fit.classes) == 1  # its probability is always 1
+        return Caption(
+            status,
+            each.name,
+            each.colour,
+            "" if alone or math.isnan(confidence) else percent(confidence),
+        )
+    if status is Status.WAITING:
+        return Caption(status, project.file_of(image).path.rpartition("/")[2])
+    return Caption(status, STATUS_NAMES[status])
+
+
+def paint_tick(painter: QPainter, centre: QPointF, colour: QColor) -> None:
+    painter.setPen(QPen(colour, 1.8, c=Qt.PenCapStyle.RoundCap))
+    painter.drawPolyline([centre + QPointF(x, y) for x, y in ((-4, 0), (-1.2, 3), (4, -3.2))])
+
+
+def paint_tile(
+    painter: QPainter, controller: ProjectController, image: int, rect: QRectF, text: Caption
+) -> None:
+    """A picture over a caption. A person's label fills the caption; the model's has a dot."""
+    colours = theme.colours()
+    picture = QRectF(rect.x(), rect.y(), rect.width(), rect.width())
+    strip = QRectF(picture.bottomLeft(), rect.bottomRight())
+    controller.pictures.paint(painter, image, picture)
+    if text.status is Status.EXCLUDED:
+        veil = QColor(colours.surface)
+        veil.setAlpha(175)
+        painter.fillRect(picture, veil)
+    filled = {Status.CONFIRMED: text.colour, Status.NONE: colours.muted}.get(text.status)
+    painter.fillRect(strip, QColor(filled or colours.panel))
+    ink = theme.ink_on(filled) if filled else QColor(colours.text if text.colour else colours.muted)
+    mark = QPointF(strip.x() + 11, strip.center().y())
+    if text.status is Status.PREDICTED:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(text.colour))
+        painter.drawEllipse(mark, 4.5, 4.5)
+    elif text.colour:
+        paint_tick(painter, mark, ink if filled else QColor(text.colour))
+    if text.colour and not filled:
+        painter.fillRect(QRectF(strip.x(), strip.y(), strip.width(), 2.5), QColor(text.colour))
+    painter.setPen(ink)
+    if text.status in _MARKS:
+        painter.drawText(
+            QRectF(strip.x(), strip.y(), 22, strip.height()),
+            Qt.AlignmentFlag.AlignCenter,
+            _MARKS[text.status],
+        )
+    words = strip.adjusted(6 if text.status is Status.WAITING else 21, 0, -5, 0)
+    note_width = min(painter.fontMetrics().horizontalAdvance(text.note), 0.55 * words.width())
+    elided(painter, words.adjusted(0, 0, -note_width - 3 * bool(text.note), 0), text.text)
+    painter.setPen(ink if filled else QColor(colours.muted))
+    elided(painter, words.adjusted(words.width() - note_width - 1, 0, 0, 0), text.note, _RIGHT)
+
+
+def paint_kept_tile(
+    painter: QPainter, controller: ProjectController, image: int, rect: QRectF, text: Caption
+) -> None:
+    """In one call where it is unchanged: each call into Qt may have to wait for the GIL."""
+    thumbnail, ratio = controller.pictures.thumbnail(image), painter.device().devicePixelRatioF()
+    key = str(
+        (thumbnail and thumbnail.cacheKey(), text, rect.width(), ratio, theme.colours().panel)
+    )
+    tile = QPixmap()
+    if not QPixmapCache.find(key, tile):
+        tile = QPixmap((rect.size() * ratio).toSize())
+        tile.setDevicePixelRatio(ratio)
+        tile.fill(QColor(theme.colours().well))
+        with QPainter(tile) as own:
+            own.setRenderHints(painter.renderHints())
+            own.setFont(painter.font())
+            paint_tile(own, controller, image, QRectF(QPointF(), rect.size()), text)
+        QPixmapCache.insert(key, tile)
+    painter.drawPixmap(rect.topLeft(), tile)

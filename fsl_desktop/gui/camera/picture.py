@@ -1,0 +1,55 @@
+"""The live picture, with its region and the answer written over it."""
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+
+from fsl_desktop.gui.widgets import theme
+from fsl_desktop.gui.widgets.painting import elided
+from fsl_desktop.gui.widgets.region_picker import RegionPicker
+from fsl_desktop.media.framing import WHOLE
+
+_DARK = "#1b2129"
+_RED = "#c62828"
+
+
+class CameraPicture(RegionPicker):
+    def __init__(self) -> None:
+        super().__init__(WHOLE)
+        self.verdict = ("", "")  # text and colour
+        self.badge = ""  # says that the camera is on
+        self.message = ""
+        self.setAccessibleName("Camera picture")
+        self.setToolTip("Drag around the part to classify")
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        area = QRectF(self.rect()) if self.image.isNull() else self.picture_rect
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            if self.image.isNull():
+                painter.setPen(QColor(theme.colours().muted))
+                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                painter.drawText(area.adjusted(40, 0, -40, 0), flags, self.message)
+            if self.badge:
+                pill = self._pill(painter, self.badge, 1, area)
+                pill.moveTopLeft(area.adjusted(10, 10, 0, 0).topLeft())
+                self._paint_pill(painter, pill, self.badge, _RED)
+            text, colour = self.verdict
+            if text:
+                pill = self._pill(painter, text, 2.6, area)
+                pill.moveCenter(area.center())
+                pill.moveBottom(area.bottom() - 14)
+                self._paint_pill(painter, pill, text, colour or _DARK)
+
+    def _pill(self, painter: QPainter, text: str, scale: float, area: QRectF) -> QRectF:
+        painter.setFont(theme.sized(self.font(), scale, bold=True))
+        metrics = painter.fontMetrics()
+        width = min(metrics.horizontalAdvance(text) + metrics.height() + 4, area.width() - 20)
+        return QRectF(0, 0, width, 1.3 * metrics.height())
+
+    def _paint_pill(self, painter: QPainter, pill: QRectF, text: str, colour: str) -> None:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colour))
+        painter.drawRoundedRect(pill, 8, 8)
+        painter.setPen(theme.ink_on(colour))
+        elided(painter, pill.adjusted(6, 0, -6, 0), text, Qt.AlignmentFlag.AlignCenter)

@@ -1,0 +1,258 @@
+"""The camera's view. The camera is on only while this is open."""
+
+import time
+from collections import Counter
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QFocusEvent, QImage, QKeyEvent
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from fsl_desktop.engine.learning.live import LiveAnswer, LiveClassifier, LiveModel
+from fsl_desktop.gui import preferences
+from fsl_desktop.gui.camera.live_panel import LivePanel
+from fsl_desktop.gui.camera.picture import CameraPicture
+from fsl_desktop.gui.camera.recorder import Recorder
+from fsl_desktop.gui.camera.sources import SourceCombo
+from fsl_desktop.gui.inspector.plot import Plot
+from fsl_desktop.gui.state.controller import ProjectController
+from fsl_desktop.gui.widgets import theme
+from fsl_desktop.gui.widgets.banner import Banner
+from fsl_desktop.media import camera
+from fsl_desktop.media.camera import Capture, Frame
+from fsl_desktop.media.framing import WHOLE, Region
+from fsl_desktop.project import settings
+from fsl_desktop.support.formatting import percent
+
+_TICK_MS = 8
+_PATIENCE = 4.0  # seconds without a frame before saying so
+
+
+class CameraView(QWidget):
+    closed = Signal()
+    answered = Signal(object)  # each Answer, as it reaches the bars
+
+    def __init__(self, controller: ProjectController, plot: Plot) -> None:
+        super().__init__()
+        self._controller, self._plot = controller, plot
+        self.capture: Capture | None = None
+        self._live: LiveClassifier | None = None
+        self.frame: Frame | None = None
+        self.answer: LiveAnswer | None = None  # smoothed
+        self._raw: LiveAnswer | None = None
+        self._heard_at = 0.0
+        self._advice = ""
+        self.recorder, self.panel = Recorder(controller), LivePanel(controller)
+        self.sources, self.picture, self.hint = SourceCombo(), CameraPicture(), Banner("hint")
+        self.mirror, self.pause = QCheckBox("Mirror"), QCheckBox("Pause")
+        self.mirror.setToolTip("Changes only what you see, not what the model does")
+        self.pause.setToolTip("Space")
+        self._whole = theme.button("Whole picture", partial(self._set_region, WHOLE))
+        controls = (
+            self.sources,
+            self.mirror,
+            self.pause,
+            self._whole,
+            theme.button("Close camera", self.closed.emit),
+        )
+        for control in controls:
+            control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setLayout(
+            theme.column(
+                theme.row(*controls, margins=(8, 6), spacing=12), self.picture, self.hint, spacing=0
+            )
+        )
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAccessibleName("Camera")
+        self._timer = QTimer(self, interval=_TICK_MS, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._tick)
+        self.sources.chosen.connect(self.start)
+        self.mirror.toggled.connect(self.picture.set_mirrored)
+        self.pause.toggled.connect(self._pause)
+        self.picture.dragged.connect(self._set_region)
+        self.panel.pressed.connect(self._press)
+        self.panel.released.connect(self.recorder.release)
+        controller.edited.connect(self._edited)
+        self._edited()
+
+    def start(self, source: str = "") -> None:
+        """With no source, the camera used last, or else the first that is found."""
+        self.stop()
+        self._advise()
+        self._heard_at = time.monotonic()
+        self.sources.show_source(source)
+        self._timer.start()
+        self.setFocus()
+        if source:
+            self._open(source)
+        self._controller.background.submit("cameras", lambda _: camera.cameras(), self._listed)
+
+    def _listed(self, cameras: dict[str, str]) -> None:
+        self.sources.cameras = cameras
+        if cameras and not self.capture:
+            last = preferences.recall("camera", "")
+            self._open(last if last in cameras else next(iter(cameras)))
+        self.sources.show_source(self.capture.source if self.capture else "")
+
+    def _open(self, source: str) -> None:
+        if source.isdecimal():
+            preferences.remember("camera", source)
+        self.mirror.setChecked(source.isdecimal())
+        self.pause.setChecked(False)
+        self.capture = Capture(source)
+        self._live = LiveClassifier(self.capture)
+
+    def stop(self) -> None:
+        self._timer.stop()
+        self._controller.background.cancel("cameras")
+        self.recorder.finish()
+        for worker in (self.capture, self._live):
+            if worker:
+                worker.close()
+        self.capture = self._live = self.frame = self.answer = self._raw = None
+        self.picture.show_image(None)
+        self.panel.show_answer(None, False)
+        self._plot.show_live(None)
+
+    def _pause(self, paused: bool) -> None:
+        self._heard_at = time.monotonic()
+        if self.capture:
+            self.capture.pause(paused)
+
+    def _set_region(self, region: Region) -> None:
+        self._controller.edit(lambda: settings.choose_camera_region(region))
+
+    def _edited(self) -> None:
+        project = self._controller.project
+        self.picture.set_region(settings.camera_region(project))
+        self._whole.setEnabled(self.picture.region != WHOLE)
+        if self._timer.isActive():
+            self._advise()
+
+    def _advise(self) -> None:
+        project = self._controller.project
+        bursts, decisions = project.items.burst, project.decisions.items()
+        taught = {(e.label, bursts[key] or key) for key, e in decisions if e.is_example}
+        takes = Counter(label for label, _ in taught if label)
+        if len(takes) < max(2, len(project.classes)):
+            self._advice = (
+                "Show an example, and hold its class's number or button. Move it about a little."
+            )
+        elif min(takes.values()) < 2:
+            self._advice = (
+                "Record each class again, in another place or light. One take cannot show accuracy."
+            )
+        else:
+            self._advice = "When it is wrong or unsure, tap the right class's number."
+
+    def _press(self, label: int) -> None:
+        self.recorder.press(label, self.frame, self.panel.hands_free.isChecked())
+
+    def _tick(self) -> None:
+        if self.capture and (newest := self.capture.latest) and newest is not self.frame:
+            self.frame, self._heard_at = newest, time.monotonic()
+            height, width = newest.pixels.shape[:2]
+            # No copy: `self.frame` keeps the pixels alive for as long as they are shown.
+            self.picture.show_image(
+                QImage(newest.pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888)
+            )
+        self.recorder.step(self.frame)
+        if self._live:
+            self._classify(self._live)
+        self._describe()
+
+    def _classify(self, live: LiveClassifier) -> None:
+        session = self._controller.session
+        fit, embedder = session.fit, session.embedder
+        if live.failure:  # shown, and retried, as any failure of the model is
+            session.model_failed(live.failure)
+            live.failure = None
+        live.model = (
+            LiveModel(embedder.encoder, fit, self.picture.region, self._plot.plotting.layout)
+            if fit and embedder and embedder.encoder.batch and not session.reading.failure
+            else None
+        )
+        if (newest := live.latest) is not self._raw:
+            self._raw = newest
+            self.answer = (
+                newest.smoothed(self.answer, self.panel.smoothing_seconds) if newest else None
+            )
+            self.panel.show_answer(self.answer, self._unknown)
+            self._plot.show_live(newest.position if newest else None)
+            if newest:
+                self.answered.emit(newest)
+
+    @property
+    def _unknown(self) -> bool:
+        return (
+            self.answer is not None and self.answer.novelty > self._controller.session.novelty_limit
+        )
+
+    def _verdict(self) -> tuple[str, str]:
+        answer = self.answer
+        if not (answer and (each := self._controller.project.classes.get(answer.label))):
+            return "", ""
+        if self._unknown:
+            return "Unknown", ""
+        share = percent(answer.probabilities.max()) if len(answer.classes) > 1 else ""
+        return f"{each.name}  {share}".strip(), each.colour
+
+    def _trouble(self) -> str:
+        capture = self.capture
+        if capture is None:
+            looking = self._controller.background.busy("cameras")
+            return (
+                "" if looking else "No camera was found. Plug one in, or choose a video file above."
+            )
+        if capture.ended:
+            return capture.failure or "The video has ended."
+        if self.pause.isChecked() or time.monotonic() < self._heard_at + _PATIENCE:
+            return ""
+        return (
+            "No pictures are coming."
+            if self.frame
+            else "Still opening. Some cameras take 20 seconds."
+        )
+
+    def _describe(self) -> None:
+        capture, picture, trouble = self.capture, self.picture, self._trouble()
+        on = capture is not None and not capture.ended
+        badge = "● Camera on" if on and capture and not capture.recorded else ""
+        shown = (self.recorder.state or self._verdict(), badge, trouble or "Opening…")
+        if shown != (picture.verdict, picture.badge, picture.message):
+            picture.verdict, picture.badge, picture.message = shown
+            picture.update()
+        if self.hint.message.text() != (trouble or self._advice):
+            again = (
+                "Play again" if capture and capture.ended and not capture.failure else "Try again"
+            )
+            self.hint.say(trouble or self._advice, *[(again, self._again)] * bool(trouble))
+
+    def _again(self) -> None:
+        self.start(self.capture.source if self.capture else "")
+
+    def _class_of(self, event: QKeyEvent) -> int | None:
+        place, classes = event.key() - Qt.Key.Key_1, self._controller.classes
+        return (
+            classes[place]
+            if 0 <= place < min(9, len(classes)) and not event.isAutoRepeat()
+            else None
+        )
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if label := self._class_of(event):
+            self._press(label)
+        elif event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
+            self.pause.toggle()
+        elif event.key() == Qt.Key.Key_Escape:
+            self.closed.emit()
+        else:
+            event.ignore()
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        if label := self._class_of(event):
+            self.recorder.release(label)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        for label in self._controller.classes:  # the key's release will go elsewhere
+            self.recorder.release(label)

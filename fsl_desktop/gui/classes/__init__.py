@@ -1,0 +1,1 @@
+"""The left of the window: a card for each class."""

@@ -1,0 +1,1 @@
+"""The small windows beside the main one, one a file. None of them blocks it."""

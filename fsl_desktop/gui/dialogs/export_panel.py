@@ -1,0 +1,182 @@
+"""Choosing what to export, and in which format."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QGridLayout, QProgressBar, QWidget
+
+from fsl_desktop.engine.jobs.workers import Job
+from fsl_desktop.engine.output.exporting import Export
+from fsl_desktop.engine.output.results import Selection
+from fsl_desktop.exchange.formats import EVERY, FORMATS, Format
+from fsl_desktop.gui import preferences
+from fsl_desktop.gui.browser.tiles import STATUS_NAMES
+from fsl_desktop.gui.state.controller import ProjectController
+from fsl_desktop.gui.widgets import file_dialogs, theme
+from fsl_desktop.gui.widgets.notes_panel import NotesPanel
+from fsl_desktop.gui.widgets.panel import Panel
+from fsl_desktop.gui.widgets.value_combo import ValueCombo
+from fsl_desktop.project.records import Status
+from fsl_desktop.support.formatting import counted
+from fsl_desktop.support.progress import Progress, Reporter
+
+_JOB = "export"
+_CSV_KINDS = {"CSV for spreadsheets (*.csv)": "csv", "CSV for programs (*.csv)": "csv"}
+
+
+class ExportPanel(Panel):
+    """Closing it cancels an export under way."""
+
+    def __init__(self, controller: ProjectController, parent: QWidget) -> None:
+        super().__init__(parent, "Export")
+        self._controller, self._window = controller, parent
+        self._waiting: Export | None = None  # for the final fit
+        self.format = ValueCombo[Format]("Format")
+        self.format.offer((each.title, each, None) for each in FORMATS.values())
+        self.format.choose(FORMATS.get(preferences.recall("export format", ""), FORMATS["csv"]))
+        self._about = theme.label(role="muted", wrap=True)
+        self.statuses = {status: QCheckBox() for status in EVERY}
+        self.outside = QCheckBox("Examples from outside the folders")
+        self.confidence, self._least = theme.slider("Least confidence", 99), theme.label()
+        self._least.setMinimumWidth(self.fontMetrics().horizontalAdvance("99% or more") + 4)
+        self.summary, self.bar = (
+            theme.label(role="strong", wrap=True),
+            QProgressBar(textVisible=False),
+        )
+        self.go = theme.button("Export…", self._choose_place, "primary")
+        self.go.setDefault(True)
+        self._form = self._lay_out()
+        self.format.activated.connect(self._use_defaults)
+        for box in (*self.statuses.values(), self.outside):
+            box.clicked.connect(self._show)
+        self.confidence.valueChanged.connect(self._show)
+        self.finished.connect(self._cancel)
+        controller.changed.connect(self._show)
+        controller.pumped.connect(self._step)
+        self.fill(self._form, self.summary, self.bar, buttons=(self.go,), width=560)
+        self._use_defaults()
+
+    def _lay_out(self) -> QFormLayout:
+        boxes = QGridLayout()
+        boxes.setVerticalSpacing(6)
+        for place, box in enumerate(self.statuses.values()):
+            boxes.addWidget(box, *divmod(place, 2))
+        boxes.addWidget(self.outside, len(self.statuses), 0, 1, 2)
+        form = QFormLayout()
+        form.setVerticalSpacing(8)
+        form.addRow("&Format", self.format)
+        form.addRow("", self._about)
+        form.addRow("Include", boxes)
+        form.addRow("Confidence", theme.row(self.confidence, self._least))
+        return form
+
+    def _use_defaults(self) -> None:
+        kind = self.format.value
+        for row in (2, 3):
+            self._form.setRowVisible(row, bool(kind.statuses))
+        for status, box in self.statuses.items():
+            box.setChecked(status in kind.statuses)
+            box.setVisible(status in kind.possible)
+        self.outside.setChecked(Selection.usual(kind, self._controller.project).outside)
+        self._about.setText(kind.about)
+        self._show()
+
+    def _selection(self) -> Selection:
+        statuses = tuple(status for status, box in self.statuses.items() if box.isChecked())
+        return Selection(statuses, self.confidence.value() / 100, self.outside.isChecked())
+
+    def _show(self) -> None:
+        table, selection = self._controller.table, self._selection()
+        least, is_model = self.confidence.value(), not self.format.value.statuses
+        for status, box in self.statuses.items():
+            count = Selection((status,), least / 100, selection.outside).among(table).sum()
+            box.setText(f"{STATUS_NAMES[status]} ({count:,})")
+        self.outside.setVisible(
+            not is_model and (table.has(Status.CONFIRMED) & ~table.listed).any().item()
+        )
+        self._least.setText(f"{least}% or more" if least else "Any")
+        if self._is_busy:
+            return
+        count, text = self._describe_model() if is_model else self._describe(selection)
+        self.summary.setText(text)
+        self.go.setEnabled(bool(count))
+        self.bar.hide()
+        self.fit_height()
+
+    def _describe_model(self) -> tuple[int, str]:
+        if fit := self._controller.session.fit:
+            return 1, f"A model of {counted(len(fit.classes), 'class', 'classes')}."
+        return 0, "Add examples first."
+
+    def _describe(self, selection: Selection) -> tuple[int, str]:
+        project, table = self._controller.project, self._controller.table
+        chosen = selection.among(table)
+        outside = (
+            [] if self.format.value.module else np.flatnonzero(chosen & ~table.listed).tolist()
+        )
+        fileless = sum(project.file_of(key).is_in_project for key in outside)
+        waiting = int((table.listed & table.has(Status.WAITING)).sum())
+        count = int(chosen.sum()) - fileless
+        sentences = [
+            f"{counted(count, 'image')} will be exported.",
+            waiting and f"{waiting:,} with no label yet will not.",
+            fileless and f"A table cannot hold the {fileless:,} with no file. Class folders can.",
+        ]
+        return count, " ".join(each for each in sentences if each)
+
+    @property
+    def _is_busy(self) -> bool:
+        return bool(self._waiting) or self._controller.exports.busy(_JOB)
+
+    def _choose_place(self) -> None:
+        kind, path = self.format.value, self._controller.project.path
+        name, title = path.stem if path else "labels", f"Export: {kind.title}"
+        if kind.suffix:
+            kinds = _CSV_KINDS if kind.statuses else {"ONNX model (*.onnx)": kind.suffix}
+            if chosen := file_dialogs.new_file(self, title, f"{name}.{kind.suffix}", kinds):
+                self.export_to(chosen[0], for_excel=chosen[1] == next(iter(_CSV_KINDS)))
+        elif folder := file_dialogs.new_folder(self, title, f"{name}-{kind.name}"):
+            self.export_to(folder)
+
+    def export_to(self, path: Path, for_excel: bool = False) -> None:
+        """The file dialog has asked about replacing."""
+        preferences.remember("export format", self.format.value.name)
+        self._waiting = Export(self.format.value, path, self._selection(), True, for_excel)
+        self._report(Progress("Exporting"))
+        self._controller.when_final(self._start)
+
+    def _step(self) -> None:
+        if self.bar.isVisible() and not self._is_busy:  # it failed, and the window says why
+            self._show()
+
+    def _cancel(self) -> None:
+        self._waiting = None
+        self._controller.exports.cancel(_JOB)
+
+    def _start(self) -> None:
+        export, self._waiting = self._waiting, None
+        if export is None:
+            return
+        work, notes = export.prepare(self._controller.session), list[str]()
+
+        def run(job: Job) -> str:
+            report: Callable[[Progress], None] = partial(job.post, self._report)
+            return work(Reporter(report, notes.append, job.check))
+
+        def done(summary: str) -> None:
+            self._controller.said.emit(summary)
+            self.close()
+            if notes:
+                NotesPanel(self._window, "Export", summary, notes).show()
+
+        self._controller.exports.submit(_JOB, run, done)
+
+    def _report(self, progress: Progress) -> None:
+        counts = f": {progress.done:,} of {progress.total:,}" if progress.total else "…"
+        self.summary.setText(f"{progress.activity}{counts}  Closing this cancels it.")
+        self.bar.setRange(0, progress.total)
+        self.bar.setValue(progress.done)
+        self.bar.show()
+        self.go.setEnabled(False)

@@ -1,0 +1,170 @@
+"""Choosing the model, its detail, the strictness and the device."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from PySide6.QtWidgets import QFormLayout, QInputDialog, QWidget
+
+from fsl_desktop.embedding import devices
+from fsl_desktop.embedding.encoder import Hardware
+from fsl_desktop.gui import preferences
+from fsl_desktop.gui.state.controller import ProjectController
+from fsl_desktop.gui.widgets import file_dialogs, theme
+from fsl_desktop.gui.widgets.panel import Collapsible, Panel
+from fsl_desktop.gui.widgets.value_combo import ValueCombo
+from fsl_desktop.methods.catalogue import DEFAULT, METHODS
+from fsl_desktop.project import settings
+from fsl_desktop.project.records import Status
+
+_MODELS = {
+    "dinov2-small": "DINOv2-S, trained by episodes (default)",
+    "dinov2-base": "DINOv2-B (a third of the speed)",
+    "conv4-omniglot": "Four blocks, for handwriting and symbols",
+    "pixels": "Raw pixels (a baseline)",
+}
+_DETAILS = (224, 308, 448)
+_TIMM, _FILE = object(), object()
+
+
+def use_hardware(controller: ProjectController, hardware: Hardware) -> None:
+    preferences.remember("device", hardware.device)
+    preferences.remember("model folder", str(hardware.model_folder or ""))
+    controller.attempt(lambda: controller.session.use(hardware))
+
+
+def choose_model_folder(controller: ProjectController, parent: QWidget) -> None:
+    if folder := file_dialogs.folder(parent, "Choose the folder that holds model.safetensors"):
+        use_hardware(controller, replace(controller.session.hardware, model_folder=folder))
+
+
+class ModelPanel(Panel):
+    def __init__(
+        self, controller: ProjectController, parent: QWidget, compare: Callable[[], object]
+    ) -> None:
+        super().__init__(parent, "Model")
+        self._controller = controller
+        self.model, self.detail = ValueCombo[object]("Model"), ValueCombo[int | None]("Detail")
+        self.device, self.source = ValueCombo[str]("Device"), ValueCombo[object]("Model files")
+        self.strictness = theme.slider("Strictness", 20)
+        self.strictness.setTracking(False)
+        self._unknown = theme.label(role="muted")
+        form = QFormLayout()
+        form.setVerticalSpacing(8)
+        form.addRow("&Strictness", self.strictness)
+        form.addRow("", self._unknown)
+        form.addRow("&Model", self.model)
+        form.addRow("D&etail", self.detail)
+        form.addRow("&Device", self.device)
+        form.addRow("Model &files", self.source)
+        note = (
+            "More detail helps with small subjects, and is slower. A change of model, detail or "
+            "device reads the images again. Your labels stay."
+        )
+        self.method, self._limits = ValueCombo[str]("Method"), theme.label(role="muted", wrap=True)
+        self.method.offer((each.title, name, None) for name, each in METHODS.items())
+        methods = QFormLayout()
+        methods.addRow("Met&hod", self.method)
+        methods.addRow("", self._limits)
+        methods.addRow("", theme.row(theme.button("Compare methods…", compare), None))
+        self.advanced = Collapsible("Advanced", methods)
+        self.method.activated.connect(self._choose_method)
+        self.model.activated.connect(self._choose_model)
+        self.detail.activated.connect(self._choose_detail)
+        self.device.activated.connect(self._choose_device)
+        self.source.activated.connect(self._choose_source)
+        self.strictness.valueChanged.connect(self._choose_strictness)
+        controller.edited.connect(self._show)
+        controller.changed.connect(self._count_unknown)
+        self._show()
+        self.fill(form, theme.label(note, "muted", wrap=True), self.advanced)
+
+    def _show(self) -> None:
+        project, hardware = self._controller.project, self._controller.session.hardware
+        name, _, detail, tuned = settings.model_choice(project)
+        method = METHODS.get(settings.method(project), METHODS[DEFAULT])
+        self.method.choose(method.name)
+        self._limits.setText(method.limits)
+        models = [
+            (f"Fine-tuned: {text}" if tuned and key == name else text, key, None)
+            for key, text in ({name: name} | _MODELS).items()
+        ]
+        self.model.offer(
+            [*models, ("A timm model…", _TIMM, None), ("Trained weights from a file…", _FILE, None)]
+        )
+        self.model.choose(name)
+        sizes = sorted({*_DETAILS, *([int(detail)] if detail else [])})
+        self.detail.offer(
+            [("Standard", None, None), *((f"{size} pixels", size, None) for size in sizes)]
+        )
+        self.detail.choose(int(detail) if detail else None)
+        self.device.offer(
+            (devices.DEVICES[key], key, None) for key in ("auto", *devices.possible())
+        )
+        self.device.choose(hardware.device)
+        chosen = (
+            [(str(hardware.model_folder), hardware.model_folder, None)]
+            if hardware.model_folder
+            else []
+        )
+        self.source.offer(
+            [
+                ("Downloaded once from huggingface.co", None, None),
+                *chosen,
+                ("From a folder…", _FILE, None),
+            ]
+        )
+        self.source.choose(hardware.model_folder)
+        self.strictness.blockSignals(True)
+        self.strictness.setValue(round(20 * settings.strictness(project)))
+        self.strictness.blockSignals(False)
+        self._count_unknown()
+
+    def _count_unknown(self) -> None:
+        table = self._controller.table
+        count = int((table.listed & table.has(Status.UNKNOWN)).sum())
+        self._unknown.setText(f"Stricter calls more images unknown. Now: {count:,}.")
+
+    def _choose_strictness(self, step: int) -> None:
+        self._controller.edit(lambda: settings.choose_strictness(step / 20))
+
+    def _choose_model(self) -> None:
+        choice = self.model.value
+        if choice is _FILE:
+            choice = file_dialogs.file(
+                self, "Choose trained weights", "Weights (*.safetensors);;All files (*)"
+            )
+        elif choice is _TIMM:
+            typed, accepted = QInputDialog.getText(
+                self, "A timm model", "Its name at huggingface.co:", text="timm/"
+            )
+            choice = typed.strip() if accepted else None
+        if choice and choice != settings.model_choice(self._controller.project)[0]:
+            self._controller.edit(
+                lambda: settings.choose_backbone(self._controller.project, str(choice))
+            )
+        self._show()
+
+    def _choose_method(self) -> None:
+        self._controller.edit(
+            lambda: settings.choose_method(self._controller.project, self.method.value)
+        )
+        self._show()
+
+    def _choose_detail(self) -> None:
+        size = self.detail.value
+        self._controller.edit(lambda: settings.choose_detail(self._controller.project, size))
+        self._show()
+
+    def _choose_device(self) -> None:
+        use_hardware(
+            self._controller, replace(self._controller.session.hardware, device=self.device.value)
+        )
+
+    def _choose_source(self) -> None:
+        if self.source.value is _FILE:
+            choose_model_folder(self._controller, self)
+        elif self.source.value is None:
+            use_hardware(
+                self._controller, replace(self._controller.session.hardware, model_folder=None)
+            )
+        self._show()

@@ -1,0 +1,1 @@
+"""The right of the window: the current image, its bars, and the plot."""

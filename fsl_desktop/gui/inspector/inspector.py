@@ -1,0 +1,173 @@
+"""The right of the window: the current image, its probabilities, and the examples most like it."""
+
+import numpy as np
+from PIL import Image
+from PySide6.QtCore import QRectF, QSizeF, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QScrollArea, QSizePolicy, QToolButton, QWidget
+
+from fsl_desktop.gui.browser import tiles
+from fsl_desktop.gui.inspector.bars import Bars
+from fsl_desktop.gui.inspector.nearest import Nearest
+from fsl_desktop.gui.state.controller import ProjectController
+from fsl_desktop.gui.widgets import theme
+from fsl_desktop.gui.widgets.painting import fitted
+from fsl_desktop.media.framing import frame
+from fsl_desktop.project.records import Status
+from fsl_desktop.support.arrays import ids
+
+_PREVIEW_SIZE = 700
+
+
+class Preview(QWidget):
+    opened = Signal()
+
+    def __init__(self, controller: ProjectController) -> None:
+        super().__init__()
+        self._controller = controller
+        self.image: QImage | None = None
+        self.message = ""
+        self.setMinimumHeight(120)
+        self.setAccessibleName("Preview")
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        area, current = QRectF(self.rect()), self._controller.current
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            painter.fillRect(area, QColor(theme.colours().well))
+            if self.image:
+                painter.drawImage(fitted(QSizeF(self.image.size()), area), self.image)
+            elif current and self._controller.pictures.thumbnail(current):
+                self._controller.pictures.paint(painter, current, area)
+            else:
+                painter.setPen(QColor(theme.colours().muted))
+                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                painter.drawText(area.adjusted(16, 0, -16, 0), flags, self.message)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.opened.emit()
+
+
+class Inspector(QWidget):
+    def __init__(self, controller: ProjectController) -> None:
+        super().__init__()
+        self._controller = controller
+        self.preview, self.bars, self.nearest = (
+            Preview(controller),
+            Bars(controller.project),
+            Nearest(controller),
+        )
+        self.title, self.state = theme.label(role="strong"), theme.label(role="muted")
+        for label in (self.title, self.state):
+            label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.model_view = QToolButton()
+        self.model_view.setText("Model's view")
+        self.model_view.setToolTip("Show the picture as the model sees it")
+        self.model_view.setCheckable(True)
+        self.model_view.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._scroll = QScrollArea(widgetResizable=True)
+        self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._scroll.setWidget(self.bars)
+        self._nearest_heading = theme.label(role="muted")
+        words = theme.row(theme.column(self.title, self.state, spacing=0), self.model_view)
+        words.setStretch(0, 1)
+        details = theme.column(
+            words, self._scroll, self._nearest_heading, self.nearest, margins=(10, 4), spacing=3
+        )
+        layout = theme.column(self.preview, details, spacing=2)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        self.setMinimumWidth(250)
+        self._shown: object = None
+        self._scored: object = None
+        self.model_view.toggled.connect(self._update)
+        controller.selected.connect(self._update)
+        controller.changed.connect(self._update)
+        controller.pictures.loaded.connect(self._picture_loaded)
+        self._update()
+
+    def _update(self) -> None:
+        controller, image = self._controller, self._controller.current
+        self.model_view.setEnabled(image is not None)
+        self._load_preview(image)
+        self._score(image)
+        if image is None:
+            self.title.clear()
+            self.state.clear()
+            self.preview.message = "Select an image to see it here."
+            return
+        file, text = controller.project.file_of(image), tiles.caption(controller, image)
+        name = self.fontMetrics().elidedText(
+            file.path, Qt.TextElideMode.ElideLeft, self.title.width() - 16
+        )
+        count = len(controller.selection)
+        self.title.setText(f"{count:,} selected" if count > 1 else name)
+        self.title.setToolTip(theme.tip(str(controller.project.path_of(file) or file.path)))
+        self.state.setText(
+            "Like none of the classes" if text.status is Status.UNKNOWN else text.spoken
+        )
+        if not file.present:
+            self.state.setText(f"{text.spoken} · file gone or changed")
+        error = controller.session.read_errors.get(image)
+        self.preview.message = f"Cannot read this file: {error}" if error else ""
+
+    def _picture_loaded(self) -> None:
+        self.nearest.update()
+        if self.preview.image is None:
+            self.preview.update()
+
+    def _load_preview(self, image: int | None) -> None:
+        controller = self._controller
+        region = controller.project.region_of(controller.project.file_of(image)) if image else None
+        size = controller.session.backbone.size if self.model_view.isChecked() else 0
+        if self._shown == (image, size, region):
+            return
+        self._shown = (image, size, region)
+        self._show_preview(None)
+        if image is None or region is None:
+            controller.pictures.cancel("preview")
+            return
+
+        def prepared(picture: Image.Image) -> Image.Image:
+            if size:
+                return Image.fromarray(frame(picture, size, region))
+            picture.thumbnail((2 * _PREVIEW_SIZE,) * 2)
+            return picture
+
+        least = region.least_side(size) if size else _PREVIEW_SIZE
+        controller.pictures.large("preview", image, least, self._show_preview, prepared)
+
+    def _show_preview(self, image: QImage | None) -> None:
+        self.preview.image = image
+        self.preview.update()
+
+    def _score(self, image: int | None) -> None:
+        session = self._controller.session
+        fit, vectors = session.fit, session.vectors
+        is_read = image in vectors
+        checked = session.checked_fit
+        state = (fit, checked, image, is_read, session.versions.edits)
+        if state == self._scored:
+            return
+        self._scored = state
+        several = fit is not None and len(fit.classes) > 1
+        # An example vouches for itself, so its bars show what the others make of it.
+        held_out = checked.left_out_shares(image) if checked and image else None
+        if checked and several and held_out is not None:
+            self.bars.show_shares(checked.classes, held_out)
+        elif fit and several and image and is_read:
+            scores = fit.classifier.score(vectors[ids([image])])
+            self.bars.show_shares(
+                fit.classes,
+                scores.probabilities[0],
+                bool(scores.novelty[0] > session.novelty_limit),
+            )
+        else:
+            self.bars.show_shares(np.zeros(0, int), np.zeros(0))
+        rows = min(len(fit.classes), 6) if fit and several else 0
+        self._scroll.setFixedHeight(rows * (self.fontMetrics().height() + 5))
+        for part in (self._nearest_heading, self.nearest):
+            part.setVisible(fit is not None)
+        self._nearest_heading.setText("Most similar examples" if is_read else "")
+        self.nearest.look_for(image)

@@ -1,0 +1,85 @@
+"""What a command is, and the actions, menus and tool bar that a set of them gives a window."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
+from typing import Generic, TypeVar
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu, QToolBar
+
+from fsl_desktop.gui import preferences
+from fsl_desktop.gui.widgets import theme
+
+Window = TypeVar("Window", bound=QMainWindow)
+
+
+class Scope(Enum):
+    ALWAYS = auto()
+    PROJECT = auto()
+    IMAGES = auto()  # bare keys, which work only while the grid or the viewer has the focus
+
+
+@dataclass(frozen=True)
+class Command(Generic[Window]):
+    menu: str  # empty for none; "File/" starts a new section of that menu
+    text: str
+    run: Callable[[Window], object]
+    keys: tuple[str | QKeySequence.StandardKey, ...] = ()
+    scope: Scope = Scope.PROJECT
+    button: str = ""  # its text in the tool bar, if it is there
+
+    def action(self, window: Window) -> QAction:
+        action = QAction(self.text, window)
+        action.setShortcuts([QKeySequence(key) for key in self.keys])
+        action.triggered.connect(lambda: self.run(window))
+        action.setIconText(self.button)
+        keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        action.setToolTip(self.text.replace("&", "").rstrip("…") + (f" ({keys})" if keys else ""))
+        if self.scope is Scope.IMAGES:
+            action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        else:
+            window.addAction(action)
+        return action
+
+
+@dataclass(frozen=True)
+class CommandSet(Generic[Window]):
+    """It is passed to the window, so the commands may know the window, and not the reverse."""
+
+    by_name: Mapping[str, Command[Window]]
+    tool_bar: Sequence[Sequence[str]]  # groups of names
+    image_menu: Sequence[str]
+    other_keys: Sequence[tuple[str, str]]  # those that widgets handle themselves, for the help
+
+    def add_menus(self, window: Window, actions: Mapping[str, QAction]) -> None:
+        menus: dict[str, QMenu] = {}
+        for name, command in self.by_name.items():
+            if title := command.menu.rstrip("/"):
+                menus[title] = menus.get(title) or window.menuBar().addMenu(title)
+                if command.menu != title:
+                    menus[title].addSeparator()
+                menus[title].addAction(actions[name])
+        menus["&View"].addSeparator()
+        themes, group = menus["&View"].addMenu("&Theme"), QActionGroup(window)
+        for choice in ("system", "light", "dark"):
+            action = group.addAction(themes.addAction(choice.title(), partial(_set_theme, choice)))
+            action.setCheckable(True)
+            action.setChecked(choice == preferences.recall("theme", "system"))
+
+    def add_tool_bar(self, window: Window, actions: Mapping[str, QAction]) -> QToolBar:
+        tools = window.addToolBar("Tools")
+        tools.setMovable(False)
+        tools.toggleViewAction().setVisible(False)
+        for names in self.tool_bar:
+            if tools.actions():
+                tools.addSeparator()
+            tools.addActions([actions[name] for name in names])
+        return tools
+
+
+def _set_theme(choice: str) -> None:
+    preferences.remember("theme", choice)
+    theme.apply(choice)

@@ -1,0 +1,155 @@
+"""The foot of the window: progress, the device, and how well the labels are doing."""
+
+from collections.abc import Callable
+
+import numpy as np
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QProgressBar, QSizePolicy, QToolButton, QWidget
+
+from fsl_desktop.embedding.devices import DEVICES
+from fsl_desktop.engine.library.item_table import UNDECIDED
+from fsl_desktop.gui.state.controller import ProjectController
+from fsl_desktop.gui.widgets import theme
+from fsl_desktop.project.records import Status
+from fsl_desktop.review import accuracy
+from fsl_desktop.support.arrays import Array
+from fsl_desktop.support.formatting import counted, duration
+from fsl_desktop.support.progress import Progress
+
+
+def described(progress: Progress, rate: float) -> str:
+    if not progress.total:
+        return f"{progress.activity}…"
+    if progress.unit == "B":
+        return f"{progress.activity}: {progress.done / 1e6:.0f} of {progress.total / 1e6:.0f} MB"
+    left = f" · {duration((progress.total - progress.done) / rate)} left" if rate else ""
+    return f"{progress.done:,} of {progress.total:,} read{left}"
+
+
+def _button(tip: str, clicked: Callable[[], object]) -> QToolButton:
+    button = QToolButton()
+    button.setToolTip(tip)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    button.clicked.connect(lambda: clicked())
+    return button
+
+
+class StatusLine(QWidget):
+    folders_asked = Signal()
+    accuracy_asked = Signal()
+    model_asked = Signal()
+    tuning_asked = Signal()
+
+    def __init__(self, controller: ProjectController) -> None:
+        super().__init__()
+        self._controller = controller
+        self.text, self.remark = theme.label(), theme.label(role="muted")
+        self.remark.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setFixedWidth(120)
+        self.stop = _button("", self._stop_or_resume)
+        self.tuning = _button("Open the Fine-tune panel", self.tuning_asked.emit)
+        self.problems = _button("See which files, and why", self.folders_asked.emit)
+        self.accuracy = _button(
+            "Estimated on left-out examples. Click for each class", self.accuracy_asked.emit
+        )
+        self.device = _button("Choose the device and the model", self.model_asked.emit)
+        buttons = (self.tuning, self.problems, self.accuracy, self.device)
+        layout = theme.row(
+            self.text, self.bar, self.stop, self.remark, *buttons, margins=(8, 0), spacing=10
+        )
+        layout.setStretch(3, 1)
+        self.setLayout(layout)
+        self.tuning.hide()
+        self._summary = ""
+        self._remark_timer = QTimer(self, singleShot=True, interval=6000)
+        self._remark_timer.timeout.connect(self.remark.clear)
+        self._timer = QTimer(self, interval=200)
+        self._timer.timeout.connect(self._tick)
+        self._timer.start()
+        controller.changed.connect(self._summarise)
+        controller.said.connect(self._say)
+        self._labelled = self._labelled_files()
+        controller.changed.connect(self._notice_gone)
+        self._summarise()
+
+    def show_tuning(self, text: str) -> None:
+        self.tuning.setText(text)
+        self.tuning.setVisible(bool(text))
+
+    def stop_ticking(self) -> None:
+        self._timer.stop()
+
+    def _say(self, remark: str) -> None:
+        self.remark.setText(remark)
+        self._remark_timer.start()
+
+    def _labelled_files(self) -> Array:
+        table = self._controller.table
+        return np.flatnonzero(table.listed & (table.decision != UNDECIDED))
+
+    def _notice_gone(self) -> None:
+        table, project = self._controller.table, self._controller.project
+        left = self._labelled[~table.listed[self._labelled]].tolist()
+        if gone := sum(not project.file_of(key).present for key in left):
+            self._say(f"{counted(gone, 'labelled file')} changed or went. The labels are kept.")
+        self._labelled = self._labelled_files()
+
+    def _stop_or_resume(self) -> None:
+        session = self._controller.session
+        if session.reading.is_paused:
+            session.resume_reading()
+        else:
+            session.pause_reading()
+        self._tick()
+
+    def _summarise(self) -> None:
+        controller, table = self._controller, self._controller.table
+        decided, unknown = (
+            (table.listed & (table.decision != UNDECIDED)).sum(),
+            table.has(Status.UNKNOWN),
+        )
+        parts = [counted(int(table.listed.sum()), "image"), f"{decided:,} decided"]
+        self._summary = " · ".join(
+            parts + [f"{n:,} unknown" for n in [(unknown & table.listed).sum()] if n]
+        )
+        if not controller.project.shown_folders():
+            self._summary = counted(int(controller.table.example_counts().sum()), "example")
+        passed = sum(scan.passed_over.total() for scan in controller.session.skipped.values())
+        closed = sum(len(scan.closed) for scan in controller.session.skipped.values())
+        problems = {
+            "unreadable": int(
+                (
+                    table.has(Status.UNREADABLE) & (table.listed | (table.decision != UNDECIDED))
+                ).sum()
+            )
+            + closed,
+            "other file" if passed == 1 else "other files": passed,
+            "folder not found": len(controller.session.missing_folders),
+        }
+        self.problems.setText(" · ".join(f"{n:,} {what}" for what, n in problems.items() if n))
+        self.problems.setVisible(any(problems.values()))
+        share = accuracy.overall(controller.estimates, len(controller.project.classes))
+        self.accuracy.setText(
+            "Accuracy not known yet" if share is None else f"About {min(share, 0.99):.0%} right"
+        )
+        self.accuracy.setVisible(bool(controller.project.classes))
+        self._tick()
+
+    def _tick(self) -> None:
+        session = self._controller.session
+        progress, reading = session.progress(), session.reading
+        if reading.failure:
+            progress, text = None, "Stopped"
+        elif reading.is_paused:
+            text = f"Stopped, with {counted(reading.remaining, 'image')} to read"
+        else:
+            text = described(progress, reading.rate) if progress else self._summary
+        self.text.setText(("New model: " if reading.is_new_model else "") + text)
+        self.bar.setVisible(bool(progress) and not reading.is_paused)
+        if progress:
+            self.bar.setRange(0, 1000 if progress.total else 0)
+            self.bar.setValue(1000 * progress.done // max(1, progress.total))
+        self.stop.setText("Resume" if reading.is_paused else "Cancel")
+        self.stop.setVisible(bool(progress) or reading.is_paused)
+        self.device.setText(DEVICES.get(reading.device, "…"))

@@ -1,0 +1,249 @@
+"""One open project: its panes, and what the menus do to it."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
+
+from fsl_desktop.engine.session import Session
+from fsl_desktop.errors import FslError, cause
+from fsl_desktop.gui import preferences
+from fsl_desktop.gui.browser.browser import Browser
+from fsl_desktop.gui.browser.viewer import Viewer
+from fsl_desktop.gui.classes.class_list import ClassPanel
+from fsl_desktop.gui.dialogs.accept_panel import AcceptPanel
+from fsl_desktop.gui.dialogs.accuracy_panel import AccuracyPanel
+from fsl_desktop.gui.dialogs.compare_panel import ComparePanel
+from fsl_desktop.gui.dialogs.export_panel import ExportPanel
+from fsl_desktop.gui.dialogs.folders_panel import FoldersPanel, relink
+from fsl_desktop.gui.dialogs.model_panel import ModelPanel, choose_model_folder
+from fsl_desktop.gui.dialogs.tuning_panel import TuningPanel
+from fsl_desktop.gui.inspector.inspector import Inspector
+from fsl_desktop.gui.inspector.plot import Plot
+from fsl_desktop.gui.shell.status import StatusLine
+from fsl_desktop.gui.state.controller import ProjectController
+from fsl_desktop.gui.state.tuning import Phase, Tuning
+from fsl_desktop.gui.widgets import file_dialogs, theme
+from fsl_desktop.gui.widgets.banner import Banner
+from fsl_desktop.gui.widgets.panel import Panel
+from fsl_desktop.project import edits
+
+if TYPE_CHECKING:
+    from fsl_desktop.gui.camera.view import CameraView
+
+
+class Workspace(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        controller = self.controller = ProjectController(session, self)
+        self.browser = Browser(controller)
+        self.grid, self.labelling = self.browser.grid, self.browser.labelling
+        self.classes = ClassPanel(controller, self.browser)
+        self.inspector, self.plot, self.status = (
+            Inspector(controller),
+            Plot(controller),
+            StatusLine(controller),
+        )
+        self.viewer = Viewer(controller, self.grid)
+        self.obstacle = Banner("problem")  # stays for as long as its cause does
+        self._middle = QStackedWidget()
+        self._middle.addWidget(self.browser)
+        self._middle.addWidget(self.viewer)
+        self._side = QStackedWidget()
+        self._side.addWidget(self.inspector)
+        self._camera: CameraView | None = None
+        right = _splitter("right", Qt.Orientation.Vertical, {self._side: 440, self.plot: 200}, 0)
+        across = _splitter(
+            "across",
+            Qt.Orientation.Horizontal,
+            {self.classes: 242, self._middle: 738, right: 300},
+            1,
+        )
+        self._splitters = (right, across)
+        layout = theme.column(self.obstacle, across, spacing=0)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self._obstacle: object = None
+        for opened in (self.grid.opened, self.inspector.preview.opened, self.viewer.closed):
+            opened.connect(self.toggle_viewer)
+        self.inspector.bars.clicked.connect(self.labelling.assign)
+        self.status.folders_asked.connect(self.show_folders)
+        self.status.accuracy_asked.connect(self.show_accuracy)
+        self.status.model_asked.connect(self.show_model)
+        self.classes.renamed.connect(self._focus_middle)
+        controller.asked_to_show.connect(self._show_grid)
+        controller.pumped.connect(self._watch_obstacles)
+        self.tuning = Tuning(controller)
+        self.tuning.changed.connect(self._show_tuning_state)
+        self.status.tuning_asked.connect(self.show_tuning)
+
+    @property
+    def camera(self) -> "CameraView":
+        if self._camera is None:
+            from fsl_desktop.gui.camera.view import CameraView  # OpenCV takes a moment to load
+
+            self._camera = CameraView(self.controller, self.plot)
+            self._middle.addWidget(self._camera)
+            self._side.addWidget(self._camera.panel)
+            self._camera.closed.connect(self._show_grid)
+        return self._camera
+
+    def open_camera(self, source: str = "") -> None:
+        self._middle.setCurrentWidget(self.camera)
+        self._side.setCurrentWidget(self.camera.panel)
+        self.controller.select([])
+        self.camera.start(source)
+
+    def toggle_camera(self) -> None:
+        if self._middle.currentWidget() is self._camera:
+            self._show_grid()
+        else:
+            self.open_camera()
+
+    def _focus_middle(self) -> None:
+        page = self._middle.currentWidget()
+        (page if page and page is not self.browser else self.grid).setFocus()
+
+    def _close_camera(self) -> None:
+        if self._camera:
+            self._camera.stop()
+        self._side.setCurrentWidget(self.inspector)
+
+    def shut(self) -> None:
+        self._close_camera()
+        for splitter in self._splitters:
+            preferences.remember(splitter.objectName(), splitter.saveState())
+        for panel in self.findChildren(Panel):
+            panel.close()
+        self.status.stop_ticking()
+        self.controller.close()
+
+    def add_folder(self, path: Path | None = None) -> None:
+        controller, path = (
+            self.controller,
+            path or file_dialogs.folder(self, "Add a folder of images"),
+        )
+        if path and controller.edit(lambda: edits.add_folder(controller.project, path)):
+            controller.said.emit(f"“{path.name}” is in the project")
+        self.grid.setFocus()
+
+    def step_back(self, undo: bool) -> None:
+        session, project = self.controller.session, self.controller.project
+        history = project.done if undo else project.undone
+        if not history:
+            return
+        edit = history[-1]
+        if self.controller.attempt(session.undo if undo else session.redo):
+            self.controller.said.emit(f"{'Undid' if undo else 'Redid'}: {edit.name}")
+            images = list(edit.tables.get("decisions", ()))
+            if len(images) == 1 and images[0] in self.grid.images:  # ready for the right answer
+                self.controller.select(images)
+
+    def toggle_viewer(self) -> None:
+        if self._middle.currentWidget() is self.viewer:
+            self._show_grid()
+        elif self.controller.current:
+            self.controller.select(
+                [self.controller.current]
+            )  # keys must not label what cannot be seen
+            self._close_camera()
+            self._middle.setCurrentWidget(self.viewer)
+            self.viewer.start()
+
+    def _show_grid(self) -> None:
+        self._close_camera()
+        self._middle.setCurrentWidget(self.browser)
+        self.grid.setFocus()
+
+    def refresh(self) -> None:
+        self.controller.session.look_again()
+        self.browser.refresh()
+
+    def zoom(self, steps: int) -> None:
+        (self.viewer.canvas if self._middle.currentWidget() is self.viewer else self.grid).zoom(
+            steps
+        )
+
+    def next_tab(self, step: int) -> None:
+        tabs = self.browser.tabs
+        shown = [place for place in range(tabs.count()) if tabs.isTabVisible(place)]
+        self._show_grid()
+        tabs.setCurrentIndex(shown[(shown.index(tabs.currentIndex()) + step) % len(shown)])
+
+    def show_folders(self) -> None:
+        self._open(FoldersPanel, lambda: FoldersPanel(self.controller, self, self.add_folder))
+
+    def show_accuracy(self) -> None:
+        self._open(AccuracyPanel, lambda: AccuracyPanel(self.controller, self))
+
+    def show_model(self) -> None:
+        self._open(ModelPanel, lambda: ModelPanel(self.controller, self, self.show_comparison))
+
+    def show_comparison(self) -> None:
+        self._open(ComparePanel, lambda: ComparePanel(self.controller, self))
+
+    def show_export(self) -> None:
+        self._open(ExportPanel, lambda: ExportPanel(self.controller, self))
+
+    def show_tuning(self) -> None:
+        self._open(TuningPanel, lambda: TuningPanel(self.controller, self, self.tuning))
+
+    def _show_tuning_state(self) -> None:
+        phase = self.tuning.phase
+        texts = {Phase.RUNNING: "Fine-tuning…", Phase.READY: "A fine-tuned model is ready"}
+        self.status.show_tuning({**texts, Phase.REFUSED: "Fine-tuning: no win"}.get(phase, ""))
+
+    def show_accept(self) -> None:
+        self._open(
+            AcceptPanel, lambda: AcceptPanel(self.controller, self, self.browser.query.label)
+        )
+
+    def _open(self, kind: type[Panel], make: Callable[[], Panel]) -> None:
+        panel = next((each for each in self.findChildren(kind) if each.isVisible()), None) or make()
+        panel.show()
+        panel.activateWindow()
+
+    def _watch_obstacles(self) -> None:
+        session = self.controller.session
+        failure, missing = session.reading.failure, sorted(session.missing_folders)
+        if self._obstacle == (state := (failure, missing, session.method_problem)):
+            return
+        self._obstacle = state
+        if failure:
+            self.obstacle.say(
+                str(failure)
+                if isinstance(failure, FslError)
+                else f"The model failed: {cause(failure)}",
+                ("Try again", session.resume_reading),
+                ("Choose model folder…", partial(choose_model_folder, self.controller, self)),
+                ("Model…", self.show_model),
+            )
+        elif missing:
+            self.obstacle.say(
+                f"{self.controller.project.folders[missing[0]].path} cannot be found. "
+                "Its labels are safe. Plug in its drive, or show where it has moved.",
+                ("Relink…", partial(relink, self.controller, self, missing[0])),
+                ("Folders…", self.show_folders),
+            )
+        elif problem := session.method_problem:
+            self.obstacle.say(
+                f"{problem} The default is used instead.", ("Model…", self.show_model)
+            )
+        else:
+            self.obstacle.say("")
+
+
+def _splitter(
+    name: str, orientation: Qt.Orientation, sizes: dict[QWidget, int], growing: int
+) -> QSplitter:
+    splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=1)
+    splitter.setObjectName(f"{name} splitter")
+    for pane in sizes:
+        splitter.addWidget(pane)
+    splitter.setSizes(list(sizes.values()))
+    splitter.setStretchFactor(growing, 1)
+    splitter.restoreState(preferences.recall(splitter.objectName(), QByteArray()))
+    return splitter

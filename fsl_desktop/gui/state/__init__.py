@@ -1,0 +1,1 @@
+"""What the panes of an open project share. These are Qt objects, but not widgets."""

@@ -1,0 +1,118 @@
+"""What the panes of one open project share: its session, the selection, and news of changes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QObject, QTimer, Signal
+from threadpoolctl import threadpool_limits
+
+from fsl_desktop.embedding.devices import core_count
+from fsl_desktop.engine.browsing.query import Query
+from fsl_desktop.engine.jobs import ui_priority
+from fsl_desktop.engine.learning.fit import Fit
+from fsl_desktop.engine.session import Session
+from fsl_desktop.errors import FslError
+from fsl_desktop.gui.state.pictures import Pictures
+from fsl_desktop.project.project import Edit
+from fsl_desktop.review import accuracy
+from fsl_desktop.support.arrays import Array
+
+_PUMP_MS = 20
+_LATE = 0.03  # seconds after one pump, by which the next is overdue
+
+
+class ProjectController(QObject):
+    """Pumps a session from a timer, and turns its changes into signals. For the GUI thread.
+
+    The panes of a project do not know each other. Each reads the session, edits through `edit` or
+    `attempt`, and redraws on these signals. The selection is held here too.
+    """
+
+    edited = Signal()  # a person's decisions, the classes or the settings
+    listed = Signal()  # which files there are
+    changed = Signal()  # either of those, or the model's answers
+    selected = Signal()
+    pumped = Signal()
+    noticed = Signal()  # the session may have new notices
+    said = Signal(str)  # a passing remark for the status bar
+    asked_to_show = Signal(object)  # a Query
+
+    def __init__(self, session: Session, parent: QObject) -> None:
+        super().__init__(parent)
+        self.session, self.project, self.table = session, session.project, session.table
+        # BLAS threads spin while they wait, and would leave the window no core.
+        threadpool_limits(max(1, core_count() // 4), "blas")
+        self.spot_checker = session.spot_checker
+        self.pictures = Pictures(session, self)
+        self.background = session.worker("background")
+        self.exports, self.trials = session.worker("export"), session.worker("trials")
+        self.selection: Array = np.zeros(0, int)
+        self.current: int | None = None
+        self._checked: Fit | None = None
+        self._seen = replace(session.versions)
+        self._timer = QTimer(self, interval=_PUMP_MS)
+        self._timer.timeout.connect(self._pump)
+        self._timer.start()
+
+    @property
+    def classes(self) -> list[int]:
+        """In the order of the cards, which is that of the number keys."""
+        return sorted(self.project.classes)
+
+    @property
+    def estimates(self) -> dict[int, accuracy.ClassEstimate]:
+        return self._checked.estimates if self._checked else {}
+
+    def close(self) -> None:
+        self._timer.stop()
+        self.session.close()
+
+    def select(self, images: Sequence[int] | Array, current: int | None = None) -> None:
+        ui_priority.expect_window(0)
+        self.selection = np.array(images, int)
+        self.current = int(self.selection[0]) if current is None and len(images) else current
+        self.selected.emit()
+
+    def attempt(self, action: Callable[[], object]) -> bool:
+        """Run what a person asked for, and show why if it cannot be done."""
+        ui_priority.expect_window(0)
+        try:
+            action()
+        except FslError as error:
+            self.session.notices.error(str(error))
+            return False
+        finally:
+            self._announce()
+        return True
+
+    def show_query(self, query: Query) -> None:
+        self._announce()  # the view may be one that the last action has just made
+        self.asked_to_show.emit(query)
+
+    def when_final(self, action: Callable[[], object]) -> None:
+        """Attempt it once the scores are final, for what is kept or handed over."""
+        self.session.when_final(partial(self.attempt, action))
+
+    def edit(self, build: Callable[[], Edit]) -> bool:
+        return self.attempt(lambda: self.session.apply(build()))
+
+    def _pump(self) -> None:
+        self.session.pump()
+        self.pictures.step()
+        self._announce()
+        self.pumped.emit()
+        ui_priority.expect_window(_LATE)
+
+    def _announce(self) -> None:
+        self.noticed.emit()
+        seen, self._seen = self._seen, replace(self.session.versions)
+        checked, self._checked = self._checked, self.session.checked_fit
+        if seen.edits != self._seen.edits:
+            self.edited.emit()
+        if seen.files != self._seen.files:
+            self.pictures.try_missing_again()
+            self.listed.emit()
+        if seen != self._seen or checked is not self._checked:
+            self.changed.emit()

@@ -1,0 +1,106 @@
+"""Thumbnails and previews, decoded off the GUI thread."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from functools import partial
+
+from PIL import Image
+from PySide6.QtCore import QObject, QRectF, Signal
+from PySide6.QtGui import QColor, QImage, QPainter, QPixmap
+
+from fsl_desktop.embedding.embedder import THUMBNAIL_SIZE
+from fsl_desktop.engine.jobs.workers import Job
+from fsl_desktop.engine.session import Session
+from fsl_desktop.gui.widgets import theme
+from fsl_desktop.gui.widgets.painting import fitted
+from fsl_desktop.media.decode import decode, reduced_jpeg
+from fsl_desktop.project.sources import PictureSources
+
+_HELD = 700
+_A_JOB = 24
+
+
+def to_qimage(image: Image.Image) -> QImage:
+    return QImage(image.tobytes(), *image.size, 3 * image.width, QImage.Format.Format_RGB888).copy()
+
+
+class Pictures(QObject):
+    loaded = Signal()
+
+    def __init__(self, session: Session, parent: QObject) -> None:
+        super().__init__(parent)
+        self._session = session
+        self._small, self._large = session.worker("thumbnails"), session.worker("previews")
+        self._held: OrderedDict[int, QPixmap] = (
+            OrderedDict()
+        )  # a null one where there is no picture
+        self._wanted: dict[int, None] = {}
+
+    def thumbnail(self, image: int) -> QPixmap | None:
+        """None until loaded. Ask at every paint: what is no longer asked for is not loaded."""
+        if image not in self._held:
+            self._wanted[image] = None
+            return None
+        self._held.move_to_end(image)
+        return None if self._held[image].isNull() else self._held[image]
+
+    def has(self, image: int) -> bool:
+        return image in self._held
+
+    def paint(self, painter: QPainter, image: int, rect: QRectF, cover: bool = False) -> None:
+        painter.fillRect(rect, QColor(theme.colours().well))
+        if pixmap := self.thumbnail(image):
+            whole = QRectF(pixmap.rect())
+            if cover:
+                painter.drawPixmap(rect, pixmap, fitted(rect.size(), whole))
+            else:
+                painter.drawPixmap(fitted(whole.size(), rect), pixmap, whole)
+
+    def try_missing_again(self) -> None:
+        for image in [key for key, pixmap in self._held.items() if pixmap.isNull()]:
+            del self._held[image]
+
+    def large(
+        self,
+        slot: str,
+        image: int,
+        least: int | None,
+        done: Callable[[QImage | None], None],
+        change: Callable[[Image.Image], Image.Image] = lambda picture: picture,
+    ) -> None:
+        """The newest request for a `slot` wins. `change` runs on the worker."""
+        sources = PictureSources.of(self._session.project, image)
+
+        def load(_job: Job) -> QImage | None:
+            picture = sources.picture(least)
+            return to_qimage(change(picture)) if picture else None
+
+        self._large.submit(slot, load, done)
+
+    def cancel(self, slot: str) -> None:
+        self._large.cancel(slot)
+
+    def step(self) -> None:
+        if self._wanted and not self._small.busy():
+            wanted = [key for key in self._wanted if key not in self._held][:_A_JOB]
+            self._wanted.clear()
+            work = partial(
+                self._load, {key: PictureSources.of(self._session.project, key) for key in wanted}
+            )
+            self._small.submit("thumbnails", work, lambda _: self.loaded.emit())
+
+    def _load(self, wanted: dict[int, PictureSources], job: Job) -> None:
+        cache = self._session.thumbnails
+        for key, sources in wanted.items():
+            encoded = cache.get(sources.file.content)
+            if not encoded and (picture := sources.picture(THUMBNAIL_SIZE)):
+                encoded = reduced_jpeg(picture, THUMBNAIL_SIZE, 80)
+                if sources.file.content:
+                    cache.put(sources.file.content, encoded)
+            job.post(self._hold, key, to_qimage(decode(encoded).image) if encoded else QImage())
+
+    def _hold(self, key: int, image: QImage) -> None:
+        self._held[key] = QPixmap.fromImage(image)
+        if len(self._held) > _HELD:
+            self._held.popitem(last=False)
+        self.loaded.emit()

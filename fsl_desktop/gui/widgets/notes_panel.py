@@ -1,0 +1,20 @@
+"""What an import or an export left out or changed, line by line."""
+
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
+
+from fsl_desktop.gui.widgets import theme
+from fsl_desktop.gui.widgets.panel import Panel
+
+_MOST_SHOWN = 2000
+
+
+class NotesPanel(Panel):
+    def __init__(self, parent: QWidget, title: str, summary: str, notes: Sequence[str]) -> None:
+        super().__init__(parent, title)
+        more = [f"… and {len(notes) - _MOST_SHOWN:,} more."] * (len(notes) > _MOST_SHOWN)
+        self.notes = QPlainTextEdit("\n".join([*notes[:_MOST_SHOWN], *more]), readOnly=True)
+        self.notes.setAccessibleName("Notes")
+        self.notes.setTabChangesFocus(True)
+        self.fill(theme.label(summary, "strong", wrap=True), self.notes, width=680)

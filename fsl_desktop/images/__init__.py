@@ -1,1 +1,0 @@
-"""Finding and decoding files, and framing them for the model."""

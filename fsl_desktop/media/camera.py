@@ -1,0 +1,182 @@
+"""Frames from a camera, a video file or a stream, through OpenCV."""
+
+import functools
+import os
+import sys
+import threading
+import time
+from collections.abc import Generator
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+# OpenCV and FFmpeg would print beside our own messages. They read these when first used.
+os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+
+import cv2
+from cv2_enumerate_cameras import enumerate_cameras
+
+from fsl_desktop.errors import FslError, cause
+from fsl_desktop.support.arrays import Array
+
+_TIMEOUT_MS = 10_000
+_USUAL_RATE = 30.0
+_BACKEND = {"win32": cv2.CAP_MSMF, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
+
+
+class Frame(NamedTuple):
+    pixels: Array  # (height, width, 3) RGB, never mirrored
+    time: float  # seconds since the source began
+    arrived: float  # by time.monotonic
+
+
+def cameras() -> dict[str, str]:
+    """Each camera's name, by its source."""
+    return {str(camera.index): camera.name for camera in enumerate_cameras(_BACKEND)}
+
+
+def is_file(source: str) -> bool:
+    return not source.isdecimal() and os.path.isfile(source)
+
+
+def frames(source: str) -> Generator[Frame, None, None]:
+    """Every frame, as fast as it comes. `source` is a camera's number, a path or an address."""
+    capture, recorded = _open(source), is_file(source)
+    started, count = time.monotonic(), 0
+    try:
+        rate = capture.get(cv2.CAP_PROP_FPS)
+        while (read := capture.read())[0]:
+            now = time.monotonic()
+            stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 or count / (
+                rate if rate > 0 else _USUAL_RATE
+            )
+            yield Frame(
+                cv2.cvtColor(read[1], cv2.COLOR_BGR2RGB), stamp if recorded else now - started, now
+            )
+            count += 1
+    finally:
+        capture.release()
+    if recorded and not count:
+        raise FslError(f"{source} has no frames that can be read.")
+    if not recorded:
+        kind = "stream" if "://" in source else "camera"
+        if count:
+            raise FslError(f"The {kind} stopped sending pictures. Check that it is connected.")
+        raise FslError(f"The {kind} sends no pictures. Another program may be using it.")
+
+
+def _open(source: str) -> cv2.VideoCapture:
+    if source.isdecimal() and len(source) < 4:
+        capture, problem = cv2.VideoCapture(int(source), _BACKEND), _camera_problem
+    elif "://" in source:
+        limits = [
+            cv2.CAP_PROP_OPEN_TIMEOUT_MSEC,
+            _TIMEOUT_MS,
+            cv2.CAP_PROP_READ_TIMEOUT_MSEC,
+            _TIMEOUT_MS,
+        ]
+        capture, problem = cv2.VideoCapture(source, cv2.CAP_FFMPEG, limits), _stream_problem
+    elif is_file(source):
+        capture, problem = cv2.VideoCapture(os.path.abspath(source), cv2.CAP_FFMPEG), _file_problem
+    elif Path(source).is_char_device():
+        capture, problem = cv2.VideoCapture(source, _BACKEND), _camera_problem
+    else:
+        raise FslError(f"{source} is not a camera's number, a video file or a stream's address.")
+    if not capture.isOpened():
+        raise FslError(problem(source))
+    return capture
+
+
+def _camera_problem(source: str) -> str:
+    device = f"/dev/video{source}" if source.isdecimal() else source
+    if sys.platform == "linux" and not os.path.exists(device):
+        return f"There is no camera {source}. Plug one in, or use a video file."
+    if sys.platform == "linux" and not os.access(device, os.R_OK | os.W_OK):
+        return f"You are not allowed to use {device}. Ask to be added to the “video” group."
+    return (
+        f"Camera {source} cannot be opened. Check that it is plugged in, that no other program is "
+        "using it, and that the system's privacy settings allow it."
+    )
+
+
+def _stream_problem(source: str) -> str:
+    """Without the address, which often holds a password."""
+    return "The stream cannot be opened. Check its address and the network."
+
+
+def _file_problem(source: str) -> str:
+    return f"{source} is not a video, or is in a format that cannot be read."
+
+
+@functools.cache
+def _ask_permission() -> None:
+    """macOS shows its question only for a camera that is opened on the main thread."""
+    cv2.VideoCapture(0, _BACKEND).release()
+
+
+class Capture:
+    """Reads a source on a thread of its own, a file at its true speed. The newest frame wins."""
+
+    def __init__(self, source: str) -> None:
+        if sys.platform == "darwin" and source.isdecimal():
+            _ask_permission()
+        self.source = source
+        self.recorded = is_file(source)
+        self.latest: Frame | None = None
+        self.failure = ""
+        self.ended = False
+        self._paused = self._closed = False
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._serve, name="fsl-capture", daemon=True)
+        self._thread.start()
+
+    def pause(self, paused: bool) -> None:
+        with self._changed:
+            self._paused = paused
+            self._changed.notify_all()
+
+    def newer_than(self, seen: Frame | None, seconds: float) -> Frame | None:
+        """Any thread. None if no newer frame comes in time, or ever will."""
+        with self._changed:
+            self._changed.wait_for(lambda: self.latest is not seen or self.ended, seconds)
+            return None if self.latest is seen else self.latest
+
+    def close(self) -> None:
+        """Releases the device, or leaves that to the thread if the driver has it stuck."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        self._thread.join(timeout=0.3)
+
+    def _serve(self) -> None:
+        try:
+            self._read()
+        except (FslError, cv2.error) as error:
+            self.failure = cause(error)
+        finally:
+            with self._changed:
+                self.ended = True
+                self._changed.notify_all()
+
+    def _read(self) -> None:
+        start = 0.0
+        with closing(frames(self.source)) as reading:
+            for frame in reading:
+                with self._changed:
+                    if self.recorded:
+                        self._changed.wait_for(lambda: self._closed or not self._paused)
+                        # After a pause or a stall it plays on from here, and does not race.
+                        start = (
+                            max(start, time.monotonic() - frame.time - 0.1)
+                            if start
+                            else time.monotonic() - frame.time
+                        )
+                        self._changed.wait_for(
+                            lambda: self._closed, start + frame.time - time.monotonic()
+                        )
+                    if self._closed:
+                        return
+                    if not self._paused:  # a paused camera is still drained, so no backlog forms
+                        self.latest = frame._replace(arrived=time.monotonic())
+                        self._changed.notify_all()

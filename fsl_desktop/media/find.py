@@ -1,0 +1,141 @@
+"""Finding the image files under a folder."""
+
+import os
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fsl_desktop.errors import FslError, cause
+from fsl_desktop.support.arrays import Array, ids
+from fsl_desktop.support.progress import checked, sorted_order
+
+SUFFIXES = frozenset(
+    {
+        *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".avif", ".heic", ".heif"),
+        *(".tif", ".tiff", ".bmp", ".gif", ".jp2", ".j2k", ".jpx", ".pnm", ".ppm", ".pgm", ".pbm"),
+    }
+)
+_CLUTTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"})
+_DIGITS = re.compile(r"([0-9]+)")
+_MOST_TIME = 2**63 - 1
+
+
+class FoundFile(NamedTuple):
+    path: str  # relative to the scanned folder, with forward slashes
+    size: int
+    modified: int  # nanoseconds
+
+
+@dataclass
+class Skipped:
+    """What a scan met and could not use."""
+
+    passed_over: Counter[str] = field(default_factory=Counter)  # files, by suffix
+    closed: dict[str, str] = field(default_factory=dict)  # subfolder that cannot be listed: cause
+
+
+def stamp(status: os.stat_result) -> tuple[int, int]:
+    """A file's size and time. Some cards give years that 64 bits of nanoseconds cannot hold."""
+    return status.st_size, max(-_MOST_TIME, min(status.st_mtime_ns, _MOST_TIME))
+
+
+def local_times(modified: Array) -> Array:
+    """Files' times as this computer's clock shows them, which is how cameras write theirs."""
+    seconds = modified // 10**9
+    quarters, quarter = np.unique(seconds.clip(10**5) // 900, return_inverse=True)
+    offsets = ids(time.localtime(900 * each).tm_gmtoff for each in quarters.tolist())
+    shown: Array = (seconds + offsets[quarter]).astype("datetime64[s]")
+    return shown
+
+
+def natural_order(name: str) -> str:
+    """A sort key that puts IMG_9 before IMG_10."""
+    parts = _DIGITS.split(name.casefold())
+    for place in range(1, len(parts), 2):
+        parts[place] = parts[place].zfill(20)
+    return "".join(parts)
+
+
+def is_image(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in SUFFIXES
+
+
+def is_clutter(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _CLUTTER
+
+
+def scan(
+    folder: Path, skipped: Skipped | None = None, check: Callable[[], None] = lambda: None
+) -> Iterator[FoundFile]:
+    """Every image under `folder`. `check` is called often, and may raise to stop the scan."""
+    require_folder(folder)
+    skipped = skipped or Skipped()
+    visited: set[str] = set()
+    waiting, links = [""], list[str]()
+    # Links go last, so that a folder reached both ways is listed under its own name.
+    while waiting or links:
+        check()
+        prefix = (waiting or links).pop()
+        real = os.path.realpath(folder / prefix)
+        if real in visited:
+            continue
+        visited.add(real)
+        try:
+            entries = _entries(folder / prefix, check)
+        except OSError as error:
+            skipped.closed[prefix] = cause(error)
+            continue
+        subfolders = []
+        for entry in checked(entries, check):
+            if _is_folder(entry):
+                subfolders.append(entry)
+            elif is_image(entry.name):
+                yield _found(entry, prefix)
+            else:
+                skipped.passed_over[os.path.splitext(entry.name)[1].lower()] += 1
+        for entry in reversed(subfolders):
+            (links if entry.is_symlink() else waiting).append(f"{prefix}{entry.name}/")
+
+
+def require_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        problem = "is not a folder" if folder.exists() else "does not exist"
+        raise FslError(f"{folder} {problem}.")
+
+
+def images_under(folder: Path) -> list[Path]:
+    return [folder / file.path for file in scan(folder)]
+
+
+def class_folders(folder: Path) -> dict[str, list[Path]]:
+    """The images of each subfolder that has any, by the subfolder's name."""
+    require_folder(folder)
+    classes = {e.name: images_under(Path(e.path)) for e in _entries(folder) if _is_folder(e)}
+    return {name: paths for name, paths in classes.items() if paths}
+
+
+def _entries(folder: Path, check: Callable[[], None] = lambda: None) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as listing:
+        shown = [entry for entry in checked(listing, check) if not is_clutter(entry.name)]
+    keys = [f"{natural_order(entry.name)}\0{entry.name}" for entry in checked(shown, check)]
+    return [shown[place] for place in sorted_order(keys, check)]
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link that points at itself
+        return False
+
+
+def _found(entry: os.DirEntry[str], prefix: str) -> FoundFile:
+    try:
+        return FoundFile(prefix + entry.name, *stamp(entry.stat()))
+    except OSError:  # a broken link still gets its row, and reading it gives the cause
+        return FoundFile(prefix + entry.name, 0, 0)

@@ -1,0 +1,1 @@
+"""The default method, one step a file. It needs only NumPy and SciPy."""

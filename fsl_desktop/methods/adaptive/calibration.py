@@ -1,0 +1,82 @@
+"""Calibration: how sharp the probabilities are, and where "unknown" begins.
+
+The defaults were fitted on domains that the backbone had not been trained on. A project moves away
+from them as far as its unbiased, left-out examples can justify.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_softmax
+
+from fsl_desktop.support.arrays import Array, ridge_solve
+
+_RIDGE = 0.2
+_SHARPNESS_PRIOR = 0.12  # the standard deviation of a project's log sharpness about the default
+_MOST_RAISED = 0.1
+MATCH_A_NOVELTY = 0.25
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Shifts from the defaults, so that they still hold after a few more labels."""
+
+    log_sharpness: float = 0.0
+    novelty_threshold: float = 0.0
+
+
+def default_sharpness(counts: Array) -> float:
+    """The inverse temperature. More examples shrink whitened distances, and earn more trust."""
+    return float(
+        np.exp(1.7 + 0.76 * np.log(counts).mean() + 0.38 * np.log(min(len(counts), 30) / 6))
+    )
+
+
+def default_threshold(counts: Array) -> float:
+    """The match below which an image is unknown."""
+    return float(min(0.36, 0.03 + 0.15 * np.log(counts).mean()))
+
+
+def calibrate(
+    counts: Array, closeness: Array, match: Array, labels: Array, groups: Array
+) -> Calibration:
+    """From left-out examples. A group of near copies has the weight of one example."""
+    if not len(labels):
+        return Calibration()
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    weights = 1 / sizes[group]
+    shifts = np.linspace(-1.5, 1.5, 61)
+    costs = shifts**2 / (2 * _SHARPNESS_PRIOR**2)
+    for place, sharpness in enumerate(default_sharpness(counts) * np.exp(shifts)):
+        truth = log_softmax(sharpness * closeness, axis=1)[np.arange(len(labels)), labels]
+        costs[place] -= weights @ np.maximum(truth, -8)  # one wrong label must not flatten all
+    trust = min(0.65, len(sizes) / (len(sizes) + 25))
+    low = np.quantile(match, 0.1, weights=weights, method="inverted_cdf") + 0.055
+    # People pick examples that are more alike than the rest of the class, so it rises little.
+    novelty_threshold = min(trust * (low - default_threshold(counts)), _MOST_RAISED)
+    return Calibration(float(shifts[costs.argmin()]), float(novelty_threshold))
+
+
+def raised_threshold(novelty_threshold: float, negatives: Array) -> float:
+    """The threshold, moved towards shutting out the matches of images marked "none of these"."""
+    if not len(negatives):
+        return novelty_threshold
+    shortfall = np.clip(np.quantile(negatives, 0.8) - novelty_threshold, 0, 0.2)
+    return float(novelty_threshold + shortfall * len(negatives) / (len(negatives) + 10))
+
+
+def novelty(match: Array, novelty_threshold: float) -> Array:
+    return 1 + (novelty_threshold - match) / MATCH_A_NOVELTY
+
+
+def fit_membership(points: Array, columns: Array) -> Array:
+    """(d, columns) ridge regression on one-hot targets.
+
+    An image of a taught class scores high in one column. One of an untaught class, though it may
+    be near a prototype, spreads over several.
+    """
+    targets = np.eye(columns.max() + 1, dtype=np.float32)[columns]
+    if len(points) > points.shape[1]:
+        return ridge_solve(points.T @ points, _RIDGE, points.T @ targets)
+    directions: Array = points.T @ ridge_solve(points @ points.T, _RIDGE, targets)
+    return directions

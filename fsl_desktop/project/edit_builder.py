@@ -1,0 +1,103 @@
+"""Gathering the new classes, files and items that one edit needs."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from fsl_desktop.media.content import Source, content_hash
+from fsl_desktop.media.find import stamp
+from fsl_desktop.project.classes import COLOURS, class_name
+from fsl_desktop.project.project import Edit, Project
+from fsl_desktop.project.records import Decision, File, Item, LabelClass
+from fsl_desktop.project.storage.store import Rows
+from fsl_desktop.project.tables import FileIndex
+
+Example = Source | int  # a file, an encoded picture, or an item of the project
+
+
+class EditBuilder:
+    """Finds the project's class for a name and its item for an example, or makes them."""
+
+    def __init__(self, project: Project, burst: int | None = None) -> None:
+        """`burst` is given to the items that it makes."""
+        self._project, self._burst = project, burst
+        self._ids: dict[str, int] = {each.name: key for key, each in project.classes.items()}
+        self._colours = Counter(each.colour for each in project.classes.values())
+        self.classes: dict[int, LabelClass] = {}
+        self._files: dict[int, File] = {}
+        self._items: dict[int, Item] = {}
+        self._made: dict[File, int] = {}
+        self._copies: dict[int, tuple[bytes]] = {}
+
+    def edit(self, name: str, decisions: Mapping[int, Decision]) -> Edit:
+        made: dict[str, Rows] = {
+            "classes": self.classes,
+            "files": self._files,
+            "items": self._items,
+        }
+        return Edit(name, {**made, "copies": self._copies, "decisions": decisions})
+
+    def class_id(self, typed: str) -> int:
+        if (name := class_name(typed)) not in self._ids:
+            colour = min(COLOURS, key=lambda each: self._colours[each])
+            self._colours[colour] += 1
+            self._ids[name] = self._project.new_id("classes")
+            self.classes[self._ids[name]] = LabelClass(name, colour)
+        return self._ids[name]
+
+    def item_id(self, example: Example) -> int:
+        if isinstance(example, int):
+            return example
+        if isinstance(example, bytes):
+            if (content := content_hash(example)) not in self._pictures:
+                key = self._project.new_id("files")
+                item = self._add(key, File(None, f"Picture {key}", content=content))
+                self._pictures[content], self._copies[item] = item, (example,)
+            return self._pictures[content]
+        file = self._describe(example)
+        if known := int(self._item_of_file[self._index.find([file])[0]]):
+            return known
+        if file not in self._made:
+            self._made[file] = self.new_item(file)
+        return self._made[file]
+
+    def new_item(self, file: File) -> int:
+        return self._add(self._project.new_id("files"), file)
+
+    def _add(self, key: int, file: File) -> int:
+        item = self._project.new_id("items")
+        self._files[key], self._items[item] = file, Item(key, burst=self._burst)
+        return item
+
+    @cached_property
+    def _index(self) -> FileIndex:
+        return FileIndex(self._project.files, self._project.files.present)
+
+    @cached_property
+    def _item_of_file(self) -> np.ndarray:
+        items, found = self._project.items, np.zeros(len(self._project.files), np.int64)
+        found[items.file[items.exists]] = items.ids
+        return found
+
+    @cached_property
+    def _pictures(self) -> dict[str, int]:
+        """The decided items that never were on disk, by content."""
+        project = self._project
+        outside = np.flatnonzero(project.files.folder[project.items.file] == 0).tolist()
+        files = ((item, project.file_of(item)) for item in outside if item in project.decisions)
+        return {file.content: item for item, file in files if file.is_in_project}
+
+    def _describe(self, path: Path) -> File:
+        path = path.parent.resolve() / path.name
+        try:
+            size, modified = stamp(os.stat(path))
+        except OSError:  # reading it will report why
+            size = modified = 0
+        for key, folder in self._project.shown_folders().items():
+            if path.is_relative_to(folder.path):
+                return File(key, path.relative_to(folder.path).as_posix(), size, modified)
+        return File(None, str(path), size, modified)

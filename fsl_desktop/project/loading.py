@@ -1,0 +1,94 @@
+"""Reading a project's rows into memory, and refusing a file whose values make no sense.
+
+SQLite takes any value in any column, and the file may be someone else's.
+"""
+
+import sqlite3
+from collections import defaultdict
+
+import numpy as np
+
+from fsl_desktop.media.framing import Region
+from fsl_desktop.project.records import (
+    Decision,
+    Folder,
+    Label,
+    LabelClass,
+    Merge,
+    Origin,
+    Setting,
+    Status,
+)
+from fsl_desktop.project.storage.store import Store
+from fsl_desktop.project.tables import FileTable, ItemRecords
+from fsl_desktop.support.arrays import ids
+
+_MOST_IDS = 50_000_000  # they index arrays
+
+
+class Contents:
+    """A project's tables, less the large values that are read only when they are needed."""
+
+    def __init__(self, store: Store) -> None:
+        self.files, self.items = FileTable(), ItemRecords()
+        try:
+            self._read(store)
+            is_sound = self._values_make_sense()
+        except (ValueError, TypeError, AttributeError, OverflowError, IndexError) as error:
+            raise sqlite3.DatabaseError("a value is not of its kind") from error
+        if not is_sound:
+            raise sqlite3.DatabaseError("a value is not of its kind")
+        labels = {label.class_id for each in self.decisions.values() for label in each.labels}
+        if not (all(key in self.items for key in self.decisions) and labels <= self.classes.keys()):
+            raise sqlite3.DatabaseError("a label has lost its image or class")
+
+    def setting(self, name: str, default: str = "") -> str:
+        return self.settings.get(name, Setting(default)).value
+
+    def _read(self, store: Store) -> None:
+        self.settings = {key: Setting(*row) for key, *row in store.rows("settings")}
+        self.folders = {key: Folder(*row) for key, *row in store.rows("folders")}
+        self.classes = {key: LabelClass(*row) for key, *row in store.rows("classes")}
+        self.merges = {key: Merge(*row) for key, *row in store.rows("merges")}
+        for name, table in (("files", self.files), ("items", self.items)):
+            table.grow(1)
+            for rows in store.batches(name):
+                keys = ids(row[0] for row in rows)
+                if keys.min() < 1 or keys.max() > _MOST_IDS:
+                    raise ValueError("an id out of range")
+                table.write(keys, [row[1:] for row in rows])
+        labels = defaultdict(list)
+        for item, _, *label in store.rows("labels"):
+            labels[item].append(Label(*label))
+        self.decisions = {
+            item: Decision(Status(status), tuple(labels.pop(item, ())), Origin(origin), float(time))
+            for item, status, origin, time in store.rows("decisions")
+        }
+        highest = {
+            "folders": max(self.folders, default=0),
+            "classes": max(self.classes, default=0),
+            "files": len(self.files) - 1,
+            "items": len(self.items) - 1,
+        }
+        stored = {name: int(value) for name, value in store.rows("last_ids")}
+        self._last_ids = {name: max(key, stored.get(name, 0)) for name, key in highest.items()}
+
+    def _values_make_sense(self) -> bool:
+        labels = [label for each in self.decisions.values() for label in each.labels]
+        places = {label.place for label in labels}
+        for region in {each.region for each in self.folders.values()} | places:
+            Region.parse(region)
+        Region.parse(self.setting("camera region"))
+        years = self.items.taken[~np.isnat(self.items.taken)].astype("datetime64[Y]").astype(int)
+        return bool(
+            0 <= float(self.setting("strictness", "0")) <= 1
+            and int(self.setting("detail") or 0) >= 0
+            and all(isinstance(each.value, str) for each in self.settings.values())
+            and all(isinstance(text, str) for each in self.classes.values() for text in each[:3])
+            and all(0 <= (label.confidence or 0) <= 1 for label in labels)
+            and min([*self.folders, *self.classes], default=1) > 0
+            and max(self._last_ids.values()) <= _MOST_IDS
+            and np.isin(self.files.folder, [0, *self.folders]).all()
+            and self.files.exists[self.items.file[self.items.exists]].all()
+            and ((years > -1970) & (years < 8030)).all()
+        )

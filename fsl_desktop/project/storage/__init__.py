@@ -1,0 +1,1 @@
+"""The SQLite file: its tables, its migrations and its transactions. All SQL on projects is here."""

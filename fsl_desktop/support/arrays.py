@@ -1,0 +1,87 @@
+"""Array types and the few operations that every layer needs."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def unit(rows: Array) -> Array:
+    """Rows scaled to length one; a row of zeros stays as it is."""
+    scaled: Array = rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-8)
+    return scaled
+
+
+def softmax(logits: Array) -> Array:
+    raised = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    shares: Array = raised / raised.sum(axis=-1, keepdims=True)
+    return shares
+
+
+def squared_distances(rows: Array, others: Array) -> Array:
+    """(n, d) and (m, d) to (n, m)."""
+    lengths = np.einsum("nd,nd->n", rows, rows)[:, None] + np.einsum("md,md->m", others, others)
+    distances: Array = np.maximum(lengths - 2 * rows @ others.T, 0)
+    return distances
+
+
+def ridge_solve(gram: Array, ridge: float, columns: Array) -> Array:
+    """(gram + ridge I)⁻¹ columns, changing `gram`. SciPy's quicker solvers would hold the GIL."""
+    gram[np.diag_indices_from(gram)] += ridge
+    return np.linalg.solve(gram, columns)
+
+
+def chunks(count: int, size: int) -> Iterator[slice]:
+    for start in range(0, count, size):
+        yield slice(start, start + size)
+
+
+def ids(keys: Iterable[int] = ()) -> Array:
+    return np.fromiter(keys, np.int64)
+
+
+def is_among(values: Array, few: Array) -> Array:
+    """As `np.isin`, which would sort all the values."""
+    if not len(few):
+        return np.zeros(len(values), bool)
+    ordered = np.sort(few)
+    found: Array = ordered.take(np.searchsorted(ordered, values), mode="clip") == values
+    return found
+
+
+def as_float32(values: Array) -> Array:
+    """A new array. Finite half-precision numbers convert five times as fast as by `astype`."""
+    if values.dtype != np.float16:
+        return values.astype(np.float32)
+    bits = values.view(np.int16).astype(np.int32)
+    bits <<= 13  # lines up the mantissa
+    bits &= ~0x70000000  # clears the copies of the sign bit
+    widened = bits.view(np.float32)
+    widened *= np.float32(2.0**112)  # the difference of the exponents' biases
+    return widened
+
+
+class Rows(Protocol):
+    """An array, or something that fetches rows only when they are indexed."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, places: Any, /) -> Array: ...
+
+
+@dataclass(frozen=True)
+class LazyRows:
+    fetch: Callable[[Array], Array]
+    keys: Array
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, places: Any) -> Array:
+        wanted = self.keys[places]
+        rows = self.fetch(np.atleast_1d(wanted))
+        return rows if np.ndim(wanted) else rows[0]

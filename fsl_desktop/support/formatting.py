@@ -1,0 +1,28 @@
+"""Numbers and names as the window, the commands and the exports say them."""
+
+import math
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 55:
+        return f"{max(5, 5 * math.ceil(seconds / 5))} s"
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def byte_size(count: int) -> str:
+    return f"{round(count / 1e9, 1):g} GB" if count >= 999.5e6 else f"{count / 1e6:.0f} MB"
+
+
+def valid_text(name: str) -> str:
+    """A file's name need not be: what cannot be written as UTF-8 becomes a question mark."""
+    return name.encode("utf-8", "replace").decode()
+
+
+def percent(share: float) -> str:
+    """Never 100% or 0%, which no model can know."""
+    return f"{min(99, round(100 * share))}%" if share >= 0.005 else "<1%"

@@ -1,0 +1,91 @@
+"""Where the program keeps things, and how it writes a file whole or not at all."""
+
+import itertools
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import resources
+from pathlib import Path
+
+import platformdirs
+
+from fsl_desktop.errors import FslError, cause
+
+_APP = "fsl-desktop"
+
+
+def cache_folder() -> Path:
+    """Holds only what can be computed again."""
+    moved = os.environ.get("FSL_DESKTOP_CACHE")
+    return Path(moved) if moved else platformdirs.user_cache_path(_APP, appauthor=False)
+
+
+def data_folder() -> Path:
+    """Holds the settings, the log, and projects that the user has not placed."""
+    moved = os.environ.get("FSL_DESKTOP_DATA")
+    return Path(moved) if moved else platformdirs.user_data_path(_APP, appauthor=False)
+
+
+def log_file() -> Path:
+    return data_folder() / "fsl-desktop.log"
+
+
+def resource(name: str) -> Path:
+    return Path(str(resources.files("fsl_desktop.resources").joinpath(name)))
+
+
+def bundled(model: str, name: str) -> Path | None:
+    """A model's file, if this is a standalone build that holds it."""
+    path = resource("bundled") / model / name
+    return path if path.is_file() else None
+
+
+def unused(folder: Path, stem: str, suffix: str = "") -> Path:
+    names = itertools.chain([stem], (f"{stem} {number}" for number in itertools.count(2)))
+    return next(path for name in names if not (path := folder / f"{name}{suffix}").exists())
+
+
+def require_parent(path: Path) -> None:
+    if not path.absolute().parent.is_dir():
+        raise FslError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+
+
+@contextmanager
+def writing(target: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FslError(f"Cannot write {target}: {cause(error)}.") from error
+
+
+def _partial(target: Path) -> Path:
+    return target.absolute().with_name(f".{uuid.uuid4().hex[:12]}.partial")
+
+
+@contextmanager
+def atomic_folder(target: Path) -> Iterator[Path]:
+    """As `atomic_file`, for a folder. Only an empty one is ever replaced."""
+    target = target.resolve()
+    (partial := _partial(target)).mkdir()
+    try:
+        yield partial
+        if target.exists():
+            target.rmdir()
+        partial.rename(target)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+@contextmanager
+def atomic_file(target: Path) -> Iterator[Path]:
+    """Yield a path to write; it takes the target's name only once the block has succeeded."""
+    partial = _partial(target)
+    try:
+        yield partial
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,181 @@
+"""Fine-tuning a copy of a backbone on a project's labels, and finding out whether that helps."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from fsl_desktop.embedding import backbones
+from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.embedding.networks.network import build
+from fsl_desktop.errors import FslError
+from fsl_desktop.methods.base import Task
+from fsl_desktop.methods.folds import balanced
+from fsl_desktop.methods.neural.prototypical import Prototypical
+from fsl_desktop.support.arrays import Array, chunks
+from fsl_desktop.support.progress import SILENT
+from fsl_desktop.training import holdout
+from fsl_desktop.training.finetune.frozen_features import FrozenFeatures
+from fsl_desktop.training.finetune.plan import FOLDS, Goal, Labelled, Point, TuningRecipe, Verdict
+from fsl_desktop.training.finetune.tunable import cut
+from fsl_desktop.training.holdout import Paired
+from fsl_desktop.training.loop import run_episodes
+from fsl_desktop.training.sampling import by_class, sample
+
+_MOST_JUDGED = 300  # labels; but six a class, where there are many classes
+_CHECKS = 2  # of a fold's held-out labels, for the curve. Only the last counts.
+_WARM_UP = 3
+_SHARPNESS = 5.0
+
+
+def finetune(
+    start: Backbone,
+    weights: Path | None,
+    method: str,
+    labelled: Labelled,
+    recipe: TuningRecipe,
+    goal: Goal,
+    device: str,
+) -> Iterator[Point | Verdict | Backbone]:
+    """For a helper process. A tuned backbone, if there is one, comes last."""
+    try:
+        tuning = _Tuning(start, weights, method, labelled, recipe, device)
+        if goal is not Goal.OVERRULE:
+            verdict = yield from tuning.compare()
+            yield verdict
+            if goal is Goal.WIN and not verdict.wins:
+                return
+        yield from tuning.train_on_all()
+        yield tuning.result()
+    except torch.OutOfMemoryError as error:
+        raise FslError("The GPU is out of memory. Use smaller episodes, or the CPU.") from error
+
+
+class _Tuning:
+    def __init__(
+        self,
+        start: Backbone,
+        weights: Path | None,
+        method: str,
+        labelled: Labelled,
+        recipe: TuningRecipe,
+        device: str,
+    ) -> None:
+        self._start, self._recipe, self._device = start, recipe, device
+        self._learner = start.learner(method)
+        self._model = cut(build(start, weights).to(device))
+        self._frozen_features = FrozenFeatures(
+            self._model, labelled.pictures, start.size, recipe.flips, device
+        )
+        self._labelled, self._labels = labelled, labelled.labels
+        self._episodes_done = 0
+
+    def compare(self) -> Generator[Point, None, Verdict]:
+        """Each fold is held out from a training of its own, until the result is clear."""
+        all_labels, all_groups = self._labels, self._labelled.groups
+        masks = holdout.held_out_folds(all_labels, all_groups, FOLDS, self._recipe.seed)
+        judged = balanced(all_labels, max(_MOST_JUDGED, 6 * (all_labels.max() + 1)))
+        labels, groups = all_labels[judged], all_groups[judged]
+        # A class's every judged label may fall in one fold, which then has no example of it.
+        outs = [mask[judged] & np.isin(labels, labels[~mask[judged]]) for mask in masks]
+        tested = np.any([np.zeros(len(judged), bool), *outs], axis=0)
+        if not holdout.can_tell(labels[tested], groups[tested]):
+            return Verdict()
+        embeddings, (before, after) = self._embed(judged), np.zeros((2, len(judged)), bool)
+
+        def right(embeddings: Array, out: Array) -> Array:
+            guesses = self._learner.guess(Task.of(embeddings[~out], labels[~out]), embeddings[out])
+            return np.asarray(guesses == labels[out])
+
+        def paired(among: Array, other: Array) -> Paired:
+            return Paired.of(labels[among], groups[among], before[among], other[among])
+
+        for out in outs:
+            before[out] = right(embeddings, out)
+        if not paired(tested, np.ones_like(before)).wins:
+            return Verdict(paired(tested, before), has_room=False)
+        done, episodes = np.zeros(len(judged), bool), self._recipe.fold_episodes
+        checks = set(np.linspace(0, episodes, _CHECKS + 1).astype(int))
+        for fold, (mask, out) in enumerate(zip(masks, outs, strict=True)):
+            if not out.any():
+                continue
+            yield Point(fold, self._episodes_done, recall=paired(out, before).before)
+            for count, point in enumerate(self._train(fold, ~mask, episodes), 1):
+                if count in checks:
+                    after[out] = right(self._embed(judged), out)
+                    point = point._replace(recall=paired(out, after).after)
+                yield point
+            done |= out
+            so_far = paired(done, after)
+            # Only a loss ends it early: a win needs every fold.
+            if so_far.gain < -so_far.error or (fold and so_far.gain <= 0):
+                break
+        return Verdict(paired(done, after))
+
+    def train_on_all(self) -> Iterator[Point]:
+        return self._train(FOLDS, np.ones(len(self._labels), bool), self._recipe.episodes)
+
+    def result(self) -> Backbone:
+        """Of other methods' weights it keeps none: they were trained on other embeddings."""
+        learned = {name: each.cpu().half().numpy() for name, each in self._model.learned().items()}
+        contents = frozenset(sources.file.content for sources, _ in self._labelled.pictures)
+        marked = replace(self._start, tuned_on=self._start.tuned_on | contents)
+        tuned = backbones.with_weights(marked, self._start.tensors | learned, self._start.prior)
+        return backbones.with_method(tuned, self._learner.entry.name, self._learner.weights)
+
+    def _train(self, stage: int, among: Array, episodes: int) -> Iterator[Point]:
+        recipe, images = self._recipe, np.flatnonzero(among)
+        classes = [each for each in by_class(self._labels[images], images) if len(each) > 1]
+        if len(classes) < 2:
+            raise FslError("Fine-tuning needs two classes with at least two examples each.")
+        shape, method = recipe.shape(len(classes)), Prototypical(self._start.prior.dimensions)
+        self._model.start_again()
+        optimiser = torch.optim.AdamW(self._model.parameters, recipe.rate)
+        optimiser.register_step_pre_hook(lambda *_: self._clip())
+        schedule = torch.optim.lr_scheduler.LambdaLR(
+            optimiser, lambda done: min((done + 1) / _WARM_UP, 1, 2 * (1 - done / episodes))
+        )
+
+        def loss(rng: np.random.Generator) -> Tensor:
+            episode = sample(classes, *shape, rng)
+            variants = rng.integers(self._frozen_features.variants, size=len(episode.images))
+            features = self._features(
+                self._model.tail(self._frozen_features.of(episode.images, variants))
+            )
+            labels, truth = (torch.from_numpy(each).to(self._device) for each in episode[1:])
+            # The images are embedded already, so swapping their parts teaches more for nothing.
+            splits = (features[order].tensor_split([len(labels)]) for order in episode.turns())
+            return torch.stack([method.loss(e, labels, q, truth) for e, q in splits]).mean()
+
+        for step in run_episodes(
+            loss, schedule, episodes, recipe.seed * (FOLDS + 1) + stage, SILENT
+        ):
+            self._episodes_done += 1
+            yield Point(stage, self._episodes_done, step.loss)
+
+    def _clip(self) -> None:
+        torch.nn.utils.clip_grad_norm_(self._model.parameters, 1.0)
+
+    def _features(self, embeddings: Tensor) -> Tensor:
+        """Only the views that can change, so that they must tell the classes apart alone."""
+        prior = self._start.prior
+        if prior.is_raw:
+            return embeddings
+        weights = np.array(prior.view_weights) * self._model.changing_views
+        gains = np.sqrt(_SHARPNESS * weights / weights.sum()).tolist()
+        views = (embeddings - embeddings.mean(0)).split(list(prior.view_sizes), 1)
+        scaled = zip(views, gains, strict=True)
+        return torch.cat([functional.normalize(view) * gain for view, gain in scaled if gain], 1)
+
+    @torch.no_grad()
+    def _embed(self, images: Array) -> Array:
+        batches = (images[part] for part in chunks(len(images), 16))
+        rows = [
+            self._model.tail(self._frozen_features.of(each, np.zeros_like(each)))
+            for each in batches
+        ]
+        return torch.cat(rows).cpu().numpy().astype(np.float16)

@@ -1,0 +1,165 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import TAUGHT, kind_of, rows, run
+from PIL import Image
+
+from fsl_desktop import Labeler
+from fsl_desktop.exchange.rows import Row
+from fsl_desktop.exchange.writers import csv_table
+from fsl_desktop.project.records import Status
+
+
+def test_label_writes_a_row_for_every_image_without_a_display(photos, examples, leaves, tmp_path):
+    (photos / "cut.jpg").write_bytes(leaves["Oak"][0].read_bytes()[:1500])
+    shutil.copy(leaves["Birch"][0], photos / "an example.jpg")
+    exif = Image.Exif()
+    exif.get_ifd(0x8769)[36867] = "2024:05:06 07:08:09"
+    with Image.open(leaves["Ginkgo"][1]) as ginkgo:
+        ginkgo.save(photos / "ginkgo.jpg", exif=exif)
+    before = {path: path.read_bytes() for path in photos.rglob("*.jpg")}
+    command = ["-m", "fsl_desktop", "label", photos, "--examples", examples, "--out", "out.csv"]
+    bare = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "QT_QPA_PLATFORM")}
+    done = subprocess.run(
+        [sys.executable, *command], cwd=tmp_path, env=bare, capture_output=True, text=True
+    )
+    assert done.returncode == 0
+    [warning] = done.stderr.splitlines()
+    assert "cut.jpg: image file is truncated" in warning
+    found = rows(tmp_path / "out.csv")
+    assert found.keys() == {path.relative_to(photos).as_posix() for path in before}
+    assert list(found["cut.jpg"]) == [
+        "file_name",
+        "label",
+        "confidence",
+        "status",
+        "folder",
+        "taken",
+    ]
+    assert list(found.pop("cut.jpg").values())[1:] == ["", "", "unreadable", str(photos), ""]
+    assert list(found.pop("an example.jpg").values())[1:4] == ["Birch", "", "confirmed"]
+    assert list(found.pop("ginkgo.jpg").values())[1:] == [
+        "",
+        "",
+        "unknown",
+        str(photos),
+        "2024-05-06T07:08:09",
+    ]
+    named = [row for row in found.values() if row["status"] == "predicted"]
+    assert len(named) >= 25
+    assert all(
+        r["label"] == kind_of(r["file_name"]) and 0.5 < float(r["confidence"]) <= 1 for r in named
+    )
+    assert before == {path: path.read_bytes() for path in before}
+
+
+def test_a_project_labels_alone_and_is_left_unchanged(photos, examples, tmp_path, empty_cache):
+    first, second, project = tmp_path / "1.csv", tmp_path / "2.csv", tmp_path / "p.fsl"
+    assert run("label", photos, "--examples", examples, "--out", first, "--save", project) == 0
+    saved, novelties = (
+        project.read_bytes(),
+        [p.novelty for p in Labeler.open(project).predict(sorted(photos.glob("*.jpg")))],
+    )
+    moved = photos.rename(tmp_path / "elsewhere")
+    shutil.rmtree(examples)
+    empty_cache()
+    assert run("label", moved, "--project", project, "--out", second) == 0
+    assert second.read_text("utf-8") == first.read_text("utf-8").replace(str(photos), str(moved))
+    assert [
+        p.novelty for p in Labeler.open(project).predict(sorted(moved.glob("*.jpg")))
+    ] == novelties
+    assert project.read_bytes() == saved
+
+
+def test_strictness_sets_how_many_are_unknown(leaves, examples, tmp_path):
+    unknown = []
+    for strictness in (0, 0.5):
+        options = ["--out", tmp_path / "o.csv", "--strictness", strictness]
+        assert run("label", leaves["Ginkgo"][0].parent, "--examples", examples, *options) == 0
+        unknown.append(sum(row["status"] == "unknown" for row in rows(tmp_path / "o.csv").values()))
+    assert unknown[0] == 0 < unknown[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("label nowhere --examples examples --out o.csv", "nowhere does not exist"),
+        ("label photos --examples nowhere --out o.csv", "nowhere does not exist"),
+        ("label photos --examples examples/Oak --out o.csv", "no examples"),
+        ("label photos --project photos/Oak-05.jpg --out o.csv", "not an fsl-desktop project"),
+        ("label photos --examples examples --out nowhere/o.csv", "does not exist"),
+        ("label photos --examples examples --out photos/Oak-05.jpg", "ends in .csv"),
+        ("label photos --examples examples --out o.csv --save photos/Oak-05.jpg", "exists already"),
+        (
+            "label photos --examples examples --out o.csv --backbone photos/Oak-05.jpg",
+            "not a file of weights",
+        ),
+        ("train examples/Oak --out w.safetensors", "at least two subfolders"),
+        ("lable", "does not exist"),
+    ],
+)
+def test_mistakes_get_one_clear_line(photos, examples, monkeypatch, capsys, arguments, message):
+    monkeypatch.chdir(photos.parent)
+    assert run(*arguments.split()) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not Path("o.csv").exists()
+
+
+def test_cells_stay_text_in_a_spreadsheet(tmp_path):
+    names = {"=1+1": "'=1+1", "@x": "'@x", "-1": "-1", "+": "+", "'=a": "''=a", 'a,"b"': 'a,"b"'}
+    given = [Row(f"={n}.jpg", name, 0.5, Status.PREDICTED, "/", "") for n, name in enumerate(names)]
+    csv_table.write(given, tmp_path / "o.csv")
+    found = rows(tmp_path / "o.csv")
+    assert [row["label"] for row in found.values()] == list(names.values())
+    assert next(iter(found)) == "./=0.jpg"
+
+
+def test_trained_weights_are_used_and_travel_with_the_project(
+    leaves, photos, examples, tmp_path, capsys
+):
+    weights, project, out = tmp_path / "w.safetensors", tmp_path / "p.fsl", tmp_path / "o.csv"
+    assert (
+        run(
+            "train",
+            leaves["Oak"][0].parents[1],
+            "--out",
+            weights,
+            "--episodes",
+            10,
+            "--detail",
+            112,
+        )
+        == 0
+    )
+    assert "episode 10:" in capsys.readouterr().out
+    assert weights.stat().st_size < 5_000_000
+    options = ["--out", out, "--backbone", weights, "--save", project]
+    assert run("label", photos, "--examples", examples, *options) == 0
+    assert {row["label"] for row in rows(out).values()} >= set(TAUGHT)
+    direct = Labeler(backbone=weights).fit(
+        {k: leaves[k][:5] for k in TAUGHT}, photos.rglob("*.jpg")
+    )
+    weights.unlink()
+    [ours], [theirs] = (
+        each.predict(leaves["Maple"][:1]) for each in (Labeler.open(project), direct)
+    )
+    assert ours.novelty == pytest.approx(theirs.novelty, abs=1e-3)
+
+
+def test_caltech_from_five_examples(shared, tmp_path):
+    for source in (shared("test") / "caltech101").iterdir():
+        for place, path in enumerate(sorted(source.iterdir())):
+            (folder := tmp_path / ("examples" if place < 5 else "photos") / source.name).mkdir(
+                parents=True, exist_ok=True
+            )
+            shutil.copy(path, folder)
+    out = tmp_path / "o.csv"
+    assert run("label", tmp_path / "photos", "--examples", tmp_path / "examples", "--out", out) == 0
+    right = [name.split("/")[0] == row["label"] for name, row in rows(out).items() if row["label"]]
+    assert len(right) >= 0.8 * 500
+    assert sum(right) >= 0.95 * len(right)

@@ -1,0 +1,49 @@
+import os
+import time
+from contextlib import closing
+
+import pytest
+from fakes import FakeComputer
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fsl_desktop.embedding.encoder import Hardware
+from fsl_desktop.engine.browsing.arranging import Arranger
+from fsl_desktop.engine.browsing.name_order import NameOrder
+from fsl_desktop.engine.browsing.query import Order, Query
+from fsl_desktop.engine.session import Mode, Session
+from fsl_desktop.media.decode import Image
+from fsl_desktop.project import edits
+from fsl_desktop.project.project import Project
+from fsl_desktop.project.records import File
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="needs a settable time zone")
+def test_file_times_sort_among_exif_times_as_local_ones(tmp_path, monkeypatch, request):
+    request.addfinalizer(lambda: (monkeypatch.undo(), time.tzset()))
+    monkeypatch.setenv("TZ", "PST8PDT,M3.2.0,M11.1.0")
+    time.tzset()
+    for name, hour in (("c.jpg", 9), ("b.jpg", 10), ("a.jpg", 11)):
+        exif = Image.Exif()
+        if hour != 10:
+            exif[306] = f"2024:07:01 {hour:02}:00:00"
+        Image.new("RGB", (9, 9), (hour * 20, 0, 0)).save(tmp_path / name, exif=exif)
+        os.utime(tmp_path / name, (time.mktime((2024, 7, 1, hour, 0, 0, 0, 0, -1)),) * 2)
+    project = Project.new()
+    project.apply(edits.add_folder(project, tmp_path))
+    with Session(project, Hardware(), Mode.COMMAND, FakeComputer()) as session:
+        session.finish()
+        items = Arranger().arrange(Query(order=Order.DATE), session.snapshot(), lambda: None).images
+        assert [project.file_of(item).path for item in items] == ["c.jpg", "b.jpg", "a.jpg"]
+
+
+@given(st.lists(st.lists(st.integers(0, 999), max_size=3), max_size=5))
+def test_the_order_by_name_holds_as_files_come(arrivals):
+    order = NameOrder()
+    with closing(Project.new()) as project:
+        for numbers in [range(0, 1000, 5), *arrivals]:
+            project.add_files([File(None, f"IMG_{number}") for number in numbers])
+            items = order.items(project.files, project.items, lambda: None)
+            found = [int(project.file_of(item).path[4:]) for item in items]
+            assert found == sorted(found)
+            assert sorted(items) == project.items.ids.tolist()

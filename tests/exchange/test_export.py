@@ -1,0 +1,273 @@
+import json
+import shutil
+from contextlib import closing
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+import numpy as np
+import onnxruntime
+import pytest
+from conftest import TAUGHT, image_id, rows, run
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from PIL import Image
+from torchvision.datasets import ImageFolder
+
+from fsl_desktop import Labeler
+from fsl_desktop.embedding.encoder import Hardware
+from fsl_desktop.engine.output.exporting import Export
+from fsl_desktop.engine.output.results import Selection
+from fsl_desktop.engine.session import Mode, Session
+from fsl_desktop.errors import Cancelled, FslError
+from fsl_desktop.exchange.formats import FORMATS
+from fsl_desktop.exchange.onnx.framing_graph import framing_graph
+from fsl_desktop.exchange.readers import any_source
+from fsl_desktop.exchange.readers.imported import import_edit
+from fsl_desktop.media.framing import Region, frame
+from fsl_desktop.project import edits
+from fsl_desktop.project.project import Project
+from fsl_desktop.project.records import Origin, Status
+from fsl_desktop.support.progress import Reporter
+
+AWKWARD = [
+    "../x",
+    "CON",
+    "a/b",
+    "a_b",
+    "<b>",
+    "=1+1",
+    "None",
+    "oak",
+    "Oak",
+    ".",
+    "@eaDir",
+    "참나무",
+]
+
+
+def export(session, name, path, reporter=None, **choices):
+    kind, notes = FORMATS[name], []
+    selection = Selection(**vars(Selection.usual(kind, session.project)) | choices)
+    Export(kind, path, selection).prepare(session)(reporter or Reporter(notify=notes.append))
+    return notes
+
+
+def read_back(name, out):
+    """Each copy's path and class, by the format's own layout."""
+    if name == "huggingface":
+        lines = map(json.loads, (out / "metadata.jsonl").read_text().splitlines())
+        return {out / line["file_name"]: line["label"] for line in lines}
+    if name == "fiftyone":
+        held = json.loads((out / "labels.json").read_text())
+        files = {path.stem: path for path in (out / "data").iterdir()}
+        return {files[key]: held["classes"][e["label"]] for key, e in held["labels"].items()}
+    if name == "label-studio":
+        choices = {e.get("value") for e in ElementTree.parse(out / "config.xml").iter("Choice")}
+        found = {}
+        for task in json.loads((out / "tasks.json").read_text()):
+            [answer] = task.get("annotations") or task["predictions"]
+            [label] = set(answer["result"][0]["value"]["choices"]) & choices
+            found[out / unquote(task["data"]["image"].partition("?d=")[2])] = label
+        return found
+    names = json.loads((out / "fsl-desktop.json").read_text())["classes"]
+    sets = [ImageFolder(out / split) for split in (("train", "val") if name != "folders" else [""])]
+    assert all(each.classes == sets[0].classes for each in sets)
+    return {out / path: names[each.classes[n]] for each in sets for path, n in each.samples}
+
+
+@pytest.mark.parametrize("name", [name for name, kind in FORMATS.items() if kind.module])
+def test_awkward_names_stay_text_and_inside_the_export(name, leaves, tmp_path):
+    taught, sources = {}, iter(path for paths in leaves.values() for path in paths)
+    for number, label in enumerate(AWKWARD):
+        for part, file in (("a", "test 1.jpg"), ("b", "test 1.jpg"), ("b", "TEST 1.png")):
+            (folder := tmp_path / "in" / f"{number}{part}").mkdir(parents=True, exist_ok=True)
+            with Image.open(next(sources)) as picture:
+                picture.save(folder / file)
+            taught.setdefault(label, []).append(folder / file)
+    truth = {path.read_bytes(): label for label, paths in taught.items() for path in paths}
+    project = Project.new()
+    project.apply(edits.add_folder(project, tmp_path / "in"))
+    project.apply(edits.add_examples(project, taught))
+    with Session(project, Hardware(), Mode.COMMAND) as session:
+        session.finish()
+        assert export(session, name, tmp_path / "out") == []
+    out = tmp_path / "out"
+    copies = read_back(name, out)
+    assert {path.read_bytes(): label for path, label in copies.items()} == truth
+    assert len({str(path).casefold() for path in copies}) == len(truth)
+    assert not any(path.is_symlink() or path.stat().st_nlink > 1 for path in copies)
+    assert {path.name for path in tmp_path.iterdir()} == {"in", "out"}
+    assert not {"CON", "@eaDir"} & {path.name for path in out.rglob("*")}
+    assert truth.keys() == {path.read_bytes() for path in (tmp_path / "in").glob("*/*")}
+    if name == "huggingface":
+        assert not any("test" in path.name.lower() for path in copies)
+
+
+names = st.sampled_from(AWKWARD) | st.text(min_size=1, max_size=150).map(lambda text: f"{text}'")
+
+
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.tuples(st.integers(0, 26), names | st.sampled_from(Status)), min_size=1))
+def test_what_is_exported_comes_back(session, photos, tmp_path_factory, answers):
+    project, out = session.project, tmp_path_factory.mktemp("round")
+    images = np.flatnonzero(session.table.listed).tolist()
+    steps = len(project.done)
+    for place, answer in answers:
+        if answer in (Status.NONE, Status.EXCLUDED):
+            session.apply(edits.set_aside([images[place]], answer))
+        elif answer is Status.ACCEPTED:
+            session.apply(edits.accept(project, [(images[place], 1, 0.875)]))
+        else:
+            session.apply(edits.add_examples(project, {answer: [images[place]]}))
+
+    def decided(held, keys):
+        return {
+            held.path_of(held.file_of(key)).read_bytes(): (
+                each.status,
+                each.label and held.classes[each.label].name,
+                each.confidence,
+            )
+            for key, each in held.decisions.items()
+            if keys is None or key in keys
+        }
+
+    confirmed = np.flatnonzero(session.table.has(Status.CONFIRMED))
+    for name, path, keys, choices in (
+        ("csv", out / "labels.csv", images, {}),
+        ("folders", out / "folders", confirmed, {"statuses": (Status.CONFIRMED,)}),
+    ):
+        export(session, name, path, **choices)
+        if expected := decided(project, keys):
+            with closing(Project.new()) as fresh:
+                fresh.apply(import_edit(fresh, any_source.read(path, [photos], lambda: None))[0])
+                assert decided(fresh, None) == expected
+    while len(project.done) > steps:
+        session.undo()
+
+
+def test_statuses_and_confidence_choose_what_goes_out(session, tmp_path, capsys):
+    project = session.project
+    session.apply(edits.accept(project, [(image_id(project, "Oak-05.jpg"), 1, 0.6)]))
+    session.apply(edits.set_aside([image_id(project, "Oak-06.jpg")], Status.EXCLUDED))
+    session.finish()
+
+    def count(*flags):
+        out = tmp_path / f"out{len(list(tmp_path.iterdir()))}"
+        assert run("export", project.path, "--format", "folders", "--out", out, *flags) == 0
+        return len(list(out.glob("*/*.jpg")))
+
+    predicted = int((session.table.listed & session.table.has(Status.PREDICTED)).sum())
+    assert count() == 15 + 1
+    assert count("--min-confidence", 0.61) == count("--statuses", "confirmed") == 15
+    assert count("--include-predicted") == 15 + 1 + predicted > 35
+    table = ["export", project.path, "--format", "csv", "--out", tmp_path / "o.csv"]
+    assert run(*table, "--statuses", "excluded, accepted") == 0
+    assert list(rows(tmp_path / "o.csv")) == ["Oak-05.jpg", "Oak-06.jpg"]
+    capsys.readouterr()
+    assert run(*table) == 1
+    assert "exists already" in capsys.readouterr().err
+    assert run(*table, "--overwrite") == 0
+    assert len(rows(tmp_path / "o.csv")) == 27
+
+
+def test_near_copies_and_takes_stay_on_one_side(session, photos, leaves, tmp_path):
+    project = session.project
+    for number in range(5, 11):
+        with Image.open(photos / f"Oak-{number:02}.jpg") as picture:
+            picture.resize((200, 200)).save(photos / f"Oak-{number:02} small.jpg", quality=70)
+    session.look_again()
+    session.finish()
+    session.apply(edits.add_examples(project, {"Oak": sorted(photos.glob("Oak*"))}))
+    frames = [path.read_bytes() for path in leaves["Maple"][:6]]
+    session.apply(edits.add_examples(project, {"Maple": frames}, Origin.RECORDED, burst=1))
+    session.finish()
+    [note] = export(session, "ultralytics", out := tmp_path / "out")
+    assert "Left out the class “Maple”" in note
+    train, val = ({p.stem[:6] for p in (out / side / "Oak").iterdir()} for side in ("train", "val"))
+    assert not train & val
+    assert len(train | val) == 13
+    assert len(list((out / "val" / "Oak").iterdir())) in (3, 4)
+    assert [len(list((out / side / "Birch").iterdir())) for side in ("train", "val")] == [4, 1]
+
+
+def test_copies_are_converted_only_where_other_tools_would_go_wrong(session, photos, tmp_path):
+    with Image.open(photos / "Oak-05.jpg") as oak:
+        wide = oak.resize((200, 100))
+    exif = Image.Exif()
+    exif[274], exif[271] = 6, "Maker"
+    wide.save(photos / "turned.jpg", exif=exif)
+    wide.save(photos / "phone.heic")
+    wide.save(photos / "old.gif")
+    Image.fromarray(np.asarray(wide.convert("L")).astype(np.uint16) * 16).save(photos / "deep.png")
+    odd = [photos / name for name in ("turned.jpg", "phone.heic", "old.gif", "deep.png")]
+    session.apply(edits.add_examples(session.project, {"odd": odd}))
+    session.finish()
+    export(session, "folders", tmp_path / "out")
+    copies = {path.name: Image.open(path) for path in (tmp_path / "out" / "odd").iterdir()}
+    assert {name: (each.size, each.mode) for name, each in copies.items()} == {
+        "turned.jpg": ((100, 200), "RGB"),
+        **dict.fromkeys(("phone.jpg", "old.png", "deep.png"), ((200, 100), "RGB")),
+    }
+    assert dict(copies["turned.jpg"].getexif()) == {271: "Maker"}
+    assert np.asarray(copies["deep.png"]).std() > 20
+
+
+def test_a_changed_file_does_not_go_out_under_the_old_label(session, examples, leaves, tmp_path):
+    shutil.copy(leaves["Ginkgo"][0], examples / "Oak" / "Oak-00.jpg")
+    [note] = export(session, "folders", tmp_path / "out")
+    assert "reduced copy stands in for 1 example" in note
+    ours, theirs = (
+        np.asarray(Image.open(p), float)
+        for p in (tmp_path / "out" / "Oak" / "Oak-00.jpg", leaves["Oak"][0])
+    )
+    assert np.abs(ours - theirs).mean() < 2
+
+
+def test_nothing_is_overwritten_and_a_cancel_leaves_nothing(session, photos, examples, tmp_path):
+    before = sorted(tmp_path.rglob("*"))
+    for name, path, message in (
+        ("folders", examples, "exists already"),
+        ("folders", photos / "sorted", "taken for new images"),
+        ("csv", photos / "Oak-05.jpg", "ends in .csv"),
+        ("onnx", session.project.path, "ends in .onnx"),
+    ):
+        with pytest.raises(FslError, match=message):
+            export(session, name, path)
+
+    def cancel_midway(progress):
+        if progress.done == 7:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        export(session, "huggingface", tmp_path / "out", Reporter(cancel_midway))
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (32, 40), (154, 154), (216, 288), (300, 400)])
+def test_the_graph_frames_a_picture_to_the_last_level(shape):
+    pixels = np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)
+    graph = onnxruntime.InferenceSession(framing_graph(Region(), 154, 10, 23).SerializeToString())
+    assert (graph.run(None, {"image": pixels})[0][0] == frame(Image.fromarray(pixels), 154)).all()
+
+
+def test_the_exported_model_answers_as_the_project_does(session, leaves, tmp_path):
+    project = session.project
+    session.apply(edits.set_region(project, 1, Region(0.125, 0.0, 1.0, 0.875)))
+    session.apply(edits.set_aside([image_id(project, "Oak-06.jpg")], Status.NONE))
+    session.apply(edits.clear(project, list(project.labelled_as([1]))[:3]))
+    session.finish()
+    assert session.fit.classifier.with_folder
+    assert run("export", project.path, "--format", "onnx", "--out", tmp_path / "m.onnx") == 0
+    model = onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    about = model.get_modelmeta().custom_metadata_map
+    assert about == {"classes": json.dumps(TAUGHT), "unknown_above": "1.0"}
+    assert b"site-packages" not in (tmp_path / "m.onnx").read_bytes()
+    paths = [path for kind in leaves for path in leaves[kind][5:8]]
+    for place, size in enumerate([(96, 64), (320, 160)]):
+        Image.open(paths[place]).resize(size).save(resized := tmp_path / f"{place}.png")
+        paths.append(resized)
+    for path, expected in zip(paths, Labeler.open(project.path).predict(paths), strict=True):
+        probabilities, novelty = model.run(None, {"image": np.asarray(Image.open(path))})
+        # A few levels may differ in a region, and 8-bit layers magnify that. Novelty spans about 4.
+        assert probabilities == pytest.approx(list(expected.probabilities.values()), abs=0.08)
+        assert novelty == pytest.approx(expected.novelty, abs=0.2)

@@ -1,0 +1,148 @@
+"""Import, export, fine-tuning and the methods, through the real window."""
+
+from conftest import TAUGHT
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAccessible
+from PySide6.QtWidgets import QWidget
+
+from fsl_desktop.gui.dialogs.compare_panel import ComparePanel
+from fsl_desktop.gui.dialogs.export_panel import ExportPanel
+from fsl_desktop.gui.dialogs.model_panel import ModelPanel
+from fsl_desktop.gui.dialogs.tuning_panel import TuningPanel
+from fsl_desktop.gui.state.tuning import Phase
+from fsl_desktop.gui.widgets.notes_panel import NotesPanel
+from fsl_desktop.gui.widgets.panel import Collapsible
+from fsl_desktop.methods.catalogue import METHODS
+from fsl_desktop.project import edits, settings
+from fsl_desktop.project.records import Status
+
+
+def test_a_dropped_table_is_imported_with_a_report_and_undone_whole(user, photos, tmp_path):
+    user.drop(user.window, photos)
+    user.settle()
+    (table := tmp_path / "t.csv").write_text("File;Class\nOak-05.jpg;<b>\n<i>gone.jpg;Oak\n")
+    user.drop(user.window, table)
+    user.settle()
+    assert user.labels()["Oak-05.jpg"] == "<b>"
+    assert user.panel(NotesPanel).notes.toPlainText() == "Line 3: “<i>gone.jpg” matches no image."
+    user.press("Ctrl+Z")
+    assert not user.project.classes
+
+
+def test_importing_from_the_first_screen_makes_a_project(user, examples):
+    user.answer_dialog(examples)
+    user.window.commands["import folders"].trigger()
+    user.settle()
+    assert user.project.path.name == "examples.fsl"
+    assert user.controller.table.example_counts()[1:].tolist() == [5, 5, 5]
+
+
+def test_the_export_panel_writes_what_it_says(taught, tmp_path):
+    user = taught
+    user.press("Ctrl+E")
+    panel = user.panel(ExportPanel)
+    assert panel.summary.text() == "27 images will be exported."
+    user.choose(panel.format, "Class folders")
+    assert panel.summary.text() == "15 images will be exported."
+    for box in (panel.outside, panel.statuses[Status.PREDICTED]):
+        box.click()
+    panel.confidence.setValue(95)
+    count = len(user.controller.spot_checker.candidates(0.95, None))
+    assert panel.summary.text() == f"{count} images will be exported."
+    user.answer_dialog(tmp_path)
+    user.click(panel.go)
+    user.wait((out := tmp_path / "photos-folders").exists)
+    assert 0 < len(list(out.glob("*/*.jpg"))) == count
+
+
+def test_methods_are_compared_and_one_is_chosen(taught):
+    user = taught
+    user.press("Ctrl+,")
+    model = user.panel(ModelPanel)
+    assert not model.method.isVisible()
+    user.click(model.advanced.toggle)
+    user.click(user.button("Compare methods…"))
+    panel = user.panel(ComparePanel)
+    user.wait(lambda: not user.controller.trials.busy())
+    recalls = [each.recall for each in panel.results]
+    assert len(recalls) == len(METHODS)
+    assert recalls == sorted(recalls, reverse=True)
+    assert sum(int(panel.confusion.item(n, n).text()) for n in range(3)) >= 13
+    place = [each.method for each in panel.results].index("matching")
+    panel.ranking.setCurrentItem(panel.ranking.topLevelItem(place))
+    user.click(panel.use)
+    user.settle()
+    assert model.method.value == settings.method(user.project) == "matching"
+    assert type(user.controller.session.fit.classifier.support.method).__name__ == "Matching"
+
+
+def test_fine_tuning_is_cancelled_refused_overruled_adopted_and_reverted(user, photos, leaves):
+    user.drop(user.window, photos)
+    user.controller.edit(lambda: settings.choose_backbone(user.project, "conv4-omniglot"))
+    user.controller.edit(
+        lambda: edits.add_examples(user.project, {kind: leaves[kind][:5] for kind in TAUGHT})
+    )
+    user.settle()
+    session, tuning = user.controller.session, user.work.tuning
+    old = session.backbone.key
+    user.press("Ctrl+T")
+    panel = user.panel(TuningPanel)
+    user.click(panel.start)
+    user.click(panel.cancel)
+    assert tuning.phase is Phase.IDLE
+    panel.numbers["episodes"].setValue(8)
+    user.click(panel.start)
+    user.select("Oak-05.jpg")
+    user.press("2")
+    assert tuning.phase is Phase.RUNNING
+    assert len(decisions := dict(user.project.decisions)) == 16
+    user.wait(panel.overrule.isVisible)
+    assert panel.verdict.text().startswith("Too few labels to tell")
+    user.click(panel.overrule)
+    user.wait(panel.adopt.isVisible)
+    assert [len(points) for _, points in panel.loss.lines.values()] == [8]
+    assert "42 images must be read again: about" in panel.status.text()
+    user.click(panel.adopt)
+    assert session.backbone.key == old
+    user.wait(panel.revert.isVisible)
+    user.settle()
+    assert session.backbone.key != old
+    assert not user.controller.estimates
+    user.click(panel.revert)
+    user.settle()
+    assert session.backbone.key == old
+    assert user.project.decisions == decisions
+
+
+def test_camera_frames_are_counted_only_where_they_can_go(user, leaves):
+    user.window.new_project()
+    user.controller.edit(
+        lambda: edits.add_examples(user.project, {"Oak": [leaves["Oak"][0].read_bytes()]})
+    )
+    user.settle()
+    user.press("Ctrl+E")
+    panel = user.panel(ExportPanel)
+    assert panel.summary.text().startswith("0 images will be exported. A table cannot hold the 1")
+    assert not panel.go.isEnabled()
+    user.choose(panel.format, "Class folders")
+    assert panel.summary.text() == "1 image will be exported."
+
+
+def test_every_control_has_a_name_for_screen_readers(taught):
+    work = taught.work
+    for show in ("export", "model", "tuning", "accept", "accuracy", "folders"):
+        getattr(work, f"show_{show}")()
+    for fold in work.findChildren(Collapsible):
+        fold.toggle.click()
+    controls = [
+        each
+        for each in taught.window.findChildren(QWidget)
+        if each.isVisible()
+        and each.focusPolicy() & Qt.FocusPolicy.TabFocus
+        and not each.focusProxy()
+    ]
+    assert len(controls) > 50
+    names = {
+        e: QAccessible.queryAccessibleInterface(e).text(QAccessible.Text.Name) for e in controls
+    }
+    assert [each for each, name in names.items() if not name] == []

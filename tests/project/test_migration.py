@@ -1,0 +1,109 @@
+"""Never write the fixtures again: they stand for what users have stored."""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import TAUGHT, run
+
+from fsl_desktop.embedding.encoder import Hardware
+from fsl_desktop.engine.session import Mode, Session
+from fsl_desktop.errors import ProjectError
+from fsl_desktop.labeler import Labeler
+from fsl_desktop.media import drawn
+from fsl_desktop.project import settings, spot_checks
+from fsl_desktop.project.project import Project
+
+HERE = Path(__file__).parent
+FIXTURES = HERE.parent / "fixtures"
+
+
+def stored(name, folder):
+    return Path(shutil.copy(FIXTURES / f"{name}.fsl", folder)), json.loads(
+        (FIXTURES / f"{name}.json").read_text("utf-8")
+    )
+
+
+@pytest.mark.parametrize("name", ["version-1", "version-1-default", "version-1-tuned"])
+def test_a_version_1_project_opens_whole_and_is_backed_up(name, tmp_path):
+    path, expected = stored(name, tmp_path)
+    original = path.read_bytes()
+    expected.pop("answers", None)
+    for check in expected["spot checks"]:
+        check[0] = check[0].replace("finished", "closed")
+    for _ in range(2):
+        with closing(Project.open(path)) as project:
+            names = {key: each.name for key, each in project.classes.items()}
+            assert expected == {
+                "classes": {each.name: each.colour for each in project.classes.values()},
+                "regions": [each.region for each in project.folders.values()],
+                "decisions": {
+                    project.file_of(key).path: [
+                        e.status,
+                        names.get(e.label),
+                        e.confidence,
+                        e.origin,
+                        project.items[key].burst,
+                    ]
+                    for key, e in project.decisions.items()
+                },
+                "copies": len(project.store.keys("copies")),
+                "spot checks": [
+                    [c.state, len(c.sample)] for c in spot_checks.load(project).values()
+                ],
+                "settings": [settings.strictness(project), settings.method(project)],
+                "tuned on": len(settings.backbone(project).tuned_on),
+            }
+    assert path.read_bytes() != original
+    assert [each.read_bytes() for each in tmp_path.glob("*backup*")] == [original]
+
+
+@pytest.mark.parametrize("name", ["version-1-default", "version-1-tuned"])
+def test_a_version_1_project_answers_as_it_did(name, tmp_path):
+    path, expected = stored(name, tmp_path)
+    pictures = [tmp_path / f"{kind}.png" for kind in (*TAUGHT, "Ginkgo")]
+    for seed, picture in enumerate(pictures):
+        drawn.leaf(picture.stem, np.random.default_rng(seed)).save(picture)
+    for _ in range(2):  # as it is, and once it has been worked on
+        answers = Labeler.open(path).predict(pictures)
+        for answer, (label, *figures) in zip(answers, expected["answers"], strict=True):
+            assert answer.label == label
+            assert [answer.confidence, answer.novelty] == pytest.approx(figures, abs=0.03)
+        with Session(Project.open(path), Hardware(), Mode.COMMAND) as session:
+            session.finish()
+
+
+def test_commands_that_only_read_do_not_migrate(photos, tmp_path):
+    path, _ = stored("version-1-tuned", tmp_path)
+    original = path.read_bytes()
+    assert run("label", photos, "--project", path, "--out", tmp_path / "a.csv") == 0
+    assert run("export", path, "--format", "onnx", "--out", tmp_path / "m.onnx") == 0
+    assert run("watch", tmp_path / "none.mp4", "--project", path) == 1
+    assert path.read_bytes() == original
+    assert not list(tmp_path.glob("*backup*"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
+def test_a_migration_that_is_killed_anywhere_loses_nothing(tmp_path):
+    path, _ = stored("version-1-tuned", tmp_path)
+    command = [sys.executable, HERE / "crashing.py", "killed_migrations", path]
+    *kills, last = subprocess.check_output(command, text=True).splitlines()
+    assert len(kills) > 20
+    assert "1 1" in kills  # the file was half written, and rolled back
+    assert last == "2 1"
+
+
+def test_a_damaged_version_1_project_is_left_as_it_is(tmp_path):
+    path, _ = stored("version-1-default", tmp_path)
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE decisions SET status = 'maybe'")
+    original = path.read_bytes()
+    with pytest.raises(ProjectError, match="damaged"):
+        Project.open(path)
+    assert path.read_bytes() == original

@@ -1,0 +1,168 @@
+from contextlib import closing
+
+import numpy as np
+import onnxruntime
+import pytest
+from conftest import TAUGHT, kind_of, rows, run
+from PIL import Image
+
+from fsl_desktop import Labeler
+from fsl_desktop.embedding import backbones
+from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.embedding.encoder import Hardware
+from fsl_desktop.engine.session import Mode, Session
+from fsl_desktop.engine.tuning import model_swap
+from fsl_desktop.media import drawn
+from fsl_desktop.media.decode import reduced_jpeg
+from fsl_desktop.media.framing import WHOLE
+from fsl_desktop.project import edits, settings
+from fsl_desktop.project.project import Project
+from fsl_desktop.project.records import File
+from fsl_desktop.project.sources import PictureSources
+from fsl_desktop.training import holdout
+from fsl_desktop.training.finetune import trainer
+from fsl_desktop.training.finetune.plan import FOLDS, Goal, Labelled, Point, TuningRecipe, Verdict
+from fsl_desktop.training.holdout import Paired
+
+SMALL = "conv4-omniglot"  # made for pen strokes, so it has much to learn about these
+
+
+def test_recall_counts_classes_alike_and_copies_once():
+    labels, groups = np.array([0] * 6 + [1] * 2), np.array([0, 0, 0, 0, 0, 1, 2, 3])
+    before, after = np.array([[0, 0, 0, 0, 0, 1, 1, 0], [1, 1, 1, 1, 1, 1, 1, 0]], bool)
+    paired = Paired.of(labels, groups, before, after)
+    assert (paired.before, paired.after, paired.error) == pytest.approx((50, 75, 25))
+    assert paired.tested == 4
+
+
+@pytest.mark.parametrize(
+    ("fixed", "broken", "wins"), [(2, 0, False), (3, 0, True), (12, 9, False), (12, 3, True)]
+)
+def test_a_win_takes_two_points_and_a_standard_error(fixed, broken, wins):
+    places = np.arange(150)
+    assert Paired.of(places % 2, places, places >= fixed, places < 150 - broken).wins == wins
+
+
+def test_folds_keep_groups_whole_and_every_class_in():
+    rng = np.random.default_rng(0)
+    groups = np.r_[rng.integers(30, size=200), [30] * 9]
+    labels = np.where(groups == 30, 4, groups % 4)
+    masks = holdout.held_out_folds(labels, groups, FOLDS, seed=1)
+    assert (np.sum(masks, 0) == (labels != 4)).all()
+    for out in masks:
+        assert not set(groups[out]) & set(groups[~out])
+        assert set(labels[~out]) == set(range(5))
+
+
+@pytest.fixture(scope="module")
+def pictures():
+    """The class is where a small mark lies, and the leaf that catches the eye says nothing."""
+    rng, found = np.random.default_rng(5), []
+    for number in range(72):
+        picture = drawn.leaf(rng.choice(TAUGHT), rng)
+        left, top = [(30, 30), (200, 30), (30, 200)][number % 3]
+        picture.paste((90, 90, 90), (left, top, left + 26, top + 26))
+        image = File(None, "", content=str(number))
+        found.append((PictureSources(image, None, reduced_jpeg(picture, 96, 90)), WHOLE))
+    return found
+
+
+def tune(pictures, labels, groups=None, **recipe):
+    labelled = Labelled(pictures, labels, np.arange(len(labels)) if groups is None else groups)
+    start, recipe = backbones.resolve(SMALL), TuningRecipe(**recipe)
+    events = list(trainer.finetune(start, None, "prototypical", labelled, recipe, Goal.WIN, "cpu"))
+    return ([each for each in events if isinstance(each, k)] for k in (Point, Verdict, Backbone))
+
+
+def test_a_win_is_found_on_held_out_labels_and_then_all_are_trained_on(pictures, monkeypatch):
+    drawn_from, sample = [], trainer.sample
+
+    def noting(classes, *shape):
+        drawn_from.append(frozenset(np.concatenate(classes).tolist()))
+        return sample(classes, *shape)
+
+    monkeypatch.setattr(trainer, "sample", noting)
+    groups = np.arange(72) % 36
+    points, [verdict], [tuned] = tune(pictures, np.arange(72) % 3, groups, rate=3e-3)
+    assert verdict.wins
+    assert verdict.paired.tested == 36
+    *trials, everything = dict.fromkeys(drawn_from)
+    held_out = [everything - each for each in trials]
+    assert sorted(image for each in held_out for image in each) == list(range(72))
+    assert all((image + 36) % 72 in each for each in held_out for image in each)
+    assert {point.stage for point in points if point.recall is not None} == {0, 1, 2}
+    start = backbones.resolve(SMALL)
+    changed = {k[:7] for k, v in tuned.tensors.items() if not np.array_equal(v, start.tensors[k])}
+    assert changed == {"trunk.2", "trunk.3"}
+    assert backbones.from_weights(tuned.trained, "").tuned_on == set(map(str, range(72)))
+
+
+def test_without_a_win_or_enough_labels_there_is_no_model(pictures):
+    _, [harmed], models = tune(pictures, np.arange(72) % 3, rate=1e-9, episodes=3)
+    assert str(harmed).startswith("No win.")
+    assert not models
+    points, [few], models = tune(pictures, np.arange(72) % 3, np.arange(72) % 6)
+    assert str(few).startswith("Too few labels to tell")
+    assert not points + models
+    points, [sure], models = tune(pictures[:3] * 24, np.arange(72) % 3)
+    assert str(sure).startswith("No win is possible. Mean recall on 72 held-out labels is 100.0%")
+    assert not points + models
+
+
+def test_the_old_model_stays_until_the_new_has_read_everything(session):
+    project, old = session.project, session.backbone.key
+    decisions, new = dict(project.decisions), backbones.resolve(SMALL)
+    model_swap.adopt(session, new)
+    session.pause_reading()
+    session.pump()
+    with closing(Project.open_copy(project.path)) as after_a_crash:
+        assert settings.backbone(after_a_crash).key == old == session.backbone.key
+        after_a_crash.save_as(crashed := project.path.with_name("crashed.fsl"))
+    model_swap.abandon(session)
+    session.finish()
+    assert session.backbone.key == old
+    assert settings.awaited_backbone(project) is None
+    with Session(Project.open(crashed), Hardware(), Mode.COMMAND) as again:
+        model_swap.resume(again)
+        again.finish()
+        assert again.backbone.key == settings.backbone(again.project).key == new.key
+        assert again.project.decisions == decisions
+        assert again.table.embedded.sum() == 27 + 15
+        again.undo()
+        again.finish()
+        assert again.backbone.key == old
+
+
+def test_the_command_keeps_a_tuned_model_with_the_project(
+    photos, examples, leaves, tmp_path, capsys
+):
+    path, out, paths = tmp_path / "p.fsl", tmp_path / "o.csv", sorted(photos.glob("*.jpg"))
+    assert run("label", photos, "--examples", examples, "--out", out, "--save", path) == 0
+    untuned = Labeler.open(path).predict(paths)
+    assert run("finetune", path, "--episodes", 3, "--shots", 2, "--queries", 1, "--force") == 0
+    said = capsys.readouterr().out
+    assert "Too few labels to tell" in said
+    assert "Embedding 42 images again will take about" in said
+
+    tuned = Labeler.open(path).predict(paths)
+    assert max(abs(a.novelty - b.novelty) for a, b in zip(untuned, tuned, strict=True)) > 0.1
+    assert sum(each.label == kind_of(each.path) for each in tuned) >= 22
+    assert run("label", photos, "--project", path, "--out", out, "--strictness", 0) == 0
+    labels = rows(out)
+    for each in tuned:
+        assert float(labels[each.path.name]["confidence"]) == pytest.approx(
+            each.confidence, abs=1e-3
+        )
+    assert run("export", path, "--format", "onnx", "--out", tmp_path / "m.onnx") == 0
+    model = onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    novelties = [model.run(None, {"image": np.asarray(Image.open(each))})[1] for each in paths]
+    assert novelties == pytest.approx([each.novelty for each in tuned], abs=0.08)
+
+    with Session(Project.open_copy(path), Hardware(), Mode.COMMAND) as session:
+        session.apply(edits.add_examples(session.project, {"Oak": leaves["Oak"][5:7]}))
+        session.finish()
+        assert session.fit.unbiased.tolist() == [False] * 15 + [True] * 2
+
+    assert run("finetune", path, "--revert") == 0
+    assert Labeler.open(path).predict(paths) == untuned
+    assert run("finetune", path, "--revert") == 1
