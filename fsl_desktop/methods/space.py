@@ -30,3 +30,16 @@ class Space:
             squared = np.maximum(np.vecdot(part, part), 1e-12)
             part *= np.sqrt(np.float32(weight) / squared)[:, None]
         return points
+
+    def project(self, embeddings: Array, matrix: Array) -> Array:
+        """`points(embeddings) @ matrix`. Scaling each view after the product is quicker."""
+        centred = as_float32(embeddings)
+        centred -= self.centre
+        squared = np.empty((len(self.sizes), len(centred)), np.float32)
+        parts = np.empty((*squared.shape, matrix.shape[1]), np.float32)
+        for place, view in enumerate(self.views):
+            np.vecdot(centred[:, view], centred[:, view], out=squared[place])
+            np.matmul(centred[:, view], matrix[view], out=parts[place])
+        gains = np.sqrt(self.weights.astype(np.float32)[:, None] / np.maximum(squared, 1e-12))
+        products: Array = np.einsum("vn,vnk->nk", gains, parts)
+        return products

@@ -43,21 +43,18 @@ class FileTable(Columns):
         if not files:
             return
         folder, path, size, modified, content, present = zip(*files, strict=True)
+        folder = tuple(each or 0 for each in folder)
         self.put(
             keys,
             exists=True,
-            folder=[each or 0 for each in folder],
+            folder=folder,
             path=path,
             size=size,
             modified=modified,
             content=content,
             present=present,
-            signature=_signatures(files),
+            signature=ids(map(hash, zip(folder, path, size, modified, strict=True))),
         )
-
-
-def _signatures(files: Sequence[tuple[Any, ...]]) -> Array:
-    return ids(hash((file[0] or 0, *file[1:4])) for file in files)
 
 
 class FileIndex:
@@ -73,7 +70,7 @@ class FileIndex:
         """Each one's id, or 0."""
         if not len(self._keys):
             return np.zeros(len(files), np.int64)
-        wanted = _signatures(files)
+        wanted = ids(hash((file.folder or 0, *file[1:4])) for file in files)
         places = np.searchsorted(self._signatures, wanted).clip(max=len(self._keys) - 1)
         keys, paths = self._keys[places], np.array([file.path for file in files], object)
         return np.where(

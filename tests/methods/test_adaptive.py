@@ -44,7 +44,7 @@ def test_closeness_is_a_mahalanobis_distance_to_class_means(count):
     metric = np.linalg.inv(np.eye(128) + residuals.T @ residuals / PRIOR.shrinkage)
     gaps = queries[:, None] - means
     expected = -np.einsum("qcd,de,qce->qc", gaps, metric, gaps)
-    found = fit_prototypes(points, labels, np.arange(3), PRIOR).closeness(queries)
+    found = fit_prototypes(points, labels, np.arange(3), PRIOR).each_closeness(queries)
     np.testing.assert_allclose(found - found[:, :1], expected - expected[:, :1], atol=2e-3)
 
 
@@ -52,7 +52,7 @@ def test_training_optimises_what_the_classifier_does():
     support, labels = draw([1, 3, 6])
     rows = np.concatenate([support, draw([2] * 3, seed=2)[0]]).astype(np.float32)
     points = Space(rows.mean(0), PRIOR.view_sizes, np.array(PRIOR.view_weights)).points(rows)
-    ours = fit_prototypes(points[:10], labels, np.arange(3), PRIOR).closeness(points[10:])
+    ours = fit_prototypes(points[:10], labels, np.arange(3), PRIOR).each_closeness(points[10:])
     trained = MetricPrototypes(PRIOR)(torch.tensor(rows), torch.tensor(labels)).detach()
     np.testing.assert_allclose(ours, trained, atol=1e-3)
 

@@ -12,7 +12,7 @@ from fsl_desktop.methods.base import Classifier, LeftOut
 from fsl_desktop.review import accuracy
 from fsl_desktop.support.arrays import Array, chunks
 
-_CHUNK = 256  # stays in the processor's cache
+_CHUNK = 1024  # fewer, and the threads would spend their time passing the GIL
 
 
 @dataclass(frozen=True, eq=False)

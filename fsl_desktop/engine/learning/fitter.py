@@ -28,6 +28,7 @@ _IDLE = 1.0  # seconds without a change before the slow adaptation runs
 _ALWAYS_THOROUGH = 60  # examples; up to here adapting is as quick as not
 _SCORED_WITH_FIT = 2048  # so that under quick keys, which cut scoring short, all get their turn
 _SHOWN_CHUNK = 8192
+_SHOWN_EVERY = 0.5  # seconds; a redraw takes the cores from the scoring
 _MOST_THREADS = 4
 
 
@@ -57,7 +58,7 @@ class Fitter:
         self._newly_read: list[Array] = []
         self._relabelling = self._refining = False  # why the scores are being replaced
         self._tried_thorough = True
-        self._thorough_at = 0.0
+        self._thorough_at = self._shown_at = 0.0
         self._read_at_fit = 0
 
     @property
@@ -126,13 +127,14 @@ class Fitter:
                 "score",
                 partial(self._score, self.fit, embeddings.vectors, self._table.snapshot()),
                 self._all_scored,
+                gives_way=False,
             )
         elif not (self.frozen or self._tried_thorough) and time.monotonic() > self._thorough_at:
             self._refining = True
             self._start(embeddings, thorough=True)
         else:
             self._has_unscored, self._newly_read = False, []
-            self._all_scored(None)
+            self._relabelling = self._refining = False
 
     def _start(self, embeddings: ItemEmbeddings, thorough: bool) -> None:
         training_set = self._begun = self.training_set
@@ -192,14 +194,20 @@ class Fitter:
                 job.post(self._record, part, columns)
 
     def _show(self, fit: Fit, items: Array, columns: dict[str, Any]) -> None:
-        self.fit, self._has_unscored = fit, True
+        self.fit, self._has_unscored, self._shown_at = fit, True, 0
         if fit.left_out:
             self.checked = fit
         self._record(items, columns)
 
     def _record(self, items: Array, columns: dict[str, Any]) -> None:
         self._table.set(items, **columns)
+        if time.monotonic() > self._shown_at + _SHOWN_EVERY:
+            self._announce()
+
+    def _announce(self) -> None:
+        self._shown_at = time.monotonic()
         self._scored()
 
     def _all_scored(self, _: None) -> None:
+        self._announce()
         self._relabelling = self._refining = False

@@ -58,7 +58,9 @@ class TrainingSet:
 
     def has_same_labels(self, other: "TrainingSet") -> bool:
         parts = ("examples", "labels", "negatives")
-        return all(np.array_equal(getattr(self, part), getattr(other, part)) for part in parts)
+        return self is other or all(
+            np.array_equal(getattr(self, part), getattr(other, part)) for part in parts
+        )
 
     @property
     def items(self) -> Array:

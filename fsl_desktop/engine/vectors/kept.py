@@ -41,4 +41,6 @@ class KeptEmbeddings:
         return self._unmarked_rows.get(item) == row
 
     def _region(self, item: int) -> str:
-        return str(self._project.region_of(self._project.file_of(item)))
+        project = self._project
+        folder = project.files.folder[project.items.file[item]]
+        return project.folders[folder].region if folder else ""

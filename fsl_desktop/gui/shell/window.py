@@ -89,7 +89,7 @@ class MainWindow(QMainWindow):
 
     def _preload(self) -> None:
         if self.isVisible():
-            self._helper.submit(importlib.import_module, "fsl_desktop.engine.browsing.arranging")
+            self._helper.submit(importlib.import_module, "fsl_desktop.engine.browsing.plotting")
 
     def show_shortcuts(self) -> None:
         help.shortcuts(self, self._declared, self.commands).show()

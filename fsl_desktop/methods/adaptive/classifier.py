@@ -6,6 +6,7 @@ image's point, so a folder is relabelled by one matrix product.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -63,12 +64,21 @@ class SupportFit:
             labels = np.concatenate([labels, np.full(len(negatives), len(several))])
         return cls(prototypes, members, fit_membership(points, labels))
 
+    @cached_property
+    def matrix(self) -> Array:
+        return np.hstack([self.prototypes.directions.T, self.membership])
+
     def compare(self, points: Array) -> tuple[Array, Array]:
+        return self.from_products(points @ self.matrix)
+
+    def from_products(self, products: Array) -> tuple[Array, Array]:
         """Closeness to each class, and the best match: about 0 for a negative, 1 at a prototype."""
-        closeness = self.prototypes.closeness(points)
-        membership, foreign = np.split(points @ self.membership, [closeness.shape[1]], axis=1)
+        start = len(self.prototypes.classes)
+        closeness = self.prototypes.closeness(products[:, :start])
+        end = start + closeness.shape[1]
         along = (closeness / max(self.prototypes.spread, 1e-6) + 1) / 2
-        return closeness, (along + membership).max(1) / 2 - foreign.max(1, initial=0)
+        foreign = products[:, end:].max(1, initial=0)
+        return closeness, (along + products[:, start:end]).max(1) / 2 - foreign
 
 
 @dataclass(frozen=True)
@@ -84,12 +94,19 @@ class AdaptiveClassifier:
     sharpness: float
     novelty_threshold: float
 
+    @cached_property
+    def _matrix(self) -> Array:
+        borrowed = [self.with_folder.directions.T] if self.with_folder else []
+        return np.ascontiguousarray(np.hstack([self.support.matrix, *borrowed]), np.float32)
+
     def score(self, embeddings: Array) -> Scores:
-        points = self.space.points(embeddings)
+        products, own = self.space.project(embeddings, self._matrix), self.support.matrix.shape[1]
         # Novelty ignores the folder, whose untaught classes would vouch for themselves.
-        closeness, match = self.support.compare(points)
+        closeness, match = self.support.from_products(products[:, :own])
         if self.with_folder:
-            closeness += self.folder_share * (self.with_folder.closeness(points) - closeness)
+            closeness += self.folder_share * (
+                self.with_folder.closeness(products[:, own:]) - closeness
+            )
         return Scores(softmax(self.sharpness * closeness), novelty(match, self.novelty_threshold))
 
 

@@ -24,11 +24,15 @@ class Prototypes:
         scores: Array = 2 * (points @ self.directions.T) + self.offsets
         return scores
 
-    def closeness(self, points: Array) -> Array:
-        """(n, classes): how much nearer each class's nearest prototype is than the centre."""
-        starts = np.flatnonzero(np.diff(self.classes, prepend=-1))
-        best: Array = np.maximum.reduceat(self.each_closeness(points), starts, axis=1)
-        return best
+    def closeness(self, products: Array) -> Array:
+        """How much nearer each class's nearest prototype is than the centre.
+
+        `products` are those of points with the directions. Returns (n, classes).
+        """
+        each: Array = 2 * products + self.offsets
+        if len(self.classes) == self.classes[-1] + 1:
+            return each
+        return np.maximum.reduceat(each, np.flatnonzero(np.diff(self.classes, prepend=-1)), axis=1)
 
 
 def fit_prototypes(
