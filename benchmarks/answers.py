@@ -21,7 +21,7 @@ from fsl_desktop.engine.browsing.query import Tab
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from driver import Driver
 
-from fsl_desktop.media.find import class_folders
+from fsl_desktop.media.class_layout import class_folders
 
 GOALS = (0.95, 0.99)
 

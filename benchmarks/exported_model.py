@@ -14,7 +14,7 @@ from PIL import Image
 
 from fsl_desktop import Labeler
 from fsl_desktop.cli.main import main as command
-from fsl_desktop.media.find import class_folders
+from fsl_desktop.media.class_layout import class_folders
 
 
 def main(domain):

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fsl_desktop.media.find import class_folders
+from fsl_desktop.media.class_layout import class_folders
 
 EXAMPLES = 15
 COMMAND = [sys.executable, "-P", "-m", "fsl_desktop"]

@@ -20,8 +20,9 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from driver import Driver
 
+from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.media.decode import decode
-from fsl_desktop.media.find import class_folders, images_under
+from fsl_desktop.media.find import images_under
 from fsl_desktop.support.paths import cache_folder
 
 

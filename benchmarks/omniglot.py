@@ -15,7 +15,7 @@ import numpy as np
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.embedder import embed_files
 from fsl_desktop.embedding.encoder import Hardware
-from fsl_desktop.media.find import class_folders
+from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.methods.catalogue import DEFAULT, METHODS
 from fsl_desktop.methods.learner import Learner
 from fsl_desktop.support.progress import SILENT

@@ -15,8 +15,8 @@ import numpy as np
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.runtimes.cpu import CpuRuntime, prepared_graph
 from fsl_desktop.embedding.runtimes.gpu import GpuRuntime
+from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.media.decode import decode
-from fsl_desktop.media.find import class_folders
 from fsl_desktop.media.framing import frame
 from fsl_desktop.methods.adaptive import classifier as adaptive
 from fsl_desktop.methods.base import Task

@@ -27,7 +27,6 @@ from fsl_desktop.embedding.cache.store import keys_of
 from fsl_desktop.embedding.encoder import BackboneEncoder, Hardware
 from fsl_desktop.engine.browsing.query import Tab
 from fsl_desktop.media.decode import reduced_jpeg
-from fsl_desktop.media.find import stamp
 from fsl_desktop.media.framing import FINGERPRINT_BYTES
 from fsl_desktop.project.records import File
 from fsl_desktop.support.progress import SILENT
@@ -36,6 +35,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from driver import Driver
 
 from fsl_desktop.embedding import backbones
+from fsl_desktop.embedding.cache.store import PictureFacts
 from fsl_desktop.embedding.embedder import Embedder
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.media.content import content_hash
@@ -66,12 +66,16 @@ def prepare(root, count, classes, labels):
         for number in numbers:
             name, data = f"{start}/IMG_{number}.jpg", pictures[number % 97] + str(number).encode()
             (path := root / "photos" / name).write_bytes(data)
-            files.append(File(1, name, *stamp(path.stat()), content_hash(data)))
+            files.append(File(1, name, content=content_hash(data)).as_at(path))
         project.add_files(files)
         noise = rng.standard_normal((len(files), encoder.dimensions), np.float32)
         marks = rng.integers(256, size=(len(files), FINGERPRINT_BYTES), dtype=np.uint8)
         keys = keys_of([file.content for file in files], WHOLE)
-        store.add(keys, means[numbers % classes] + 3 * noise, marks, np.datetime64("NaT"))
+        store.add(
+            keys,
+            means[numbers % classes] + 3 * noise,
+            PictureFacts(marks, taken=np.datetime64("NaT")),
+        )
     project.flush()
     examples = {
         f"class {c}": list(range(count - labels + c + 1, count + 1, classes))

@@ -15,7 +15,7 @@ import numpy as np
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.download import fetch
 from fsl_desktop.embedding.networks.network import build
-from fsl_desktop.media.find import class_folders
+from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.methods.adaptive import classifier as adaptive
 from fsl_desktop.methods.adaptive import subclusters
 from fsl_desktop.methods.base import Task

@@ -14,6 +14,7 @@ from fsl_desktop.embedding.encoder import BackboneEncoder, Encoder, Hardware, Ma
 from fsl_desktop.engine.browsing.arranging import Arranger
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.engine.learning.fit import Fit
+from fsl_desktop.engine.output import problems
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
 from fsl_desktop.media.framing import WHOLE, Region
@@ -53,6 +54,7 @@ class Labeler:
         backbone: StrPath = backbones.DEFAULT,
         method: str = catalogue.DEFAULT,
         detail: int | None = None,
+        channels: Iterable[int] = (),
         strictness: float = DEFAULT_STRICTNESS,
         device: str = "auto",
         model_folder: StrPath | None = None,
@@ -62,6 +64,7 @@ class Labeler:
         self._hardware = Hardware(device, Path(model_folder) if model_folder else None)
         self._backbone = backbones.resolve(os.fspath(backbone)).at_size(detail)
         self._method, self._strictness = self._backbone.learner(method).entry, strictness
+        self._channels = settings.choose_channels(",".join(map(str, channels)))
         self._make_encoder = _reusing_encoders()
         self._session: Session | None = None
         self._close: Callable[[], object] = lambda: None
@@ -83,6 +86,7 @@ class Labeler:
         labeler._backbone, labeler._strictness = session.backbone, settings.strictness(copy)
         labeler._method = catalogue.entry(settings.method(copy))
         labeler._names = {key: each.name for key, each in copy.classes.items()}
+        labeler._channels = settings.choose_channels(copy.setting("channels"))
         labeler._regions = copy.regions()
         return labeler
 
@@ -101,10 +105,11 @@ class Labeler:
         self._method.require_room(len(project.decisions), len(names))
         project.apply(settings.use_model(self._backbone, self._method.name))
         project.apply(settings.choose_strictness(self._strictness))
+        project.apply(self._channels)
         session, notices = self._start(project, Mode.LISTED), list[str]()
         session.finish(Reporter(notify=notices.append))
         _require_examples(session, names)
-        for notice in notices:
+        for notice in notices + [problems.blank(session)] * bool(len(session.blank)):
             _warn(notice)
         self._names = names
         return self
@@ -145,8 +150,10 @@ class Labeler:
 
     def _requests(self, paths: list[Path]) -> Iterator[EmbeddingRequest]:
         cropped = any(region != WHOLE for region in self._regions.values())
+        tones = self._fitted().project.tones
         for path in paths:
-            yield EmbeddingRequest(path, Region.for_path(path, self._regions) if cropped else WHOLE)
+            region = Region.for_path(path, self._regions) if cropped else WHOLE
+            yield EmbeddingRequest(path, region, tones.for_file(path.name))
 
     def _prediction(self, fit: Fit, embedder: Embedder, result: EmbeddingResult) -> Prediction:
         path = result.request.source

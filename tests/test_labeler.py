@@ -9,7 +9,7 @@ import fsl_desktop
 from fsl_desktop import FslError, Labeler
 from fsl_desktop.engine.browsing.arranging import Arranger
 from fsl_desktop.engine.browsing.query import Query, Tab
-from fsl_desktop.media.find import class_folders
+from fsl_desktop.media.class_layout import class_folders
 
 
 def test_the_public_names():

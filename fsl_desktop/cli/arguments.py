@@ -10,7 +10,7 @@ from fsl_desktop.methods.catalogue import METHODS
 
 _USAGE = """fsl-desktop [PROJECT.fsl | FOLDER]   open the window
        fsl-desktop COMMAND ...              see fsl-desktop COMMAND --help"""
-_LABELS = "class folders, a CSV file of file_name and label, or a Teachable Machine .tm file"
+_LABELS = "class folders, a table, or a file from Teachable Machine, Label Studio or CVAT"
 _CAMERA = "a camera's number (the first is 0), a video file, or a stream's address"
 
 
@@ -29,6 +29,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     window = command("open", "window:open_window", "open the window; the word can be left out")
     window.add_argument("path", nargs="?", type=Path, metavar="PROJECT.fsl | FOLDER")
     window.add_argument("--camera", metavar="CAMERA", help=_CAMERA)
+    _channel_option(window)
     _model_options(window)
     _model_options(command("demo", "window:demo", "open a ready project on drawn pictures"))
 
@@ -47,11 +48,14 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
         metavar="0..1",
         help="how readily an image is unknown: never at 0 (default 0.5, or the project's)",
     )
+    _channel_option(label)
+    _column_options(label)
     _model_options(label)
 
     bring = command("import", "exchange:import_labels", "add labels to a project")
     bring.add_argument("project", type=Path, metavar="PROJECT.fsl", help="made if it is missing")
     bring.add_argument("source", type=Path, metavar="SOURCE", help=_LABELS)
+    _column_options(bring)
     _hardware_options(bring)
 
     export = command("export", "exchange:export", "write a project's labels or its model")
@@ -93,6 +97,18 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     _episode_options(evaluate, trains=False)
     _model_options(evaluate)
     return parser, list(commands.choices)
+
+
+def _channel_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--channels", metavar="LIST", help="of a TIFF file, such as 2 or 4,3,2 (default: all)"
+    )
+
+
+def _column_options(parser: argparse.ArgumentParser) -> None:
+    table = parser.add_argument_group("a table whose headings are not recognised")
+    table.add_argument("--file-column", metavar="HEADING", help="the one that names the images")
+    table.add_argument("--label-column", metavar="HEADING", help="the one that gives their classes")
 
 
 def _episode_options(parser: argparse.ArgumentParser, trains: bool) -> None:

@@ -6,9 +6,9 @@ from argparse import Namespace
 import numpy as np
 
 from fsl_desktop.cli import options as shared
-from fsl_desktop.cli.terminal import terminal_reporter
+from fsl_desktop.cli.terminal import terminal_reporter, warn
 from fsl_desktop.embedding.embedder import embed_files
-from fsl_desktop.media.find import class_folders
+from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.methods import catalogue
 from fsl_desktop.training import evaluate as episodes
 
@@ -18,7 +18,7 @@ def evaluate(options: Namespace) -> None:
     learner = backbone.learner(options.method or catalogue.DEFAULT)
     protocol = episodes.Protocol(**shared.given(options, *episodes.Protocol._fields))
     learner.entry.require_room(protocol.ways * protocol.shots, protocol.ways)
-    classes = list(class_folders(options.data).values())
+    classes = list(class_folders(options.data, warn).values())
     protocol.require_enough(sizes := [len(paths) for paths in classes])
     with terminal_reporter() as reporter:
         files = [path for paths in classes for path in paths]

@@ -7,11 +7,13 @@ from pathlib import Path
 from fsl_desktop.cli import options as shared
 from fsl_desktop.cli.terminal import terminal_reporter
 from fsl_desktop.engine.output.exporting import Export
+from fsl_desktop.engine.output.problems import problems
 from fsl_desktop.engine.output.results import Selection
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.formats import FORMATS, Format
 from fsl_desktop.exchange.readers import any_source
+from fsl_desktop.exchange.readers.columns import ColumnChoice, ColumnsNeeded
 from fsl_desktop.exchange.readers.imported import import_edit
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Status
@@ -19,9 +21,13 @@ from fsl_desktop.support.formatting import counted
 from fsl_desktop.support.progress import Reporter
 
 
-def import_source(project: Project, source: Path, reporter: Reporter) -> int:
+def import_source(project: Project, source: Path, options: Namespace, reporter: Reporter) -> int:
     """Returns how many labels the source has."""
-    imported = any_source.read(source, list(project.regions()), reporter.check)
+    columns = ColumnChoice(options.file_column or "", options.label_column or "")
+    try:
+        imported = any_source.read(source, list(project.regions()), reporter.check, columns)
+    except ColumnsNeeded as error:
+        raise FslError(f"{error} Name them with --file-column and --label-column.") from error
     edit, notes = import_edit(project, imported)
     project.apply(edit)
     for note in notes:
@@ -39,13 +45,15 @@ def import_labels(options: Namespace) -> None:
             project = on_failure.enter_context(
                 closing(Project.new() if is_new else Project.open(path))
             )
-            count = import_source(project, options.source, reporter)
+            count = import_source(project, options.source, options, reporter)
             project.save_as(path)
             on_failure.pop_all()
         print(f"Imported {counted(count, 'label')} into {'the new project ' * is_new}{path}.")
         # The project then holds its own copies of the examples.
         with Session(project, shared.hardware(options), Mode.COMMAND) as session:
             session.finish(reporter)
+            for problem in problems(session):
+                reporter.notify(problem)
 
 
 def export(options: Namespace) -> None:
@@ -63,12 +71,13 @@ def export(options: Namespace) -> None:
         session.finish(reporter)
         if session.method_problem:
             raise FslError(session.method_problem)
-        for key in sorted(session.missing_folders):
-            reporter.notify(f"{project.folders[key].path} cannot be found.")
+        write = job.prepare(session)
+        for problem in problems(session):
+            reporter.notify(problem)
         waiting = int((session.table.listed & session.table.has(Status.WAITING)).sum())
         if waiting and Status.PREDICTED in selection.statuses:
             reporter.notify(f"Left out {counted(waiting, 'image')} with no label yet.")
-        written = job.prepare(session)(reporter)
+        written = write(reporter)
     print(written)
 
 

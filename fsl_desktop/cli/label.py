@@ -8,6 +8,7 @@ from fsl_desktop.cli import options as shared
 from fsl_desktop.cli.exchange import import_source
 from fsl_desktop.cli.terminal import terminal_reporter, warn
 from fsl_desktop.engine.output.exporting import check_file
+from fsl_desktop.engine.output.problems import problems, require_folders
 from fsl_desktop.engine.output.results import Results
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
@@ -16,7 +17,6 @@ from fsl_desktop.media.find import require_folder
 from fsl_desktop.media.framing import Region
 from fsl_desktop.project import edits, settings
 from fsl_desktop.project.project import Project
-from fsl_desktop.support.progress import Reporter
 
 
 def label(options: Namespace) -> None:
@@ -34,7 +34,7 @@ def label(options: Namespace) -> None:
             project.apply(settings.choose_strictness(options.strictness))
         if options.examples:
             project.apply(edits.add_folder(project, options.folder))
-            import_source(project, options.examples, reporter)
+            import_source(project, options.examples, options, reporter)
         shared.choose_model(project, options)
         with Session(project, shared.hardware(options), Mode.MODEL_ONLY) as session:
             session.finish(reporter)  # the examples first: without them the folder need not be read
@@ -43,7 +43,9 @@ def label(options: Namespace) -> None:
                 _only(session, options.folder)
             session.open_folders(keep_fit=bool(options.project))
             session.finish(reporter)
-            _report_problems(session, reporter)
+            _require_images(session, options.folder, options.out)
+            for problem in problems(session):
+                reporter.notify(problem)
             rows = Results(session).rows()
             csv_table.write(rows, options.out)
             if options.save:
@@ -67,14 +69,8 @@ def _only(session: Session, folder: Path) -> None:
     project.apply(edits.set_region(project, key, region))
 
 
-def _report_problems(session: Session, reporter: Reporter) -> None:
-    project = session.project
-    for key, error in sorted(session.read_errors.items()):
-        if key not in project.decisions and session.table.listed[key]:
-            reporter.notify(f"Cannot read {project.path_of(project.file_of(key))}: {error}")
-    for key, scan in session.skipped.items():
-        for subfolder, error in scan.closed.items():
-            reporter.notify(f"Cannot look in {Path(project.folders[key].path, subfolder)}: {error}")
-    taught = set(session.require_fit().classes.tolist())
-    for key in project.classes.keys() - taught:
-        reporter.notify(f"The class “{project.classes[key].name}” has no readable example.")
+def _require_images(session: Session, folder: Path, out: Path) -> None:
+    """An empty folder may be the mount point of a card that is out."""
+    require_folders(session, out)
+    if not session.table.listed.any() and out.is_file() and out.read_bytes().count(b"\n") > 1:
+        raise FslError(f"There are no images in {folder}, so {out} was left as it is.")

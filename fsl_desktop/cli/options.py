@@ -26,6 +26,8 @@ def choose_model(project: Project, options: Namespace) -> None:
         project.apply(settings.choose_backbone(project, options.backbone))
     if options.detail is not None:
         project.apply(settings.choose_detail(project, options.detail))
+    if getattr(options, "channels", None) is not None:
+        project.apply(settings.choose_channels(options.channels))
     if options.method:
         project.apply(settings.choose_method(project, options.method))
 

@@ -14,12 +14,14 @@ from fsl_desktop.embedding import devices
 from fsl_desktop.embedding.backbones import MIN_SIZE, Backbone
 from fsl_desktop.embedding.cache import space
 from fsl_desktop.embedding.cache.blobs import BlobCache
-from fsl_desktop.embedding.cache.store import NO_ROW, EmbeddingStore, keys_of
+from fsl_desktop.embedding.cache.store import NO_ROW, EmbeddingStore, PictureFacts, keys_of
 from fsl_desktop.embedding.encoder import BackboneEncoder, Encoder, GpuFailed, Hardware
 from fsl_desktop.errors import UnreadableImage
 from fsl_desktop.media.content import HASHES, Source, content_hash
-from fsl_desktop.media.decode import decode, reduced_jpeg
+from fsl_desktop.media.decode import decode, reduced_jpeg, tones_for
 from fsl_desktop.media.framing import WHOLE, Region, fingerprint, frame
+from fsl_desktop.media.signature import is_blank, signature
+from fsl_desktop.media.tones import NO_TONES, Tones
 from fsl_desktop.support.arrays import Array, ids
 from fsl_desktop.support.progress import SILENT, Progress, Reporter
 
@@ -30,6 +32,7 @@ _TRIM_EVERY = 500  # new embeddings
 class EmbeddingRequest(NamedTuple):
     source: Source
     region: Region = WHOLE
+    tones: Tones = NO_TONES
     tag: Any = None  # the caller's own
 
 
@@ -46,6 +49,8 @@ class EmbeddingResult:
 class _Decoded:
     result: EmbeddingResult
     taken: str
+    signature: Array
+    is_blank: bool
     pixels: Array
     embedding: Array | None = None
 
@@ -98,12 +103,19 @@ class Embedder:
             result.row = int(self.store.find(_key(result))[0])
             if result.row != NO_ROW:
                 return result
-            picture = decode(request.source, request.region.least_side(max(size, MIN_SIZE)))
+            least = request.region.least_side(max(size, MIN_SIZE))
+            picture = decode(request.source, least, request.tones)
         except UnreadableImage as error:
             return EmbeddingResult(request, error=str(error))
-        decoded = _Decoded(result, picture.taken, frame(picture.image, size, request.region))
+        image, its_signature = picture.image, signature(picture.image)
+        pixels = frame(image, size, request.region)
+        decoded = _Decoded(
+            result, picture.taken, its_signature, is_blank(image, its_signature), pixels
+        )
         if self._thumbnails:
-            self._thumbnails.put(result.content, reduced_jpeg(picture.image, THUMBNAIL_SIZE, 80))
+            self._thumbnails.put(
+                result.content + request.tones.key, reduced_jpeg(image, THUMBNAIL_SIZE, 80)
+            )
         if self.encoder.batch and self.runtime.device == "cpu":
             decoded.embedding = self.encoder.embed(decoded.pixels[None])[0]
         return decoded
@@ -117,8 +129,12 @@ class Embedder:
         rows = self.store.add(
             np.concatenate([_key(each.result) for each in decoded]),
             np.array([each.embedding for each in decoded]),
-            np.array([fingerprint(each.pixels) for each in decoded]),
-            np.array([each.taken for each in decoded], "datetime64[s]"),
+            PictureFacts(
+                np.array([fingerprint(each.pixels) for each in decoded]),
+                np.array([each.signature for each in decoded]),
+                np.array([each.taken for each in decoded], "datetime64[s]"),
+                np.array([each.is_blank for each in decoded]),
+            ),
         )
         for each, row in zip(decoded, rows.tolist(), strict=True):
             each.result.row, each.result.is_fresh = row, True
@@ -129,7 +145,7 @@ class Embedder:
 
 
 def _key(result: EmbeddingResult) -> Array:
-    return keys_of(np.array([result.content], HASHES), result.request.region)
+    return keys_of(np.array([result.content], HASHES), result.request.region, result.request.tones)
 
 
 def embed_files(
@@ -137,8 +153,10 @@ def embed_files(
 ) -> tuple[list[int], Array]:
     """The places of the readable files, and their embeddings. The rest are reported."""
     embedder, rows = Embedder(BackboneEncoder(backbone, hardware), reporter), {}
+    tones = tones_for(paths)
     try:
-        for place, result in enumerate(embedder.read(map(EmbeddingRequest, paths), reporter)):
+        requests = (EmbeddingRequest(path, WHOLE, tones.for_file(path.name)) for path in paths)
+        for place, result in enumerate(embedder.read(requests, reporter)):
             reporter.check()
             reporter.report(Progress("Reading images", place + 1, len(paths)))
             if result.error:

@@ -20,7 +20,9 @@ from fsl_desktop.engine.learning.spot_checker import SpotChecker
 from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.engine.library.folder_scanner import FolderScanner
 from fsl_desktop.engine.library.item_table import UNDECIDED, ItemTable
+from fsl_desktop.engine.library.label_follower import LabelFollower
 from fsl_desktop.engine.library.library import Library
+from fsl_desktop.engine.library.range_measurer import RangeMeasurer
 from fsl_desktop.engine.saving.autosave import Autosave
 from fsl_desktop.engine.snapshot import Snapshot
 from fsl_desktop.engine.vectors.embedding_worker import EmbeddingWorker
@@ -29,10 +31,11 @@ from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
 from fsl_desktop.engine.vectors.vectors import ReadingState, Vectors
 from fsl_desktop.errors import FslError, cause
 from fsl_desktop.media.find import Skipped
+from fsl_desktop.media.tones import can_be_deep
 from fsl_desktop.methods.base import novelty_limit
 from fsl_desktop.project import settings, tracking
 from fsl_desktop.project.project import Edit, Project
-from fsl_desktop.support.arrays import ids
+from fsl_desktop.support.arrays import Array, ids
 from fsl_desktop.support.notices import Notices
 from fsl_desktop.support.progress import SILENT, Progress, Reporter
 
@@ -55,6 +58,7 @@ class Versions:
     embeddings: int = 0
     scores: int = 0
     model: int = 0
+    tones: int = 0
 
 
 class Session:
@@ -96,10 +100,14 @@ class Session:
         self._autosave.guarded(lambda: tracking.forget_unused(project))
         self._scanner = FolderScanner(project, self.worker("scan"), repeat=mode is Mode.WINDOW)
         self._library = Library(project, self.table, self._scanner)
+        self._follower = LabelFollower(project, self.table, self.worker("follow"), self._followed)
+        self._measurer = RangeMeasurer(project, self.table, self.worker("measure"), self._sync)
+        self._tones = project.tones
         self._fitter = Fitter(
             project, self.table, self.worker("fit", awaited=True), self._count_scores
         )
         self._edited()
+        self._measurer.trust_stored()
         if mode is Mode.WINDOW and self.table.example_counts().any():
             self.table.restore(self._predictions.get(self._predictions_key) or b"")
 
@@ -140,6 +148,17 @@ class Session:
 
     def look_again(self) -> None:
         self._scanner.look_again()
+        self._encoders.working.retry(at_once=True)
+
+    @property
+    def set_aside(self) -> dict[int, int]:
+        """Each decided item whose picture has changed, and the item that is in its place."""
+        return self._follower.set_aside
+
+    @property
+    def gone(self) -> Array:
+        """The decided items whose files have left the folders, or changed."""
+        return self._follower.strays()
 
     def open_folders(self, keep_fit: bool) -> None:
         """From MODEL_ONLY: label the folders too."""
@@ -173,8 +192,15 @@ class Session:
         return self._encoders.serving.errors
 
     @property
+    def blank(self) -> Array:
+        """The items that came out as one flat colour."""
+        blank = self._encoders.serving.blank
+        shown: Array = blank[self.table.listed[blank] | self.table.are_examples(blank)]
+        return shown
+
+    @property
     def all_read(self) -> bool:
-        return not self.is_listing and self._encoders.serving.is_done
+        return not (self.is_listing or self._measurer.busy) and self._encoders.serving.is_done
 
     @property
     def reading(self) -> ReadingState:
@@ -303,7 +329,13 @@ class Session:
     @property
     def idle(self) -> bool:
         encoders, is_saving = self._encoders, self._saves and self._autosave.busy
-        is_busy = encoders.staged or self._scanner.looking or is_saving or self._when_final
+        is_busy = (
+            encoders.staged
+            or self._scanner.looking
+            or self._follower.busy
+            or is_saving
+            or self._when_final
+        )
         is_ready = self.all_read and encoders.serving.reader.is_ready
         return is_ready and not is_busy and self._fitter.is_final(all_read=True)
 
@@ -316,7 +348,8 @@ class Session:
             self._autosave.guarded(self._choose_candidate)
         encoders.step(self.notices.warn)
         self._sync()
-        all_read = self.all_read
+        self._watch_pictures()
+        all_read = self.all_read and not self._follower.busy
         if self._when_final:
             self._fitter.hurry()
         self._fitter.step(encoders.serving, all_read, self._mode is Mode.WINDOW)
@@ -327,6 +360,7 @@ class Session:
 
     def finish(self, reporter: Reporter = SILENT) -> None:
         """Pump until nothing is left to do, and raise the first failure."""
+        has_retried = False
         for turn in itertools.count():
             self.pump(wait=0.01 if turn else 0)
             for notice in self.notices.take_new():
@@ -334,8 +368,11 @@ class Session:
             if failure := self._failure or self.reading.failure:
                 self._failure = None
                 raise failure
-            if self.idle:
+            if self.idle and (has_retried or not self.read_errors):
                 return
+            if self.idle:  # once, for a file that was locked for a moment
+                has_retried = True
+                self._encoders.serving.retry(at_once=True)
             if progress := self.progress():
                 reporter.report(progress)
             reporter.check()
@@ -396,6 +433,27 @@ class Session:
         self._autosave.guarded(self._follow_contents)
         self.versions.files = self._library.version
 
+    def _watch_pictures(self) -> None:
+        versions, serving = self.versions, self._encoders.serving
+        if self._mode is Mode.WINDOW:
+            serving.retry(at_once=False)
+        if self.is_listing or (self._scanner.looking and self._mode is not Mode.WINDOW):
+            return
+        may_change = self._mode is not Mode.MODEL_ONLY and not self._fitter.frozen
+        self._measurer.step((versions.edits, versions.files, self._mode), may_change)
+        if self._mode in (Mode.WINDOW, Mode.COMMAND):
+            state = versions.edits, versions.files, versions.embeddings
+            self._follower.step(state, self.all_read, self._signatures)
+
+    def _signatures(self) -> tuple[Array, Callable[[Array], Array]]:
+        vectors = self.vectors
+        return vectors.has_fingerprint, vectors.signatures
+
+    def _followed(self, moved: Array) -> None:
+        self._count_edit()
+        self._library.note_moves(len(moved))
+        self._autosave.archiver.copy_again(moved[self.table.are_examples(moved)])
+
     def _follow_contents(self) -> None:
         while self._library.follow_contents():
             self._count_edit()
@@ -406,6 +464,7 @@ class Session:
         if len(touched := self._library.take_touched()):
             self._autosave.archiver.consider(touched[self.table.are_examples(touched)])
             self._encoders.want(touched, self.missing_folders)
+        self._archive(touched)
         if self.versions.model != self._encoders.swaps:
             self.versions.model = self._encoders.swaps
             self._fitter.start_over()
@@ -414,6 +473,19 @@ class Session:
         if len(changed) or len(touched):
             self._fitter.notice(changed)
             self._count_scores()
+
+    def _archive(self, touched: Array) -> None:
+        project, table, autosave = self.project, self.table, self._autosave
+        if len(items := np.concatenate([touched, self._encoders.serving.take_read()])):
+            autosave.signatures.consider(items[table.decision[items] != UNDECIDED])
+        if self._tones != project.tones:
+            self._tones = project.tones
+            self.versions.tones += 1
+            deep = ids(
+                item for item in project.decisions if can_be_deep(project.file_of(item).path)
+            )
+            autosave.archiver.copy_again(deep[table.are_examples(deep)])
+            autosave.signatures.consider(deep, again=True)
 
     def _count_edit(self) -> None:
         self.versions.edits += 1

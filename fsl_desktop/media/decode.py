@@ -1,62 +1,140 @@
-"""The one decoder: any supported file to an upright 8-bit RGB picture."""
+"""The one decoder: any supported file to an upright 8-bit RGB picture. Safe on any thread."""
 
 import io
-import math
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO
 
-import numpy as np
-import pillow_heif
-from PIL import ExifTags, Image, ImageCms, ImageFile, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from fsl_desktop.errors import UnreadableImage, cause
+from fsl_desktop.media.bands import Bands
 from fsl_desktop.media.content import Source
+from fsl_desktop.media.decoders import jpeg, others, png
+from fsl_desktop.media.decoders.budget import MAX_PIXELS
+from fsl_desktop.media.decoders.metadata import Metadata
+from fsl_desktop.media.decoders.stored import Reading, StoredPicture
+from fsl_desktop.media.find import is_raw
+from fsl_desktop.media.rendering import rendered
+from fsl_desktop.media.tones import NO_TONES, Ranges, Tones, can_be_deep
 
-MAX_PIXELS = 250_000_000
-# Only these are tried, so a file named .jpg can never reach a decoder that runs other programs.
-_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "JPEG2000", "PPM")
-_READ_AT_ONCE = 1 << 23  # between blocks the decoder has to wait for the GIL
-_DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
-
-pillow_heif.register_heif_opener()
-# Pillow's own limit is lower than ours and would refuse first.
-Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or math.inf, MAX_PIXELS)  # type: ignore[assignment]
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # we refuse those
+_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 @dataclass(frozen=True)
 class Picture:
     image: Image.Image
-    taken: str  # the EXIF time in ISO 8601, or empty
+    metadata: Metadata
+    format: str
+    is_as_stored: bool  # upright 8-bit colour or grey, with nothing to apply
+
+    @property
+    def taken(self) -> str:
+        return self.metadata.taken
 
 
-def decode(source: Source, least: int | None = None) -> Picture:
-    """The first frame. A JPEG is decoded at reduced size, but with `least` pixels a side."""
-    with opened(source) as image:
-        if least:
-            image.draft(None, (least, least))
-        image.decodermaxblock = _READ_AT_ONCE
-        image.load()
-        taken = _taken(image)
-        return Picture(_as_rgb(ImageOps.exif_transpose(image)), taken)
+def decode(
+    source: Source, least: int | None = None, tones: Tones = NO_TONES, name: str = ""
+) -> Picture:
+    """The first frame. A large one comes reduced, but with `least` pixels a side.
+
+    Bytes need their file's `name` if they are camera RAW.
+    """
+    with _reading(source, least) as reading:
+        pixels, metadata, kind = _stored(reading, source.name if isinstance(source, Path) else name)
+        image = rendered(pixels, least, tones)
+        if metadata.orientation in _TURNS:
+            image = image.transpose(_TURNS[metadata.orientation])
+        is_plain = not isinstance(pixels, Bands) and (
+            pixels.mode in ("RGB", "L", "1", "P") and not pixels.has_transparency_data
+        )
+        if isinstance(pixels, Bands) or pixels.mode not in ("RGB", "RGBA"):
+            metadata = metadata._replace(profile=b"")
+        del pixels  # before its memory is given to another thread
+        return Picture(image, metadata, kind, is_plain and metadata.orientation == 1)
+
+
+def measure(path: Path) -> tuple[str, Ranges] | None:
+    """A deep picture's kind and its own ranges. None for one of eight bits."""
+    with _reading(path, 512) as reading:
+        head = _head(reading)
+        if head.startswith(png.START) and not png.is_deep(head):
+            return None
+        if head.startswith(_TIFF_STARTS):
+            from fsl_desktop.media.decoders import tiff
+
+            if not tiff.is_deep(reading.file):
+                return None
+        pixels = _stored(reading, path.name).pixels
+        if isinstance(pixels, Bands) and pixels.is_deep:
+            return pixels.kind, pixels.own_ranges()
+        return None
+
+
+def tones_for(paths: Sequence[Path]) -> Tones:
+    """From a sample of pictures that are in no project."""
+    deep, by_kind = [path for path in paths if can_be_deep(path.name)], defaultdict(list)
+    for path in deep[:: 1 + len(deep) // 64]:
+        with suppress(UnreadableImage):
+            if own := measure(path):
+                by_kind[own[0]].append(own[1])
+    return Tones(NO_TONES.covering(by_kind))
+
+
+def _head(reading: Reading) -> bytes:
+    reading.file.seek(0)
+    head = reading.file.read(32)
+    reading.file.seek(0)
+    return head
+
+
+def _stored(reading: Reading, name: str) -> StoredPicture:
+    """By what the file holds, since names lie. The libraries that few need are loaded late."""
+    head = _head(reading)
+    if head.startswith(jpeg.START):
+        return jpeg.read(reading)
+    if head.startswith(png.START):
+        return png.read(reading)
+    if is_raw(name):
+        from fsl_desktop.media.decoders import raw
+
+        return raw.read(reading)
+    if head.startswith(_TIFF_STARTS):
+        from fsl_desktop.media.decoders import tiff
+
+        return tiff.read(reading)
+    return others.read(reading)
 
 
 @contextmanager
-def opened(source: Source) -> Iterator[ImageFile.ImageFile]:
-    """With only its header read. Any failure within the block becomes UnreadableImage."""
+def _reading(source: Source, least: int | None) -> Iterator[Reading]:
+    """Any failure within the block becomes UnreadableImage."""
     try:
-        file = io.BytesIO(source) if isinstance(source, bytes) else source
-        with Image.open(file, formats=_FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            yield image
+        with ExitStack() as held:
+            if isinstance(source, Path) and source.exists() and not source.is_file():
+                raise UnreadableImage("not a file")  # opening a pipe would wait for ever
+            file: BinaryIO = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
+            yield Reading(held.enter_context(file), least, held)
+    except UnreadableImage:
+        raise
     except UnidentifiedImageError as error:
         raise UnreadableImage("not an image, or in a format that is not supported") from error
     except Image.DecompressionBombError as error:
         raise UnreadableImage(f"larger than {MAX_PIXELS // 10**6} megapixels") from error
+    except MemoryError as error:
+        raise UnreadableImage("there is not enough memory to decode it") from error
     except Exception as error:  # decoders raise nearly anything on damaged data
         raise UnreadableImage(cause(error)) from error
 
@@ -69,34 +147,3 @@ def reduced_jpeg(image: Image.Image, longest: int, quality: int) -> bytes:
     encoded = io.BytesIO()
     image.save(encoded, "JPEG", quality=quality, subsampling="4:4:4" if quality >= 90 else "4:2:0")
     return encoded.getvalue()
-
-
-def _taken(image: Image.Image) -> str:
-    exif = image.getexif()
-    original = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
-    written = str(original or exif.get(ExifTags.Base.DateTime, ""))
-    try:
-        return datetime.strptime(written[:19], "%Y:%m:%d %H:%M:%S").isoformat()
-    except ValueError:
-        return ""
-
-
-def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode in _DEEP_MODES:
-        return _stretched(image).convert("RGB")
-    if image.mode == "LAB":
-        profiles = ImageCms.createProfile("LAB"), ImageCms.createProfile("sRGB")
-        return ImageCms.buildTransform(*profiles, "LAB", "RGB").apply(image)
-    if image.has_transparency_data:
-        white = Image.new("RGBA", image.size, "white")
-        return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
-    return image if image.mode == "RGB" else image.convert("RGB")
-
-
-def _stretched(image: Image.Image) -> Image.Image:
-    """Deep grey levels scaled to the range that the picture uses."""
-    levels = np.asarray(image).astype(np.float32)
-    finite = levels[np.isfinite(levels)]
-    low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
-    scaled = np.nan_to_num((levels - low) / (high - low or 1), posinf=1, neginf=0)
-    return Image.fromarray((scaled * 255).round().astype(np.uint8))

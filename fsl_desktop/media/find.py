@@ -3,6 +3,7 @@
 import os
 import re
 import time
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -13,10 +14,19 @@ import numpy as np
 
 from fsl_desktop.errors import FslError, cause
 from fsl_desktop.support.arrays import Array, ids
+from fsl_desktop.support.formatting import counted
 from fsl_desktop.support.progress import checked, sorted_order
 
-SUFFIXES = frozenset(
+_RAW_SUFFIXES = frozenset(
     {
+        *(".dng", ".cr2", ".cr3", ".crw", ".nef", ".nrw", ".arw", ".sr2", ".srf", ".raf", ".orf"),
+        *(".rw2", ".rwl", ".pef", ".srw", ".3fr", ".iiq", ".erf", ".kdc", ".mrw"),
+    }
+)
+_BESIDE_RAW = (".jpg", ".jpeg", ".heic", ".heif", ".hif")  # what cameras write with a RAW file
+SUFFIXES = _RAW_SUFFIXES | frozenset(
+    {
+        *(".hif", ".btf"),
         *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".avif", ".heic", ".heif"),
         *(".tif", ".tiff", ".bmp", ".gif", ".jp2", ".j2k", ".jpx", ".pnm", ".ppm", ".pgm", ".pbm"),
     }
@@ -30,6 +40,7 @@ class FoundFile(NamedTuple):
     path: str  # relative to the scanned folder, with forward slashes
     size: int
     modified: int  # nanoseconds
+    mark: int
 
 
 @dataclass
@@ -38,6 +49,27 @@ class Skipped:
 
     passed_over: Counter[str] = field(default_factory=Counter)  # files, by suffix
     closed: dict[str, str] = field(default_factory=dict)  # subfolder that cannot be listed: cause
+
+    def counts(self) -> str:
+        """Of the files that were passed over, by extension."""
+        kinds = self.passed_over.most_common()
+        counts = [f"{count:,} {suffix or 'with no extension'}" for suffix, count in kinds[:12]]
+        others = sum(count for _, count in kinds[12:])
+        return ", ".join(counts + [f"{others:,} of other kinds"] * bool(others))
+
+    def notes(self, folder: Path) -> list[str]:
+        notes = [f"Cannot look in {folder / name}: {why}" for name, why in self.closed.items()]
+        if total := self.passed_over.total():
+            notes.append(
+                f"Passed over {counted(total, 'file')} in {folder}, not being of an image "
+                f"format that is read: {self.counts()}."
+            )
+        return notes
+
+
+def mark_of(status: os.stat_result, inode: int | None = None) -> int:
+    """It changes when another file takes this one's place, even with its size and time."""
+    return hash((status.st_ino if inode is None else inode, status.st_ctime_ns)) % 2**62 + 1
 
 
 def stamp(status: os.stat_result) -> tuple[int, int]:
@@ -66,12 +98,33 @@ def is_image(name: str) -> bool:
     return os.path.splitext(name)[1].lower() in SUFFIXES
 
 
+def is_raw(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in _RAW_SUFFIXES
+
+
+def main_file(path: Path) -> Path:
+    """A RAW file's JPEG, if it has one: the two are one picture."""
+    if is_raw(path.name):
+        for suffix in (each for lower in _BESIDE_RAW for each in (lower.upper(), lower)):
+            if os.path.isfile(beside := path.with_suffix(suffix)):
+                return beside
+    return path
+
+
+def folded(path: str) -> str:
+    """Equal for spellings that some file system takes for the same."""
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", path).casefold())
+
+
 def is_clutter(name: str) -> bool:
     return name.startswith(".") or name.lower() in _CLUTTER
 
 
 def scan(
-    folder: Path, skipped: Skipped | None = None, check: Callable[[], None] = lambda: None
+    folder: Path,
+    skipped: Skipped | None = None,
+    check: Callable[[], None] = lambda: None,
+    depth: int = 10**6,
 ) -> Iterator[FoundFile]:
     """Every image under `folder`. `check` is called often, and may raise to stop the scan."""
     require_folder(folder)
@@ -91,15 +144,17 @@ def scan(
         except OSError as error:
             skipped.closed[prefix] = cause(error)
             continue
-        subfolders = []
+        subfolders, paired = [], _paired_raw_files(entries)
         for entry in checked(entries, check):
             if _is_folder(entry):
                 subfolders.append(entry)
+            elif entry.name in paired:
+                continue
             elif is_image(entry.name):
                 yield _found(entry, prefix)
             else:
                 skipped.passed_over[os.path.splitext(entry.name)[1].lower()] += 1
-        for entry in reversed(subfolders):
+        for entry in reversed(subfolders if prefix.count("/") < depth else []):
             (links if entry.is_symlink() else waiting).append(f"{prefix}{entry.name}/")
 
 
@@ -109,15 +164,20 @@ def require_folder(folder: Path) -> None:
         raise FslError(f"{folder} {problem}.")
 
 
-def images_under(folder: Path) -> list[Path]:
-    return [folder / file.path for file in scan(folder)]
+def images_under(folder: Path, skipped: Skipped | None = None) -> list[Path]:
+    return [folder / file.path for file in scan(folder, skipped)]
 
 
-def class_folders(folder: Path) -> dict[str, list[Path]]:
-    """The images of each subfolder that has any, by the subfolder's name."""
+def subfolders_of(folder: Path) -> list[str]:
     require_folder(folder)
-    classes = {e.name: images_under(Path(e.path)) for e in _entries(folder) if _is_folder(e)}
-    return {name: paths for name, paths in classes.items() if paths}
+    return [entry.name for entry in _entries(folder) if _is_folder(entry)]
+
+
+def _paired_raw_files(entries: list[os.DirEntry[str]]) -> set[str]:
+    raw = [entry.name for entry in entries if entry.name[-4:].lower() in _RAW_SUFFIXES]
+    names = (os.path.splitext(folded(entry.name)) for entry in entries if raw)
+    developed = {stem for stem, suffix in names if suffix in _BESIDE_RAW}
+    return {name for name in raw if folded(name[:-4]) in developed}
 
 
 def _entries(folder: Path, check: Callable[[], None] = lambda: None) -> list[os.DirEntry[str]]:
@@ -136,6 +196,8 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 
 def _found(entry: os.DirEntry[str], prefix: str) -> FoundFile:
     try:
-        return FoundFile(prefix + entry.name, *stamp(entry.stat()))
+        status = entry.stat()
+        inode = status.st_ino or entry.inode()  # a listing on Windows leaves it out
+        return FoundFile(prefix + entry.name, *stamp(status), mark_of(status, inode))
     except OSError:  # a broken link still gets its row, and reading it gives the cause
-        return FoundFile(prefix + entry.name, 0, 0)
+        return FoundFile(prefix + entry.name, 0, 0, 0)

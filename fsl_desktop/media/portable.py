@@ -2,30 +2,41 @@
 
 import io
 
-from PIL import ExifTags, Image
+from PIL import Image
 
-from fsl_desktop.media.decode import decode, opened
+from fsl_desktop.errors import UnreadableImage
+from fsl_desktop.media.decode import decode
+from fsl_desktop.media.tones import Tones
 
-_SUFFIXES = {"JPEG": ".jpg", "MPO": ".jpg", "PNG": ".png"}
-_PHOTOGRAPHIC = ("JPEG", "MPO", "HEIF", "AVIF")
+_SUFFIXES = {"JPEG": ".jpg", "PNG": ".png"}
+_PHOTOGRAPHIC = ("JPEG", "mended JPEG", "HEIF", "AVIF", "RAW")
 
 
-def portable(data: bytes) -> tuple[bytes, str]:
+def portable(data: bytes, tones: Tones, name: str) -> tuple[bytes, str]:
     """The same bytes for a plain, upright JPEG or PNG; else converted. With the suffix to use."""
-    with opened(data) as image:
-        kind, exif = image.format or "", image.getexif()
-        plain = image.mode in ("RGB", "L", "1", "P") and not image.has_transparency_data
-        if kind in _SUFFIXES and plain and exif.get(ExifTags.Base.Orientation, 1) == 1:
-            return data, _SUFFIXES[kind]
-        keeps_colours = image.mode == "RGB"
-    upright, encoded = decode(data).image, io.BytesIO()
-    profile = upright.info.get("icc_profile") if keeps_colours else None
-    if kind in _PHOTOGRAPHIC and max(upright.size) <= 65_500:
-        tags = upright.info.get("exif") or b""  # which no longer says to turn it
-        tags = tags if len(tags) < 65_000 else b""
-        upright.save(encoded, "JPEG", quality=95, exif=tags, icc_profile=profile)
-        return encoded.getvalue(), ".jpg"
-    Image.frombytes("RGB", upright.size, upright.tobytes()).save(
-        encoded, "PNG", compress_level=3, icc_profile=profile
-    )
+    if _others_can_open(data):
+        glance = decode(data, 64, tones, name)
+        if glance.is_as_stored and glance.format in _SUFFIXES:
+            return data, _SUFFIXES[glance.format]
+    picture, encoded = decode(data, None, tones, name), io.BytesIO()
+    image, profile = picture.image, picture.metadata.profile or None
+    image.info.clear()
+    try:
+        if picture.format in _PHOTOGRAPHIC and max(image.size) <= 65_500:
+            exif = picture.metadata.upright_exif()
+            image.save(encoded, "JPEG", quality=95, exif=exif, icc_profile=profile)
+            return encoded.getvalue(), ".jpg"
+        image.save(encoded, "PNG", compress_level=3, icc_profile=profile)
+    except (OSError, ValueError) as error:
+        raise UnreadableImage(f"it cannot be converted ({error})") from error
     return encoded.getvalue(), ".png"
+
+
+def _others_can_open(data: bytes) -> bool:
+    """Most tools read with Pillow, which stops at metadata that we pass over."""
+    try:
+        with Image.open(io.BytesIO(data), formats=list(_SUFFIXES)) as image:
+            image.getexif()
+    except Exception:
+        return False
+    return True

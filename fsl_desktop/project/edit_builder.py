@@ -1,6 +1,5 @@
 """Gathering the new classes, files and items that one edit needs."""
 
-import os
 from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
@@ -9,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from fsl_desktop.media.content import Source, content_hash
-from fsl_desktop.media.find import stamp
+from fsl_desktop.media.find import main_file
 from fsl_desktop.project.classes import COLOURS, class_name
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.project.records import Decision, File, Item, LabelClass
+from fsl_desktop.project.sources import PictureSources
 from fsl_desktop.project.storage.store import Rows
 from fsl_desktop.project.tables import FileIndex
 
@@ -60,7 +60,9 @@ class EditBuilder:
             return self._pictures[content]
         file = self._describe(example)
         if known := int(self._item_of_file[self._index.find([file])[0]]):
-            return known
+            held = PictureSources(self._project.file_of(known), main_file(example))
+            if held.unchanged_path or not held.file.content:
+                return known
         if file not in self._made:
             self._made[file] = self.new_item(file)
         return self._made[file]
@@ -92,12 +94,8 @@ class EditBuilder:
         return {file.content: item for item, file in files if file.is_in_project}
 
     def _describe(self, path: Path) -> File:
-        path = path.parent.resolve() / path.name
-        try:
-            size, modified = stamp(os.stat(path))
-        except OSError:  # reading it will report why
-            size = modified = 0
+        path = main_file(path.parent.resolve() / path.name)
         for key, folder in self._project.shown_folders().items():
             if path.is_relative_to(folder.path):
-                return File(key, path.relative_to(folder.path).as_posix(), size, modified)
-        return File(None, str(path), size, modified)
+                return File(key, path.relative_to(folder.path).as_posix()).as_at(path)
+        return File(None, str(path)).as_at(path)

@@ -1,11 +1,12 @@
 """The things a person can do to a project. Each builds one Edit and changes nothing itself."""
 
 import itertools
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from fsl_desktop.errors import FslError
-from fsl_desktop.media.find import require_folder
+from fsl_desktop.media.find import folded, require_folder
 from fsl_desktop.media.framing import Region
 from fsl_desktop.project.classes import class_name
 from fsl_desktop.project.edit_builder import EditBuilder, Example
@@ -19,7 +20,7 @@ def add_folder(project: Project, path: Path) -> Edit:
     path = path.resolve()
     rows: dict[int, Folder] = {}
     for key, folder in project.shown_folders().items():
-        if path.is_relative_to(folder.path):
+        if path.is_relative_to(folder.path) or _is_same_folder(path, folder.path):
             return Edit("", {})
         if Path(folder.path).is_relative_to(path):  # its labels follow their images by content
             rows[key] = folder._replace(shown=False)
@@ -27,6 +28,11 @@ def add_folder(project: Project, path: Path) -> Edit:
     folder = project.folders[known] if known else Folder(str(path))
     rows[known or project.new_id("folders")] = folder._replace(shown=True)
     return Edit("add folder", {"folders": rows})
+
+
+def _is_same_folder(path: Path, other: str) -> bool:
+    """Under another spelling, where the file system ignores letter case."""
+    return folded(str(path)) == folded(other) and os.path.isdir(other) and path.samefile(other)
 
 
 def remove_folder(project: Project, key: int) -> Edit:
@@ -136,6 +142,13 @@ def accept(project: Project, predictions: Iterable[tuple[int, int, float]]) -> E
 def set_aside(items: Iterable[int], status: Status, origin: Origin = Origin.CORRECTED) -> Edit:
     name = "exclude" if status == Status.EXCLUDED else "mark as none of these"
     return Edit(name, {"decisions": dict.fromkeys(items, Decision.now(status, None, origin))})
+
+
+def restore(project: Project, changed: Mapping[int, int]) -> Edit:
+    """Give the labels of these items to the changed pictures that took their places."""
+    decisions: dict[int, Decision | None] = dict.fromkeys(changed)
+    decisions |= {new: project.decisions[old] for old, new in changed.items()}
+    return Edit("restore labels", {"decisions": decisions})
 
 
 def clear(project: Project, items: Iterable[int]) -> Edit:

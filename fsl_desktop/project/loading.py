@@ -8,7 +8,9 @@ from collections import defaultdict
 
 import numpy as np
 
+from fsl_desktop.errors import FslError
 from fsl_desktop.media.framing import Region
+from fsl_desktop.media.tones import Tones
 from fsl_desktop.project.records import (
     Decision,
     Folder,
@@ -34,7 +36,14 @@ class Contents:
         try:
             self._read(store)
             is_sound = self._values_make_sense()
-        except (ValueError, TypeError, AttributeError, OverflowError, IndexError) as error:
+        except (
+            ValueError,
+            TypeError,
+            AttributeError,
+            OverflowError,
+            IndexError,
+            FslError,
+        ) as error:
             raise sqlite3.DatabaseError("a value is not of its kind") from error
         if not is_sound:
             raise sqlite3.DatabaseError("a value is not of its kind")
@@ -44,6 +53,10 @@ class Contents:
 
     def setting(self, name: str, default: str = "") -> str:
         return self.settings.get(name, Setting(default)).value
+
+    @property
+    def tones(self) -> Tones:
+        return Tones.parse(self.setting("ranges"), self.setting("channels"))
 
     def _read(self, store: Store) -> None:
         self.settings = {key: Setting(*row) for key, *row in store.rows("settings")}
@@ -81,7 +94,8 @@ class Contents:
         Region.parse(self.setting("camera region"))
         years = self.items.taken[~np.isnat(self.items.taken)].astype("datetime64[Y]").astype(int)
         return bool(
-            0 <= float(self.setting("strictness", "0")) <= 1
+            self.tones
+            and 0 <= float(self.setting("strictness", "0")) <= 1
             and int(self.setting("detail") or 0) >= 0
             and all(isinstance(each.value, str) for each in self.settings.values())
             and all(isinstance(text, str) for each in self.classes.values() for text in each[:3])

@@ -11,6 +11,7 @@ import numpy as np
 
 from fsl_desktop.errors import ProjectError, cause
 from fsl_desktop.media.framing import WHOLE, Region
+from fsl_desktop.media.tones import Tones
 from fsl_desktop.project.loading import Contents
 from fsl_desktop.project.records import Decision, File, Folder, Item, Setting
 from fsl_desktop.project.storage.store import Rows, Store, opening
@@ -240,6 +241,13 @@ class Project(Contents):
 
     def region_of(self, file: File) -> Region:
         return Region.parse(self.folders[file.folder].region) if file.folder else WHOLE
+
+    def tones_of(self, file: File) -> Tones:
+        return self.tones.for_file(file.path)
+
+    def variant_of(self, file: File) -> str:
+        """What its embedding depends on, besides its content and the encoder."""
+        return f"{self.region_of(file)}{self.tones_of(file).key}"
 
     def regions(self) -> dict[Path, Region]:
         return {

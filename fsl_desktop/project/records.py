@@ -3,7 +3,10 @@
 import os
 import time
 from enum import StrEnum
+from pathlib import Path
 from typing import NamedTuple
+
+from fsl_desktop.media.find import mark_of, stamp
 
 
 class Status(StrEnum):
@@ -59,6 +62,15 @@ class File(NamedTuple):
     modified: int = 0
     content: str = ""  # a hash, empty until the file has been read
     present: bool = True
+    mark: int = 0  # see `find.mark_of`; 0 where it is not known
+
+    def as_at(self, path: Path) -> "File":
+        """With the size, time and mark that it has now. Reading it will report any failure."""
+        try:
+            size, modified = stamp(status := path.stat())
+        except (OSError, ValueError):
+            return self
+        return self._replace(size=size, modified=modified, mark=mark_of(status))
 
     @property
     def is_in_project(self) -> bool:

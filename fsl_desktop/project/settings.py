@@ -1,11 +1,14 @@
 """A project's choices of model and strictness, as typed values."""
 
 import hashlib
+import json
+from collections.abc import Mapping
 from pathlib import Path
 
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.media.framing import Region
+from fsl_desktop.media.tones import Ranges, parse_channels
 from fsl_desktop.methods import catalogue
 from fsl_desktop.methods.base import DEFAULT_STRICTNESS
 from fsl_desktop.project.edits import change_settings
@@ -119,3 +122,13 @@ def camera_region(project: Project) -> Region:
 
 def choose_camera_region(region: Region) -> Edit:
     return change_settings("set region", {"camera region": str(region)})
+
+
+def choose_channels(typed: str) -> Edit:
+    channels = ",".join(map(str, parse_channels(typed)))
+    return change_settings("choose channels", {"channels": channels})
+
+
+def note_ranges(project: Project, ranges: Mapping[str, Ranges]) -> None:
+    """A fact, not an edit: they are measured."""
+    project.write({"settings": {"ranges": Setting(json.dumps(ranges))}})

@@ -7,8 +7,10 @@ from pathlib import Path
 from PIL import Image
 
 from fsl_desktop.errors import UnreadableImage
+from fsl_desktop.media.content import content_hash
 from fsl_desktop.media.decode import decode
-from fsl_desktop.media.find import stamp
+from fsl_desktop.media.find import mark_of, stamp
+from fsl_desktop.media.tones import NO_TONES, Tones
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import File
 
@@ -22,19 +24,22 @@ class PictureSources:
     file: File
     path: Path | None
     copy: bytes | None = None
+    tones: Tones = NO_TONES
 
     @classmethod
     def of(cls, project: Project, item: int) -> "PictureSources":
         file = project.file_of(item)
         copy = project.store.value("copies", item) if item in project.decisions else None
-        return cls(file, project.path_of(file), copy)
+        return cls(file, project.path_of(file), copy, project.tones_of(file))
 
     @property
     def unchanged_path(self) -> Path | None:
         """None if the file has gone, or another picture may have taken its place."""
-        with suppress(OSError):
-            if self.path and stamp(self.path.stat()) == (self.file.size, self.file.modified):
-                return self.path
+        path, file = self.path, self.file
+        with suppress(OSError, UnreadableImage):
+            if path and stamp(status := path.stat()) == (file.size, file.modified):
+                is_same = mark_of(status) == file.mark or not file.content
+                return path if is_same or content_hash(path) == file.content else None
         return None
 
     def picture(self, least: int | None) -> Image.Image | None:
@@ -42,5 +47,5 @@ class PictureSources:
         for source in (self.unchanged_path, self.copy):
             if source:
                 with suppress(UnreadableImage):
-                    return decode(source, least).image
+                    return decode(source, least, self.tones).image
         return None

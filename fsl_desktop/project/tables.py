@@ -24,17 +24,26 @@ class FileTable(Columns):
     modified = Column(np.int64)
     content = Column(HASHES, b"")
     present = Column(bool)
-    signature = Column(np.int64)  # for FileIndex; it holds only within this process
+    mark = Column(np.int64)
+    lookup_key = Column(np.int64)  # for FileIndex; it holds only within this process
 
     def __getitem__(self, key: int) -> File:
         [file] = self.records(ids([key]))
         return file
 
     def records(self, keys: Array) -> list[File]:
-        columns = (self.folder, self.path, self.size, self.modified, self.content, self.present)
+        columns = (
+            self.folder,
+            self.path,
+            self.size,
+            self.modified,
+            self.content,
+            self.present,
+            self.mark,
+        )
         return [
-            File(folder or None, path, size, modified, content.decode(), present)
-            for folder, path, size, modified, content, present in zip(
+            File(folder or None, path, size, modified, content.decode(), present, mark)
+            for folder, path, size, modified, content, present, mark in zip(
                 *(column[keys].tolist() for column in columns), strict=True
             )
         ]
@@ -42,7 +51,7 @@ class FileTable(Columns):
     def write(self, keys: Array, files: Sequence[tuple[Any, ...]]) -> None:
         if not files:
             return
-        folder, path, size, modified, content, present = zip(*files, strict=True)
+        folder, path, size, modified, content, present, mark = zip(*files, strict=True)
         folder = tuple(each or 0 for each in folder)
         self.put(
             keys,
@@ -53,7 +62,8 @@ class FileTable(Columns):
             modified=modified,
             content=content,
             present=present,
-            signature=ids(map(hash, zip(folder, path, size, modified, strict=True))),
+            mark=mark,
+            lookup_key=ids(map(hash, zip(folder, path, size, modified, strict=True))),
         )
 
 
@@ -63,18 +73,18 @@ class FileIndex:
     def __init__(self, files: FileTable, among: Array) -> None:
         """`among` is a mask over file ids."""
         self._paths, keys = files.path, np.flatnonzero(among & files.exists)
-        self._keys = keys[np.argsort(files.signature[keys])]
-        self._signatures = files.signature[self._keys]
+        self._keys = keys[np.argsort(files.lookup_key[keys])]
+        self._lookup_keys = files.lookup_key[self._keys]
 
     def find(self, files: Sequence[File]) -> Array:
         """Each one's id, or 0."""
         if not len(self._keys):
             return np.zeros(len(files), np.int64)
         wanted = ids(hash((file.folder or 0, *file[1:4])) for file in files)
-        places = np.searchsorted(self._signatures, wanted).clip(max=len(self._keys) - 1)
+        places = np.searchsorted(self._lookup_keys, wanted).clip(max=len(self._keys) - 1)
         keys, paths = self._keys[places], np.array([file.path for file in files], object)
         return np.where(
-            (self._signatures[places] == wanted) & (self._paths[keys] == paths), keys, 0
+            (self._lookup_keys[places] == wanted) & (self._paths[keys] == paths), keys, 0
         )
 
 

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -163,3 +164,39 @@ def test_caltech_from_five_examples(shared, tmp_path):
     right = [name.split("/")[0] == row["label"] for name, row in rows(out).items() if row["label"]]
     assert len(right) >= 0.8 * 500
     assert sum(right) >= 0.95 * len(right)
+
+
+def test_an_empty_mount_point_never_replaces_a_good_table(photos, examples, tmp_path, capsys):
+    out, project = tmp_path / "o.csv", tmp_path / "p.fsl"
+    assert run("label", photos, "--examples", examples, "--out", out, "--save", project) == 0
+    good = out.read_bytes()
+    photos.rename(tmp_path / "card")
+    photos.mkdir()
+    for command in (
+        ("export", project, "--format", "csv", "--overwrite"),
+        ("label", photos, "--project", project),
+        ("label", photos, "--examples", examples),
+    ):
+        capsys.readouterr()
+        assert run(*command, "--out", out) == 1
+        assert str(photos) in capsys.readouterr().err
+        assert out.read_bytes() == good
+
+
+def test_what_was_passed_over_or_is_blank_is_reported(photos, examples, tmp_path, capsys):
+    for name in ("a.pdf", "b.PDF", "c"):
+        (photos / name).touch()
+    Image.new("RGB", (50, 50)).save(photos / "night.png")
+    assert run("label", photos, "--examples", examples, "--out", tmp_path / "o.csv") == 0
+    warnings = capsys.readouterr().err
+    assert "2 .pdf, 1 with no extension" in warnings
+    assert "1 picture (night.png) came out blank" in warnings
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows ends a process without a signal")
+def test_sigterm_unwinds_a_command(photos, examples, tmp_path, monkeypatch):
+    (out := tmp_path / "out").mkdir()
+    monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGTERM))
+    assert run("label", photos, "--examples", examples, "--out", out / "o.csv") == 143
+    assert not list(out.iterdir())
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL

@@ -9,7 +9,8 @@ import pytest
 
 from fsl_desktop.embedding.cache import blobs, space
 from fsl_desktop.embedding.cache.blobs import BlobCache
-from fsl_desktop.embedding.cache.store import NO_ROW, EmbeddingStore
+from fsl_desktop.embedding.cache.store import NO_ROW, EmbeddingStore, PictureFacts
+from fsl_desktop.media.signature import SIGNATURE_BYTES
 
 WIDTH = 512
 
@@ -25,19 +26,23 @@ def entries(count, seed=0):
     return (
         rng.integers(2**63, size=(count, 2), dtype=np.uint64),
         rng.standard_normal((count, WIDTH)).astype(np.float16),
-        rng.integers(256, size=(count, 1024), dtype=np.uint8),
-        rng.integers(10**9, size=count).astype("datetime64[s]"),
+        PictureFacts(
+            rng.integers(256, size=(count, 1024), dtype=np.uint8),
+            rng.integers(256, size=(count, SIGNATURE_BYTES), dtype=np.uint8),
+            rng.integers(10**9, size=count).astype("datetime64[s]"),
+            rng.integers(2, size=count),
+        ),
     )
 
 
-def held(store, keys, *values):
+def held(store, keys, vectors, facts):
     """How many the store has. Each must be right."""
     found = store.find(keys)
-    there = found != NO_ROW
-    for read, expected in zip(
-        (store.vectors, store.fingerprints, store.taken), values, strict=True
-    ):
-        assert np.array_equal(read(found[there]), expected[there])
+    rows = found[there := found != NO_ROW]
+    read = [each(rows) for each in (store.vectors, store.fingerprints, store.signatures)]
+    read += [store.headers(rows)[name] for name in ("taken", "is_blank")]
+    for values, expected in zip(read, (vectors, *facts), strict=True):
+        assert np.array_equal(values, expected[there])
     return there.sum()
 
 
@@ -92,7 +97,7 @@ def test_a_cache_that_cannot_be_written_stops_nothing(folder):
 
 
 def test_the_limit_drops_what_was_least_recently_used(folder, monkeypatch):
-    batch, now = entries(1000), time.time()  # 2 MB
+    batch, now = entries(1000), time.time()  # 3 MB
     for name, hours in (("oldest", 9), ("old", 7), ("new", 1)):
         EmbeddingStore(name, WIDTH).add(*batch)
         for file in (folder / "embeddings" / name).iterdir():
@@ -105,9 +110,9 @@ def test_the_limit_drops_what_was_least_recently_used(folder, monkeypatch):
         cache.get("seen again")
     held(EmbeddingStore("oldest", WIDTH), *batch)
     gc.collect()
-    space.set_limit(8_000_000)
+    space.set_limit(10_000_000)
     space.trim()
-    assert sum(space.sizes().values()) < 8_000_000
+    assert sum(space.sizes().values()) < 10_000_000
     assert [held(EmbeddingStore(name, WIDTH), *batch) for name in ("oldest", "old", "new")] == [
         1000,
         0,

@@ -6,13 +6,13 @@ import pytest
 from fakes import FakeComputer
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.engine.browsing.arranging import Arranger
 from fsl_desktop.engine.browsing.name_order import NameOrder
 from fsl_desktop.engine.browsing.query import Order, Query
 from fsl_desktop.engine.session import Mode, Session
-from fsl_desktop.media.decode import Image
 from fsl_desktop.project import edits
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import File

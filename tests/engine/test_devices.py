@@ -15,7 +15,7 @@ from fsl_desktop.engine.output.results import Results
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.engine.tuning import model_swap
 from fsl_desktop.labeler import Labeler
-from fsl_desktop.media.find import class_folders
+from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.project import edits
 from fsl_desktop.project.project import Project
 

@@ -72,7 +72,8 @@ def test_an_unplugged_drive_loses_nothing_and_a_moved_folder_is_relinked(session
     assert labels(session) == before
     assert session.missing_folders == {1}
     photos.mkdir()  # an empty mount point
-    assert labels(session) == {}
+    assert labels(session) == before
+    assert session.missing_folders == {1}
     session.apply(edits.relink_folder(session.project, 1, moved))
     assert labels(session) == before
 

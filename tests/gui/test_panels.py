@@ -1,13 +1,18 @@
 """Import, export, fine-tuning and the methods, through the real window."""
 
+import shutil
+
 from conftest import TAUGHT
+from PIL import Image
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAccessible
 from PySide6.QtWidgets import QWidget
 
 from fsl_desktop.gui.dialogs.compare_panel import ComparePanel
 from fsl_desktop.gui.dialogs.export_panel import ExportPanel
+from fsl_desktop.gui.dialogs.imports import ColumnsPanel
 from fsl_desktop.gui.dialogs.model_panel import ModelPanel
+from fsl_desktop.gui.dialogs.set_aside_panel import SetAsidePanel
 from fsl_desktop.gui.dialogs.tuning_panel import TuningPanel
 from fsl_desktop.gui.state.tuning import Phase
 from fsl_desktop.gui.widgets.notes_panel import NotesPanel
@@ -146,3 +151,30 @@ def test_every_control_has_a_name_for_screen_readers(taught):
         e: QAccessible.queryAccessibleInterface(e).text(QAccessible.Text.Name) for e in controls
     }
     assert [each for each, name in names.items() if not name] == []
+
+
+def test_one_click_restores_a_label_that_was_set_aside(taught, photos, leaves):
+    taught.select("Oak-05.jpg")
+    taught.press("1")
+    taught.settle()
+    label = taught.labels()["Oak-05.jpg"]
+    shutil.copy(leaves["Oak"][0].with_name("Oak-05.jpg"), spare := photos.parent / "spare.jpg")
+    Image.open(spare).crop((0, 0, 200, 200)).save(photos / "Oak-05.jpg")
+    taught.press("F5")
+    taught.wait(taught.work.obstacle.isVisible)
+    taught.click(taught.button("Compare…"))
+    assert taught.panel(SetAsidePanel).rows.topLevelItem(0).text(3) == label
+    taught.click(taught.button("Restore"))
+    taught.settle()
+    assert taught.labels()["Oak-05.jpg"] == label
+    assert not taught.work.obstacle.isVisible()
+
+
+def test_the_window_asks_for_a_tables_columns(taught, tmp_path):
+    (table := tmp_path / "t.csv").write_text("Foto,Art,Ort\nOak-05.jpg,Eiche,Nord\n")
+    taught.drop(taught.window, table)
+    taught.settle()
+    taught.choose(taught.panel(ColumnsPanel).label, "Art")
+    taught.click(taught.button("Import"))
+    taught.settle()
+    assert taught.labels()["Oak-05.jpg"] == "Eiche"

@@ -8,9 +8,10 @@ import pytest
 from PIL import Image
 
 from fsl_desktop.errors import FslError, UnreadableImage
+from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.media.content import content_hash
 from fsl_desktop.media.decode import decode
-from fsl_desktop.media.find import Skipped, class_folders, images_under, scan
+from fsl_desktop.media.find import Skipped, images_under, scan
 from fsl_desktop.media.framing import WHOLE, Region, frame
 
 

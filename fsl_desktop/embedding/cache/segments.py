@@ -13,7 +13,9 @@ from filelock import FileLock
 from fsl_desktop.support.arrays import Array
 
 MOST_ROWS = 1 << 15
-HEADER = np.dtype([("key", "<u8", 2), ("taken", "<M8[s]"), ("checksum", "<u8")])
+HEADER = np.dtype(
+    [("key", "<u8", 2), ("taken", "<M8[s]"), ("is_blank", "<u8"), ("checksum", "<u8")]
+)
 _HEADERS, _DATA = ".headers", ".data"
 _ROWS_IN_MEMORY = 256
 

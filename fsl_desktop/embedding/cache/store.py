@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from fsl_desktop.embedding.cache.segments import (
 )
 from fsl_desktop.media.content import hash_words
 from fsl_desktop.media.framing import FINGERPRINT_BYTES, Region
+from fsl_desktop.media.signature import SIGNATURE_BYTES
+from fsl_desktop.media.tones import NO_TONES, Tones
 from fsl_desktop.support.arrays import Array, chunks, ids
 from fsl_desktop.support.paths import cache_folder
 
@@ -32,15 +35,24 @@ def stores_folder() -> Path:
     return cache_folder() / "embeddings"
 
 
-def keys_of(contents: Array, region: Region) -> Array:
+def keys_of(contents: Array, region: Region, tones: Tones = NO_TONES) -> Array:
     """(n, 2) uint64, from content hashes."""
-    digest = hashlib.sha256(str(region).encode()).digest()
+    digest = hashlib.sha256(f"{region}{tones.key}".encode()).digest()
     keys: Array = hash_words(contents) ^ np.frombuffer(digest, np.uint64, 2)
     return keys
 
 
+class PictureFacts(NamedTuple):
+    """What is kept of some pictures besides their embeddings, a row each."""
+
+    fingerprints: Array | int = 0
+    signatures: Array | int = 0
+    taken: Array | int = 0
+    is_blank: Array | int = 0
+
+
 class EmbeddingStore:
-    """An append-only matrix of embeddings, with each picture's fingerprint and time.
+    """An append-only matrix of embeddings, with some facts about each picture.
 
     A row never changes or moves while the store is open, so a snapshot is just an array of row
     numbers. Safe on any thread. `find` checks each row that it gives, so damage on disk only means
@@ -51,7 +63,7 @@ class EmbeddingStore:
         """`stays_mapped` is for a store that is read again and again."""
         self.dimensions, self._stays_mapped = dimensions, stays_mapped
         self._folder = stores_folder() / name
-        self._row_bytes = -(-(2 * dimensions + FINGERPRINT_BYTES) // 8) * 8
+        self._row_bytes = -(-(2 * dimensions + FINGERPRINT_BYTES + SIGNATURE_BYTES) // 8) * 8
         self._segments: list[FileSegment | MemorySegment] = []
         for path in segments_in(self._folder):
             with suppress(OSError):
@@ -83,10 +95,10 @@ class EmbeddingStore:
             places[due] += 1
         return rows
 
-    def add(self, keys: Array, vectors: Array, fingerprints: Array, taken: Array) -> Array:
+    def add(self, keys: Array, vectors: Array, facts: PictureFacts) -> Array:
         """Returns their rows."""
-        headers, data = self._packed(vectors, fingerprints)
-        headers["key"], headers["taken"] = keys, taken
+        headers, data = self._packed(vectors, facts)
+        headers["key"], headers["taken"], headers["is_blank"] = keys, facts.taken, facts.is_blank
         headers["checksum"] = _checksums(headers, data)
         with self._lock:
             rows = self._append(headers, data, to_disk=True)
@@ -96,7 +108,7 @@ class EmbeddingStore:
     def hold(self, vectors: Array) -> Array:
         """Rows for embeddings from elsewhere. They are not saved, and have no fingerprint."""
         with self._lock:
-            return self._append(*self._packed(vectors, 0), to_disk=False)
+            return self._append(*self._packed(vectors, PictureFacts()), to_disk=False)
 
     def vectors(self, rows: Array) -> Array:
         return self._read(rows, 0, 2 * self.dimensions).view(np.float16)
@@ -104,11 +116,15 @@ class EmbeddingStore:
     def fingerprints(self, rows: Array) -> Array:
         return self._read(rows, 2 * self.dimensions, FINGERPRINT_BYTES)
 
-    def taken(self, rows: Array) -> Array:
-        times = np.zeros(len(rows), HEADER["taken"])
+    def signatures(self, rows: Array) -> Array:
+        return self._read(rows, 2 * self.dimensions + FINGERPRINT_BYTES, SIGNATURE_BYTES)
+
+    def headers(self, rows: Array) -> Array:
+        """Each has `taken` and `is_blank`."""
+        found = np.zeros(len(rows), HEADER)
         for segment, places, offsets in self._by_segment(rows, MOST_ROWS):
-            times[places] = segment.headers["taken"][offsets]
-        return times
+            found[places] = segment.headers[offsets]
+        return found
 
     def _by_segment(
         self, rows: Array, most: int
@@ -145,10 +161,11 @@ class EmbeddingStore:
                 segment.note_use()
         return sound
 
-    def _packed(self, vectors: Array, fingerprints: Array | int) -> tuple[Array, Array]:
+    def _packed(self, vectors: Array, facts: PictureFacts) -> tuple[Array, Array]:
         data, end = np.zeros((len(vectors), self._row_bytes), np.uint8), 2 * self.dimensions
         data[:, :end] = np.ascontiguousarray(vectors, np.float16).view(np.uint8)
-        data[:, end : end + FINGERPRINT_BYTES] = fingerprints
+        data[:, end : (end := end + FINGERPRINT_BYTES)] = facts.fingerprints
+        data[:, end : end + SIGNATURE_BYTES] = facts.signatures
         return np.zeros(len(data), HEADER), data
 
     def _append(self, headers: Array, data: Array, to_disk: bool) -> Array:

@@ -9,11 +9,12 @@ from pathlib import Path
 import onnx
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
+from timm.layers.attention import Attention
 from timm.models.vision_transformer import Block
-from torch import nn
+from torch import Tensor, nn
 
 from fsl_desktop.embedding.backbones import Backbone
-from fsl_desktop.embedding.networks.network import blank, build
+from fsl_desktop.embedding.networks.network import DinoTrunk, blank, build
 
 OPSET = 23
 # By order: the first block's MLP and the third's last layer. In DINOv2 their inputs have outliers,
@@ -30,6 +31,7 @@ def quantised(module: nn.Module, size: int) -> bytes:
     """The graph for one picture, with the trunk's linear layers in 8 bits."""
     module = copy.deepcopy(module).eval()
     _fold_layer_scales(module)
+    _pack_attention(module)
     program = torch.onnx.export(
         module, (blank(size),), input_names=["pixels"], opset_version=OPSET, verbose=False
     )
@@ -79,3 +81,26 @@ def _fold_layer_scales(module: nn.Module) -> None:
                     linear.weight.mul_(scale[:, None])
                     linear.bias.mul_(scale)
                     setattr(block, name, nn.Identity())
+
+
+class _PackedAttention(nn.Module):
+    """timm's attention without its copies: ONNX's operator parts the heads by itself."""
+
+    def __init__(self, attention: Attention) -> None:
+        super().__init__()
+        self.qkv, self.proj, self.heads = attention.qkv, attention.proj, attention.num_heads
+
+    def forward(self, tokens: Tensor, **_masks: object) -> Tensor:
+        query, key, value = self.qkv(tokens).chunk(3, 2)
+        mixed = torch.onnx.ops.attention(
+            query, key, value, q_num_heads=self.heads, kv_num_heads=self.heads
+        )[0]
+        projected: Tensor = self.proj(mixed)
+        return projected
+
+
+def _pack_attention(module: nn.Module) -> None:
+    for trunk in module.modules():
+        if isinstance(trunk, DinoTrunk):
+            for block in trunk.model.blocks:
+                block.attn = _PackedAttention(block.attn)

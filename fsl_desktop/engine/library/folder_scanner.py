@@ -11,8 +11,8 @@ from pathlib import Path
 from fsl_desktop.engine.jobs.workers import Job, Worker
 from fsl_desktop.errors import FslError
 from fsl_desktop.media.find import Skipped
+from fsl_desktop.project.differences import Changes, Comparison
 from fsl_desktop.project.project import Project
-from fsl_desktop.project.tracking import Changes, differences
 from fsl_desktop.support.arrays import ids
 
 _LEAST_WAIT = 3.0
@@ -23,7 +23,7 @@ _WAIT_FACTOR = 30  # looking takes at most a thirtieth of the time
 @dataclass
 class _State:
     path: str
-    due: float = 0.0
+    due: float = 0.0  # 0 for a look that a person asked for
     skipped: Skipped | None = None  # by the last look
     missing: bool = False
 
@@ -79,19 +79,18 @@ class FolderScanner:
 
     def _start(self, key: int) -> None:
         project, root = self._project, Path(self._states[key].path)
-        self._states[key].due = float("inf")
+        is_thorough, self._states[key].due = not self._states[key].due, float("inf")
         files, decided = project.files.snapshot(), project.items.file[ids(project.decisions)]
         take = partial(self._take, len(project.dropped))
 
         def look(job: Job) -> tuple[Skipped | None, float]:
-            started, skipped = time.monotonic(), Skipped()
-            sizes = set(files.size[decided].tolist())
+            started, comparison = time.monotonic(), Comparison(key, root, files, decided, job.check)
             try:
-                for changes in differences(key, root, files, sizes, skipped, job.check):
+                for changes in comparison.changes(is_thorough):
                     job.post(take, changes)
             except (FslError, OSError):
                 return None, 0
-            return skipped, time.monotonic() - started
+            return comparison.skipped, time.monotonic() - started
 
         self._worker.submit(f"scan {key}", look, partial(self._looked, self._states[key]))
 
@@ -102,9 +101,12 @@ class FolderScanner:
             file[:4] for file in project.files.records(ids(project.dropped[dropped_before:]))
         }
         project.add_files([file for file in changes.new if file[:4] not in dropped])
-        project.note_files(changes.returned, present=True)
-        project.note_files(changes.gone, present=False)
-        self.version += 1
+        project.note_files(ids(changes.returned), present=True)
+        project.note_files(ids(changes.gone), present=False)
+        if changes.marks:
+            keys, marks = zip(*changes.marks, strict=True)
+            project.note_files(ids(keys), mark=marks)
+        self.version += bool(changes.new or changes.returned or changes.gone)
 
     def _looked(self, state: _State, result: tuple[Skipped | None, float]) -> None:
         skipped, seconds = result

@@ -30,13 +30,18 @@ class Library:
         """Update the table, and return the items whose file, folder or decision has changed."""
         project, table = self._project, self._table
         touched = project.take_touched()
-        if (folders := (project.folders.copy(), self.scanner.missing)) != self._seen_folders:
+        if (
+            folders := (project.folders.copy(), self.scanner.missing, project.tones)
+        ) != self._seen_folders:
             self._seen_folders, touched = folders, project.items.ids
         if len(touched):
             self._moves += table.update(project, touched)
             strays = table.content_key[self._strays()]
             self._may_follow |= bool(is_among(table.content_key[touched], strays).any())
         return touched
+
+    def note_moves(self, count: int) -> None:
+        self._moves += count
 
     def follow_contents(self) -> bool:
         """Move labels to wherever their pictures now are. Returns whether any moved."""

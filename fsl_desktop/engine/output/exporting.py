@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from fsl_desktop.engine.output.problems import require_folders
 from fsl_desktop.engine.output.results import Results, Selection
 from fsl_desktop.engine.session import Session
 from fsl_desktop.errors import FslError
@@ -53,6 +54,7 @@ class Export:
         self.check(session.project)
         if not self.format.statuses:
             return self._model(session)
+        require_folders(session, self.path)
         results = Results(session, self.selection)
         write = self._data_set if self.format.module else self._table
         return lambda reporter: write(results, reporter)
@@ -97,11 +99,19 @@ class Export:
             "unknown_above": "inf" if math.isinf(limit) else repr(round(limit, 6)),
         }
 
+        tones = project.tones
+        about |= {"ranges": json.dumps(tones.ranges), "channels": json.dumps(tones.channels)}
+
         def write(reporter: Reporter) -> str:
             from fsl_desktop.embedding.runtimes.cpu import prepared_graph
 
             if len(regions) > 1:
                 reporter.notify("The folders' regions differ, so the model sees the whole picture.")
+            if tones.key:
+                reporter.notify(
+                    "The model takes 8-bit RGB. Scale deep pictures by its metadata “ranges” "
+                    "first, as docs/formats.md shows."
+                )
             network = prepared_graph(backbone, folder, reporter)
             reporter.report(Progress("Writing the model"))
             job = "fsl_desktop.exchange.onnx.model:assemble"

@@ -47,7 +47,7 @@ class Results:
         project = session.project
         self._state = session.snapshot()
         self._folders, self._classes = project.folders.copy(), project.classes.copy()
-        table = self._state.table
+        table, self._tones = self._state.table, project.tones
         self._items = np.flatnonzero(selection.among(table))
         # Only the owner may read the project's copies, which stand in for files that have gone.
         examples = self._items[table.has(Status.CONFIRMED)[self._items]].tolist()
@@ -70,7 +70,13 @@ class Results:
         ):
             path = Path(row.folder, row.file_name) if row.folder and file.present else None
             entries.append(
-                ExportItem(row, PictureSources(file, path, self._stand_ins.get(item)), group)
+                ExportItem(
+                    row,
+                    PictureSources(
+                        file, path, self._stand_ins.get(item), self._tones.for_file(file.path)
+                    ),
+                    group,
+                )
             )
         return entries
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from fsl_desktop.engine.jobs.workers import Mailbox, Worker
 from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.engine.saving.example_archiver import ExampleArchiver
+from fsl_desktop.engine.saving.signature_archiver import SignatureArchiver
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
 from fsl_desktop.errors import ProjectError
 from fsl_desktop.project.project import Project
@@ -23,6 +24,7 @@ class Autosave:
     ) -> None:
         self._project, self._failed = project, failed
         self.archiver = ExampleArchiver(project, worker)
+        self.signatures = SignatureArchiver(project)
         self._due = self._resting_until = 0.0
         self._kept: object = None
 
@@ -32,7 +34,7 @@ class Autosave:
 
     @property
     def busy(self) -> bool:
-        return self.archiver.busy and not self._resting
+        return (self.archiver.busy or self.signatures.busy) and not self._resting
 
     def try_again(self) -> None:
         """An edit was saved, so the disk takes writes."""
@@ -59,6 +61,7 @@ class Autosave:
         deadline = time.monotonic() + 10
         while self.busy and time.monotonic() < deadline:
             self.guarded(self.archiver.step)
+            self.guarded(lambda: self.signatures.step(embeddings.vectors))
             self.guarded(lambda: mailbox.deliver(0.05, wait=0.002))
 
     def _save(self, embeddings: ItemEmbeddings, training_set: TrainingSet, all_read: bool) -> None:
@@ -70,6 +73,8 @@ class Autosave:
                 embeddings, training_set.items if all_read else training_set.labelled, only=all_read
             )
         self.archiver.step()
+        if self.signatures.busy:
+            self.signatures.step(embeddings.vectors)
         if due or self._project.unsaved_count >= (1 if all_read else _ROWS_A_STEP):
             self._project.flush(_ROWS_A_STEP)
             self._due = time.monotonic() + _EVERY

@@ -9,6 +9,7 @@ from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
 from fsl_desktop.errors import UnreadableImage
 from fsl_desktop.media.content import content_hash
 from fsl_desktop.media.decode import decode, reduced_jpeg
+from fsl_desktop.media.tones import Tones
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import EmbeddingKey
 from fsl_desktop.project.sources import COPY_SIZE
@@ -18,11 +19,11 @@ _COPIES_A_STEP = 16
 _EMBEDDINGS_A_STEP = 300
 
 
-def reduced_copy(path: Path, content: str) -> bytes | None:
+def reduced_copy(path: Path, content: str, tones: Tones) -> bytes | None:
     """None if the file has gone, or holds another picture by now."""
     try:
         if content in ("", content_hash(path)):
-            return reduced_jpeg(decode(path, COPY_SIZE).image, COPY_SIZE, 90)
+            return reduced_jpeg(decode(path, COPY_SIZE, tones).image, COPY_SIZE, 90)
     except UnreadableImage:
         pass
     return None
@@ -36,6 +37,7 @@ class ExampleArchiver:
         self._worker = worker
         self._copied: set[int] = project.store.keys("copies")
         self._to_copy: dict[int, None] = {}
+        self._under_way: list[int] = []
         stored = project.store.rows("embeddings")
         self._stored = {EmbeddingKey(*row[:3]): hash(row[3:]) for row in stored}
         self._compared: dict[EmbeddingKey, tuple[object, int]] = {}  # to this row of this store
@@ -47,6 +49,12 @@ class ExampleArchiver:
 
     def consider(self, examples: Array) -> None:
         self._to_copy |= dict.fromkeys(key for key in examples.tolist() if key not in self._copied)
+
+    def copy_again(self, examples: Array) -> None:
+        """They look different now. The old copy stays until there is a new one."""
+        self._worker.cancel("copies")
+        self._copied -= set(examples.tolist())
+        self._to_copy |= dict.fromkeys([*examples.tolist(), *self._under_way])
 
     def keep(self, embeddings: ItemEmbeddings, items: Array, only: bool) -> None:
         """Store these items' embeddings and, with `only`, no others."""
@@ -66,8 +74,10 @@ class ExampleArchiver:
                 place := (id(vectors.store), int(vectors.rows[key.item]))
             ):
                 self._compared[key] = place
-                region = project.region_of(project.file_of(key.item))
-                row = str(region), vectors[ids([key.item])].tobytes()
+                row = (
+                    project.variant_of(project.file_of(key.item)),
+                    vectors[ids([key.item])].tobytes(),
+                )
                 self._to_write.pop(key, None)
                 if self._stored.get(key) != hash(row):
                     self._to_write[key] = row
@@ -90,16 +100,17 @@ class ExampleArchiver:
             del self._to_copy[key]
             file = self._project.file_of(key)
             if key not in self._copied and (path := self._project.path_of(file)):
-                files[key] = path, file.content
+                files[key] = path, file.content, self._project.tones_of(file)
 
         def make(job: Job) -> dict[int, tuple[bytes]]:
             copies = {}
-            for key, (path, content) in files.items():
+            for key, source in files.items():
                 job.check()
-                if copy := reduced_copy(path, content):
+                if copy := reduced_copy(*source):
                     copies[key] = (copy,)
             return copies
 
+        self._under_way = list(files)
         self._worker.submit("copies", make, self._store)
 
     def _store(self, copies: dict[int, tuple[bytes]]) -> None:

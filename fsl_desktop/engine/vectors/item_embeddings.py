@@ -1,5 +1,7 @@
 """A project's embeddings under one encoder, kept in step with its items."""
 
+import math
+import time
 from enum import IntEnum
 from functools import partial
 
@@ -13,6 +15,7 @@ from fsl_desktop.engine.vectors.embedding_worker import EmbeddingWorker
 from fsl_desktop.engine.vectors.kept import KeptEmbeddings
 from fsl_desktop.engine.vectors.vectors import Vectors
 from fsl_desktop.media.framing import WHOLE, Region
+from fsl_desktop.media.tones import can_be_deep
 from fsl_desktop.project import tracking
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import EmbeddingKey
@@ -23,6 +26,7 @@ from fsl_desktop.support.columns import Column, Columns
 _LOOKED_UP_AT_ONCE = 16_384
 _QUEUED = 400  # enough for a GPU from one pump to the next
 _TAKEN_AT_ONCE = 2000
+_FIRST_RETRY, _LONGEST_RETRY = 2.0, 600.0  # seconds
 
 
 class _Due(IntEnum):
@@ -35,6 +39,7 @@ class _Due(IntEnum):
 class _State(Columns):
     row = Column(np.int32, NO_ROW)
     has_fingerprint = Column(bool)  # what the project keeps has none
+    is_blank = Column(bool)
     made_for = Column(np.uint64)  # a word of the key of its content and region
     due = Column(np.int8)
 
@@ -57,6 +62,7 @@ class ItemEmbeddings:
             lookups,
         )
         self.errors: dict[int, str] = {}
+        self._retries: dict[int, tuple[float, float]] = {}  # when, and the wait before that
         self.is_paused = False
         self._is_halted = False  # while paused, an example that is dropped is still read
         self._state = _State()
@@ -67,6 +73,7 @@ class ItemEmbeddings:
         self._deferred: list[tuple[Array, Array]] = []  # calls of `want` before the store is open
         self._missing_folders: set[int] = set()
         self._changed: list[Array] = []
+        self._read: list[Array] = []
         self.opens_folders = True
 
     @property
@@ -86,10 +93,29 @@ class ItemEmbeddings:
         embedded: Array = self._state.row[items] != NO_ROW
         return embedded
 
+    @property
+    def blank(self) -> Array:
+        return np.flatnonzero(self._state.is_blank & (self._state.row != NO_ROW))
+
+    def retry(self, at_once: bool) -> None:
+        """Files that could not be read may have been locked, or not whole yet."""
+        now = math.inf if at_once else time.monotonic()
+        if due := [
+            item for item, (when, _) in self._retries.items() if when <= now and when < math.inf
+        ]:
+            self._retries |= {item: (math.inf, self._retries[item][1]) for item in due}
+            items = ids(due)
+            self._state.put(items[self._state.due[items] == _Due.NOTHING], due=_Due.READ)
+
     def take_changed(self) -> Array:
         """The items whose embedding or error has changed since the last call."""
         changed, self._changed = self._changed, []
         return np.unique(np.concatenate([ids(), *changed]))
+
+    def take_read(self) -> Array:
+        """The items that have got their signatures since the last call."""
+        read, self._read = self._read, []
+        return np.concatenate([ids(), *read])
 
     def key_in_project(self, item: int) -> EmbeddingKey:
         assert self.reader.embedder
@@ -182,6 +208,12 @@ class ItemEmbeddings:
                 keys[folders == key] = keys_of(
                     contents[folders == key], Region.parse(folder.region)
                 )
+        if project.tones.key:
+            deep = np.fromiter(map(can_be_deep, project.files.path[files]), bool, len(files))
+            for key in np.unique(folders[deep]).tolist():
+                region = Region.parse(project.folders[key].region if key else "")
+                own = deep & (folders == key)
+                keys[own] = keys_of(contents[own], region, project.tones)
         return keys, contents != b""
 
     def _take_back(self) -> None:
@@ -216,7 +248,11 @@ class ItemEmbeddings:
         ):
             path = None if file.folder in self._missing_folders else project.path_of(file)
             if path:
-                requests.append(EmbeddingRequest(path, project.region_of(file), (item, key)))
+                requests.append(
+                    EmbeddingRequest(
+                        path, project.region_of(file), project.tones_of(file), (item, key)
+                    )
+                )
             else:
                 self._do_without_file(item, "")
         return requests
@@ -231,11 +267,19 @@ class ItemEmbeddings:
             self._kept.note_unmarked(item, self._state.row[item])
         elif tries_copy and (copy := PictureSources.of(project, item).copy):
             self._state.put(items, due=_Due.RESULT)
-            region, tag = project.region_of(project.file_of(item)), (item, project.items[item].file)
-            self.reader.favoured.append(EmbeddingRequest(copy, region, tag))
+            file, tag = project.file_of(item), (item, project.items[item].file)
+            request = EmbeddingRequest(copy, project.region_of(file), project.tones_of(file), tag)
+            self.reader.favoured.append(request)
         elif error:
+            if self.errors.get(item) != error:
+                self._changed.append(items)
             self.errors[item] = error
-            self._changed.append(items)
+            wait = (
+                min(3 * self._retries[item][1], _LONGEST_RETRY)
+                if item in self._retries
+                else _FIRST_RETRY
+            )
+            self._retries[item] = time.monotonic() + wait, wait
 
     def _take_results(self, most: int) -> None:
         project, waiting = self._project, self.reader.results
@@ -245,9 +289,9 @@ class ItemEmbeddings:
         for result, key, file in zip(
             results, keys.tolist(), project.files.records(keys), strict=True
         ):
-            source, region, (item, asked_for) = result.request
+            source, region, tones, (item, asked_for) = result.request
             is_file = not isinstance(source, bytes)
-            if (asked_for, region) != (key, project.region_of(file)):
+            if (asked_for, region, tones) != (key, project.region_of(file), project.tones_of(file)):
                 self._state.put(ids([item]), due=_Due.READ)
             elif result.error:
                 self._do_without_file(item, result.error, tries_copy=is_file)
@@ -258,6 +302,8 @@ class ItemEmbeddings:
                 rows[item] = result.row
                 if not file.content:
                     contents[item] = result.content
+                    if file.folder is None:
+                        tracking.note_whole(project, key)
         if contents:
             project.note_contents(ids(contents), list(contents.values()))
         self._adopt(ids(rows), ids(rows.values()))
@@ -265,14 +311,17 @@ class ItemEmbeddings:
     def _adopt(self, items: Array, rows: Array) -> None:
         if not (len(items) and self._store):
             return
+        self._read.append(items)
         old, differs = self._state.row[items], np.ones(len(items), bool)
         had = old != NO_ROW
         differs[had] = (self._store.vectors(old[had]) != self._store.vectors(rows[had])).any(1)
         self._changed.append(items[differs])
         keys = self._keys(items)[0][:, 0]
         self._state.put(items, row=rows, has_fingerprint=True, made_for=keys, due=_Due.NOTHING)
-        taken = self._store.taken(rows)
+        headers = self._store.headers(rows)
+        self._state.put(items, is_blank=headers["is_blank"])
+        taken = headers["taken"]
         if (new := ~np.isnat(taken) & np.isnat(self._project.items.taken[items])).any():
             self._project.note_items(items[new], taken=taken[new])
         for item in self.errors.keys() & items.tolist() if self.errors else ():
-            del self.errors[item]
+            del self.errors[item], self._retries[item]

@@ -26,13 +26,17 @@ class KeptEmbeddings:
     def made_on(self, runtime: str) -> tuple[Array, Array]:
         """Items, and their embeddings. They are given once."""
         kept = self._by_runtime.pop(runtime, {})
-        usable = {item: each[1] for item, each in kept.items() if each[0] == self._region(item)}
+        usable = {item: each[1] for item, each in kept.items() if each[0] == self._variant(item)}
         vectors = np.frombuffer(b"".join(usable.values()), np.float16)
         return ids(usable), vectors.reshape(-1, self._dimensions)
 
     def unmarked(self, item: int) -> Array | None:
         region, vector = self._by_runtime.get("", {}).get(item, (None, b""))
-        return np.frombuffer(vector, np.float16) if region == self._region(item) else None
+        return (
+            np.frombuffer(vector, np.float16)
+            if region == self._variant(item).partition(" ")[0]
+            else None
+        )
 
     def note_unmarked(self, item: int, row: int) -> None:
         self._unmarked_rows[item] = row
@@ -40,7 +44,8 @@ class KeptEmbeddings:
     def is_unmarked(self, item: int, row: int) -> bool:
         return self._unmarked_rows.get(item) == row
 
-    def _region(self, item: int) -> str:
+    def _variant(self, item: int) -> str:
         project = self._project
-        folder = project.files.folder[project.items.file[item]]
-        return project.folders[folder].region if folder else ""
+        key = project.items.file[item]
+        region = project.folders[folder].region if (folder := project.files.folder[key]) else ""
+        return region + project.tones.for_file(project.files.path[key]).key

@@ -27,6 +27,10 @@ class Vectors:
         assert self.store
         return self.store.fingerprints(self.rows[items])
 
+    def signatures(self, items: Array) -> Array:
+        assert self.store
+        return self.store.signatures(self.rows[items])
+
 
 @dataclass(frozen=True)
 class ReadingState:

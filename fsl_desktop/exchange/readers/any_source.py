@@ -1,30 +1,75 @@
 """Choosing the reader for a source of labels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from fsl_desktop.errors import FslError, cause
-from fsl_desktop.exchange.readers import class_folders, csv_table, teachable_machine
+from fsl_desktop.exchange.readers import class_folders, cvat, label_studio, table, teachable_machine
+from fsl_desktop.exchange.readers.columns import USUAL_COLUMNS, ColumnChoice
 from fsl_desktop.exchange.readers.imported import ImportedLabels
+from fsl_desktop.exchange.readers.named import NamedLabel, matched
+from fsl_desktop.media.find import is_image
 
 _QUOTED = 3  # problems, where there is nothing else
+_MOST_BYTES = 100_000_000
+_AS_CSV = "Save its sheet as .xlsx or as “CSV UTF-8”."
+_AS_TABLE = "Export its labels as a CSV file with the columns file_name and label."
+_UNPACK = "Unpack it, and choose the folder or the table that it holds."
+_NOT_READ = {
+    ".xls": ("a workbook in Excel's old format", _AS_CSV),
+    ".xlsb": ("a binary Excel workbook", _AS_CSV),
+    ".ods": ("an OpenDocument workbook", _AS_CSV),
+    ".numbers": ("a Numbers workbook", _AS_CSV),
+    ".ddb": ("a Timelapse database", "In Timelapse, export it as a CSV file."),
+    ".fsl": ("an fsl-desktop project", "Open it, or export it as a CSV file."),
+    ".jsonl": ("a JSON Lines file", _AS_TABLE),
+    ".ndjson": ("a JSON Lines file", _AS_TABLE),
+    ".parquet": ("a Parquet file", _AS_TABLE),
+    **dict.fromkeys((".yaml", ".yml"), ("a YAML file", "Choose the folder of its images.")),
+    **dict.fromkeys((".db", ".sqlite"), ("a database", _AS_TABLE)),
+    **dict.fromkeys((".tar", ".gz", ".tgz", ".7z", ".rar"), ("an archive", _UNPACK)),
+}
 
 
-def read(source: Path, folders: Sequence[Path], check: Callable[[], None]) -> ImportedLabels:
+def read(
+    source: Path,
+    folders: Sequence[Path],
+    check: Callable[[], None],
+    columns: ColumnChoice = USUAL_COLUMNS,
+) -> ImportedLabels:
     """Safe on a worker. A table's rows are looked for in `folders`. Raises if it has no labels."""
     try:
         if source.is_dir():
-            found = class_folders.read(source)
+            zips = teachable_machine.samples_in(source, check)
+            found = zips if zips.labels else class_folders.read(source)
         elif not source.is_file():
             raise FslError(f"{source} {'is not a file' if source.exists() else 'does not exist'}.")
         elif source.suffix.lower() in (".tm", ".zip"):
             found = teachable_machine.read(source, check)
-        elif source.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
-            raise FslError(f"{source} is a workbook. Save its sheet as “CSV UTF-8”.")
         else:
-            found = csv_table.read(source, folders, check)
+            problems: list[str] = []
+            found = matched(_named(source, columns, problems), source, folders, problems, check)
     except OSError as error:
         raise FslError(f"Cannot read {source}: {cause(error)}.") from error
     if not found.labels:
         raise FslError(" ".join([f"There are no examples in {source}.", *found.problems[:_QUOTED]]))
     return found
+
+
+def _named(source: Path, columns: ColumnChoice, problems: list[str]) -> Iterable[NamedLabel]:
+    suffix = source.suffix.lower()
+    if suffix in _NOT_READ:
+        raise FslError("{} is {}, which is not read. {}".format(source, *_NOT_READ[suffix]))
+    if is_image(source.name):
+        raise FslError(
+            f"{source} is an image. Choose a folder that has a subfolder for each class."
+        )
+    if source.stat().st_size > _MOST_BYTES:
+        raise FslError(
+            f"{source} is over {_MOST_BYTES // 10**6} MB: too large for a file of labels."
+        )
+    if suffix == ".json":
+        return label_studio.read(source, problems)
+    if suffix == ".xml":
+        return cvat.read(source, problems)
+    return table.read(source, columns, problems)

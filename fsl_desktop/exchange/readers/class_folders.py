@@ -6,18 +6,19 @@ from pathlib import Path
 from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.formats import CLASS_RECORD
 from fsl_desktop.exchange.readers.imported import ImportedLabel, ImportedLabels
-from fsl_desktop.media.find import class_folders
+from fsl_desktop.media.class_layout import class_folders
 
 
 def read(folder: Path) -> ImportedLabels:
     names = _recorded_names(folder / CLASS_RECORD)
+    problems: list[str] = []
     labels = [
         ImportedLabel(path, names.get(name, name))
-        for name, paths in class_folders(folder).items()
+        for name, paths in class_folders(folder, problems.append, names).items()
         for path in paths
     ]
     return ImportedLabels(
-        labels, [] if labels else ["It needs a subfolder of images for each class."]
+        labels, ["It needs a subfolder of images for each class."] * (not labels) + problems
     )
 
 

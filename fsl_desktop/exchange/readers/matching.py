@@ -1,16 +1,33 @@
-"""Finding the image that a spreadsheet's cell means."""
+"""Finding the image that a table's cell means."""
 
+import filecmp
 import os
+import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import takewhile
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
 
 from fsl_desktop.errors import FslError
-from fsl_desktop.media.find import is_image, scan
+from fsl_desktop.media.find import is_image, is_raw, main_file, scan
+
+_DEPTH_BESIDE, _MOST_BESIDE = 3, 200_000  # the table may lie in a home folder
+_UPLOAD = re.compile(r"(?:.*/)?upload/\d+/(?:[0-9a-f]{8}-)?([^/]+)")  # Label Studio's
+_LOCAL_FILE = re.compile(r".*/data/local-files/?\?d=(.+)")
+_ADDRESS = re.compile(r"[a-z][a-z0-9]+://[^/]*(/[^?]*).*")
+
+
+class _Image(NamedTuple):
+    path: Path
+    parts: list[str]  # of its whole path
+    own_parts: int  # how many of those lie within its root
+    root: Path  # the project's folder that holds it, or else its own folder
+    in_project: bool
 
 
 def _parts(path: str) -> list[str]:
@@ -19,52 +36,110 @@ def _parts(path: str) -> list[str]:
     return [part for part in folded.split("/") if part not in ("", ".")]
 
 
+def _as_uploaded(name: str) -> str:
+    return re.sub(r"[^-\w.]", "", name.replace(" ", "_"))
+
+
+def _plain(name: str) -> str:
+    """A path, from an address that a labelling server gave the image."""
+    for pattern in (_LOCAL_FILE, _UPLOAD, _ADDRESS):
+        if found := pattern.fullmatch(name):
+            return unquote(found[1])
+    return name
+
+
 class Matcher:
-    def __init__(self, beside: Path, folders: Sequence[Path], check: Callable[[], None]) -> None:
-        """`beside` is where the table lies, and `folders` are the project's."""
-        self._beside, self._folders, self._check = beside, folders, check
+    """A row's folders must be the image's own. A name that fits two pictures labels neither."""
+
+    def __init__(
+        self, table: Path, folders: Sequence[Path], names: Sequence[str], check: Callable[[], None]
+    ) -> None:
+        """`folders` are the project's, and `names` all that the table gives with no folder."""
+        self._beside, self._title = table.absolute().parent.resolve(), table.stem.casefold()
+        self._folders, self._names, self._check = folders, names, check
 
     def find(self, name: str, folder: str = "") -> Path:
         """Raises FslError, with words that follow the name, unless just one image fits."""
-        spellings = dict.fromkeys((name, name.replace("\\", "/")))
-        stated = [Path(folder)] if folder else []
-        own = [each for each in stated if each in self._folders]
-        # A project's folder may be a copy of the one that the table names.
-        for roots in (own, [] if folder else [self._beside], self._folders, stated, [self._beside]):
-            paths = (root / each for root in roots for each in spellings)
-            found = {Path(os.path.abspath(path)) for path in paths if os.path.isfile(path)}
-            if found and not is_image(name):
-                raise FslError("is not an image")
-            if found:
-                return self._only(list(found), f"{folder}/{name}")
-        wanted = _parts(name)
-        endings = [
-            path
-            for path, parts in self._by_name.get(wanted[-1] if wanted else "", ())
-            if parts[-len(wanted) :] == wanted or wanted[-len(parts) :] == parts
-        ]
-        return self._only(endings, f"{folder}/{name}")
-
-    def _only(self, found: list[Path], whole: str) -> Path:
-        """Of several, the one whose path ends most like the row's."""
-        if not found:
+        name = name if os.path.isfile(name) else _plain(name)
+        whole = f"{folder}/{name}" if folder and not os.path.isabs(name) else name
+        for spelling in (whole, whole.replace("\\", "/")):
+            if os.path.isfile(path := self._beside / spelling):
+                if not is_image(path.name):
+                    raise FslError("is not an image")
+                return self._own_copy(main_file(Path(os.path.abspath(path))), name)
+        wanted = _parts(whole)
+        if not (fitting := self._fitting(wanted)):
+            if elsewhere := self._named(wanted):
+                raise FslError(f"names another folder than that of {elsewhere[0].path}")
             raise FslError("matches no image")
-        ending = _parts(whole)[::-1]
-        pairs = (zip(ending, _parts(str(path))[::-1], strict=False) for path in found)
-        shared = [len(list(takewhile(lambda pair: pair[0] == pair[1], each))) for each in pairs]
-        best = sorted(p for p, count in zip(found, shared, strict=True) if count == max(shared))
-        if len(best) > 1:
-            raise FslError(f"could be {best[0]} or {best[1]}. Give more of its path")
-        return best[0]
+        inside = [each for each in fitting if each.in_project]
+        inside = [each for each in inside if each.own_parts == len(wanted)] or inside
+        if os.path.dirname(whole.replace("\\", "/")) and inside:
+            fitting = inside
+        else:
+            others = (each for each in fitting if not each.in_project)
+            fitting = inside + [o for o in others if not any(_same(o.path, i.path) for i in inside)]
+        if len(fitting) > 1 and not folder:
+            fitting = [each for each in fitting if each.root == self._likeliest_root] or fitting
+        fitting = [each for each in fitting if each.path.name == os.path.basename(name)] or fitting
+        if len(fitting) > 1:
+            first, second, *_ = sorted(each.path for each in fitting)
+            raise FslError(f"could be {first} or {second}. Give more of its path")
+        return fitting[0].path
+
+    def _own_copy(self, path: Path, name: str) -> Path:
+        """A project's folder may be a copy of the one that the table names."""
+        if any(path.is_relative_to(folder) for folder in self._folders):
+            return path
+        return next((f / name for f in self._folders if _same(f / name, path)), path)
+
+    def _named(self, wanted: list[str]) -> list[_Image]:
+        name = wanted[-1] if wanted else ""
+        stem = os.path.splitext(name)[0] if is_raw(name) else ""  # whose JPEG is listed instead
+        return self._by_name.get(name) or self._by_name.get(stem, [])
+
+    def _fitting(self, wanted: list[str]) -> list[_Image]:
+        """The row's path may be the end of the image's, or be from another computer. Then it
+        must agree as far up as the name of the project's folder."""
+        fitting = []
+        for image in self._named(wanted):
+            count = min(len(wanted), image.own_parts + 1) if image.in_project else len(wanted)
+            if image.parts[-count:-1] == wanted[-count:-1]:
+                fitting.append((image, image.parts[-len(wanted) : -1] == wanted[:-1]))
+        return [image for image, fully in fitting if fully] or [image for image, _ in fitting]
 
     @cached_property
-    def _by_name(self) -> dict[str, list[tuple[Path, list[str]]]]:
-        """Also by the name without its extension, which people leave off."""
-        found = defaultdict(list)
+    def _likeliest_root(self) -> Path | None:
+        """The one folder that has all the table's images or, of several, is named as it is."""
+        fits = [{image.root for image in self._fitting(_parts(_plain(n)))} for n in self._names]
+        counts = Counter(root for roots in fits for root in roots)
+        whole = [root for root, count in counts.items() if count == sum(map(bool, fits))]
+        if len(whole) > 1:
+            whole = [r for r in whole if len(r.name) > 2 and r.name.casefold() in self._title]
+        return whole[0] if len(whole) == 1 else None
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[_Image]]:
+        """Also by the name without its extension, which people leave off, and as uploaded."""
+        images: dict[Path, _Image] = {}
         for folder in self._folders:
             with suppress(FslError):  # its drive is unplugged
                 for file in scan(folder, check=self._check):
-                    for spelling in (file.path, os.path.splitext(file.path)[0]):
-                        parts = _parts(spelling)
-                        found[parts[-1]].append((folder / file.path, parts))
+                    path, depth = folder / file.path, file.path.count("/") + 1
+                    images[path] = _Image(path, _parts(str(path)), depth, folder, True)
+        for file in islice(scan(self._beside, None, self._check, _DEPTH_BESIDE), _MOST_BESIDE):
+            if (path := self._beside / file.path) not in images:
+                images[path] = _Image(path, _parts(str(path)), 1, path.parent, False)
+        found = defaultdict(list)
+        for image in images.values():
+            name = image.parts[-1]
+            for spelling in {name, os.path.splitext(name)[0], _as_uploaded(name)}:
+                found[spelling].append(image)
         return found
+
+
+def _same(one: Path, other: Path) -> bool:
+    with suppress(OSError, ValueError):
+        filecmp.clear_cache()  # it would trust sizes and times
+        return filecmp.cmp(one, other, shallow=False)
+    return False

@@ -1,6 +1,7 @@
-"""Reading a Teachable Machine project. Nothing in the zip is ever written to disk."""
+"""Reading a Teachable Machine project, or its zips of samples. Nothing is unpacked to disk."""
 
 import json
+import re
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -9,10 +10,11 @@ from pathlib import Path
 from fsl_desktop.errors import FslError, UnreadableImage, cause
 from fsl_desktop.exchange.readers.imported import ImportedLabel, ImportedLabels
 from fsl_desktop.media.decode import decode
-from fsl_desktop.media.find import is_clutter, natural_order
+from fsl_desktop.media.find import is_clutter, is_image, natural_order, subfolders_of
 from fsl_desktop.project.classes import class_name
 
 _SEPARATOR = "-!-"
+_SAMPLES = re.compile(r"(.+)-samples(?: ?\(\d+\))?\.zip", re.IGNORECASE)
 _MOST_ENTRIES = 50_000
 _MOST_BYTES, _MOST_BYTES_EACH = 500_000_000, 30_000_000
 # zipfile stops at an entry's declared size only with these.
@@ -23,12 +25,40 @@ def read(path: Path, check: Callable[[], None]) -> ImportedLabels:
     try:
         with zipfile.ZipFile(path) as archive:
             _check_size(archive.infolist(), path)
-            _check_kind(archive, path)
-            return _pictures(archive, check)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+            if "manifest.json" in archive.namelist() or path.suffix.lower() == ".tm":
+                _check_kind(archive, path)
+                names = (each for each in archive.namelist() if _SEPARATOR in each)
+                return _pictures(archive, {n: n.rpartition(_SEPARATOR)[0] for n in names}, check)
+            if not (named := _SAMPLES.fullmatch(path.name)):
+                raise FslError(
+                    f"{path} is neither a Teachable Machine project nor a class's samples, which "
+                    "are named like “cat-samples.zip”. Unpack it, and choose what it holds."
+                )
+            return _pictures(
+                archive, dict.fromkeys(filter(is_image, archive.namelist()), named[1]), check
+            )
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+        ValueError,
+        OverflowError,
+    ) as error:
         raise FslError(
             f"{path} is not a Teachable Machine project, or is damaged ({cause(error)})."
         ) from error
+
+
+def samples_in(folder: Path, check: Callable[[], None]) -> ImportedLabels:
+    """From a folder that holds a zip for each class, and no subfolder."""
+    found = ImportedLabels()
+    for path in [] if subfolders_of(folder) else sorted(folder.iterdir()):
+        if _SAMPLES.fullmatch(path.name) and not is_clutter(path.name):
+            part = read(path, check)
+            found.labels += part.labels
+            found.problems += part.problems
+    return found
 
 
 def _check_size(entries: list[zipfile.ZipInfo], path: Path) -> None:
@@ -60,9 +90,12 @@ def _bytes(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
         return file.read(entry.file_size + 1)  # without a size, it would unpack all and then cut
 
 
-def _pictures(archive: zipfile.ZipFile, check: Callable[[], None]) -> ImportedLabels:
+def _pictures(
+    archive: zipfile.ZipFile, classes: dict[str, str], check: Callable[[], None]
+) -> ImportedLabels:
+    """`classes` has the class of each entry that is wanted."""
     found = ImportedLabels()
-    entries = (each for each in archive.infolist() if _SEPARATOR in each.filename)
+    entries = (each for each in archive.infolist() if each.filename in classes)
     for entry in sorted(entries, key=lambda each: natural_order(each.filename)):
         check()
         folder, slash, name = entry.filename.partition("/")
@@ -70,9 +103,7 @@ def _pictures(archive: zipfile.ZipFile, check: Callable[[], None]) -> ImportedLa
             continue
         try:
             decode(picture := _bytes(archive, entry), 64)
-            found.labels.append(
-                ImportedLabel(picture, class_name(entry.filename.rpartition(_SEPARATOR)[0]))
-            )
+            found.labels.append(ImportedLabel(picture, class_name(classes[entry.filename])))
         except UnreadableImage as error:
             found.problems.append(f"Cannot read {entry.filename}: {error}")
         except FslError as error:

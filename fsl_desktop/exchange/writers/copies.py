@@ -62,7 +62,7 @@ class Copier:
         try:
             if not (data := original or entry.sources.copy):
                 raise UnreadableImage("its file has gone or changed")
-            encoded, suffix = portable(data)
+            encoded, suffix = portable(data, entry.sources.tones, entry.row.file_name)
         except UnreadableImage as error:
             self.reporter.notify(f"Left out {entry.row.file_name}: {error}.")
             return None

@@ -12,7 +12,8 @@ from PySide6.QtWidgets import QWidget
 from fsl_desktop.engine.jobs.workers import Job
 from fsl_desktop.errors import FslError
 from fsl_desktop.gui.state.controller import ProjectController
-from fsl_desktop.media.find import class_folders, images_under, is_image
+from fsl_desktop.media.class_layout import class_folders
+from fsl_desktop.media.find import Skipped, images_under, is_image
 from fsl_desktop.project import edits
 from fsl_desktop.project.edit_builder import Example
 from fsl_desktop.support.formatting import counted
@@ -96,33 +97,39 @@ def add_examples(
                 made(new)
 
     controller.background.submit(
-        f"drop {id(dropped)}", lambda job: _examples(dropped, not label, job), found
+        f"drop {id(dropped)}",
+        lambda job: _examples(dropped, not label, controller.session.notices.warn, job),
+        found,
     )
 
 
 def _examples(
-    dropped: Dropped, folders_are_classes: bool, job: Job
+    dropped: Dropped, folders_are_classes: bool, note: Callable[[str], None], job: Job
 ) -> dict[str | None, list[Example]]:
     """By class name; None is the class that they were dropped on."""
     examples: dict[str | None, list[Example]] = {
         None: [_encoded(dropped.picture)] if dropped.picture else []
     }
+    skipped = Skipped()
     for path in dropped.paths:
         job.check()
-        if not path.is_dir():
-            examples[None] += (
-                [path] if is_image(path.name) and not path.name.startswith("._") else []
-            )
-        elif not folders_are_classes:
-            examples[None] += images_under(path)
-        else:
-            inner = class_folders(path) if len(dropped.paths) == 1 else {}
-            for name, paths in (
-                inner if len(inner) > 1 else {path.name: images_under(path)}
-            ).items():
-                examples.setdefault(name, []).extend(paths)
+        notes: list[str] = []
+        is_data_set = folders_are_classes and len(dropped.paths) == 1 and path.is_dir()
+        if is_data_set and len(inner := class_folders(path, notes.append)) > 1:
+            examples |= {name: [*paths] for name, paths in inner.items()}
+            for line in notes:
+                note(line)
+        elif path.is_dir():
+            name = path.name if folders_are_classes else None
+            examples.setdefault(name, []).extend(images_under(path, skipped))
+        elif not is_image(path.name):
+            skipped.passed_over[path.suffix.lower()] += 1
+        elif not path.name.startswith("._"):
+            examples[None].append(path)
     if not any(examples.values()):
         raise FslError("There are no images in that. Use files such as JPEG, PNG, HEIC or TIFF.")
+    for line in skipped.notes(dropped.paths[0].parent) if dropped.paths else ():
+        note(line)
     return {name: members for name, members in examples.items() if members}
 
 

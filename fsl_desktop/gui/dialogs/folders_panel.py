@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import islice
 
-from PySide6.QtWidgets import QHeaderView, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QFormLayout, QHeaderView, QLineEdit, QTreeWidgetItem, QWidget
 
 from fsl_desktop.gui.dialogs.region_panel import RegionPanel
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import file_dialogs, theme
-from fsl_desktop.gui.widgets.panel import Panel, table
-from fsl_desktop.project import edits
+from fsl_desktop.gui.widgets.panel import Collapsible, Panel, table
+from fsl_desktop.media.find import Skipped
+from fsl_desktop.project import edits, settings
 
 _MOST_LISTED = 2000
 
@@ -28,7 +29,7 @@ class FoldersPanel(Panel):
     ) -> None:
         super().__init__(parent, "Folders")
         self._controller, self._window = controller, parent
-        self.folders, self.problems = table("Folder", "Notes"), table("Cannot be read", "Cause")
+        self.folders, self.problems = table("Folder", "Notes"), table("File", "Problem")
         self.folders.setMaximumHeight(150)
         for each in (self.folders, self.problems):
             each.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
@@ -50,27 +51,41 @@ class FoldersPanel(Panel):
         self._shown: object = None
         controller.changed.connect(self._show)
         actions = theme.row(theme.button("Add folder…", add), None, *self._for_one)
-        self.fill(self.folders, actions, self.problems, self.passed_over, width=720)
+        self.channels = QLineEdit(placeholderText="All. For some, type their numbers: 2, or 4,3,2")
+        self.channels.editingFinished.connect(self._choose_channels)
+        form = QFormLayout()
+        form.addRow("C&hannels", self.channels)
+        tiff = Collapsible("TIFF files with several channels", form)
+        self.fill(self.folders, actions, self.problems, self.passed_over, tiff, width=720)
         self._show()
 
     @property
     def _chosen(self) -> int:
         return self._keys[max(0, self.folders.currentIndex().row())]
 
+    def _choose_channels(self) -> None:
+        if self.channels.isModified():
+            self.channels.setModified(False)
+            self._controller.edit(lambda: settings.choose_channels(self.channels.text()))
+
     def _region(self) -> None:
         RegionPanel(self._controller, self._window, self._chosen).show()
 
     def _show(self) -> None:
         session, project = self._controller.session, self._controller.project
-        state = (project.shown_folders(), session.versions.files, len(session.read_errors))
+        state = (
+            project.shown_folders(),
+            session.versions.files,
+            len(session.read_errors),
+            len(session.blank),
+            project.tones,
+        )
         if state == self._shown:
             return
         self._shown, self._keys = state, list(project.shown_folders())
         self.folders.clear()
         for key, folder in project.shown_folders().items():
-            notes = ["Not found. Plug in its drive, or relink it."] * (
-                key in session.missing_folders
-            )
+            notes = ["Away. Plug in its drive, or relink it."] * (key in session.missing_folders)
             notes += ["Only a region is looked at."] * bool(folder.region)
             QTreeWidgetItem(self.folders, [folder.path, " ".join(notes)]).setToolTip(
                 0, theme.tip(folder.path)
@@ -84,12 +99,16 @@ class FoldersPanel(Panel):
         for key, cause in islice(session.read_errors.items(), _MOST_LISTED):
             if self._controller.table.listed[key] or key in project.decisions:
                 rows.append([project.file_of(key).path, cause])
+        for key in session.blank[:_MOST_LISTED].tolist():
+            rows.append([project.file_of(key).path, "It came out blank, in one flat colour."])
         self.problems.clear()
         for row in sorted(rows):
             QTreeWidgetItem(self.problems, row).setToolTip(1, theme.tip(row[1]))
         self.problems.setVisible(bool(rows))
-        kinds = sum((scan.passed_over for scan in scans), Counter[str]()).most_common(12)
-        counts = ", ".join(f"{count:,} {suffix or 'with no extension'}" for suffix, count in kinds)
-        self.passed_over.setText(f"Passed over, as they are not images: {counts}." if kinds else "")
-        self.passed_over.setVisible(bool(kinds))
+        counts = Skipped(sum((scan.passed_over for scan in scans), Counter[str]())).counts()
+        self.passed_over.setText(
+            f"Passed over, as they are not images: {counts}." if counts else ""
+        )
+        self.passed_over.setVisible(bool(counts))
+        self.channels.setText(project.setting("channels"))
         self.fit_height()

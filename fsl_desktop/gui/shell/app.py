@@ -35,7 +35,8 @@ def run(launch: Launch, first: Callable[[MainWindow], object]) -> int:
     set_up(application)
     window = MainWindow(COMMANDS, launch)
     report_unexpected_errors(window)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # every edit is saved already
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_DFL)  # every edit is saved already
     window.show()
     QTimer.singleShot(50, window, lambda: first(window))
     return application.exec()

@@ -36,6 +36,7 @@ def _button(tip: str, clicked: Callable[[], object]) -> QToolButton:
 
 class StatusLine(QWidget):
     folders_asked = Signal()
+    set_aside_asked = Signal()
     accuracy_asked = Signal()
     model_asked = Signal()
     tuning_asked = Signal()
@@ -50,11 +51,12 @@ class StatusLine(QWidget):
         self.stop = _button("", self._stop_or_resume)
         self.tuning = _button("Open the Fine-tune panel", self.tuning_asked.emit)
         self.problems = _button("See which files, and why", self.folders_asked.emit)
+        self.set_aside = _button("Their pictures have changed", self.set_aside_asked.emit)
         self.accuracy = _button(
             "Estimated on left-out examples. Click for each class", self.accuracy_asked.emit
         )
         self.device = _button("Choose the device and the model", self.model_asked.emit)
-        buttons = (self.tuning, self.problems, self.accuracy, self.device)
+        buttons = (self.tuning, self.set_aside, self.problems, self.accuracy, self.device)
         layout = theme.row(
             self.text, self.bar, self.stop, self.remark, *buttons, margins=(8, 0), spacing=10
         )
@@ -125,10 +127,14 @@ class StatusLine(QWidget):
             )
             + closed,
             "other file" if passed == 1 else "other files": passed,
-            "folder not found": len(controller.session.missing_folders),
+            "blank": len(controller.session.blank),
+            "folder away": len(controller.session.missing_folders),
         }
         self.problems.setText(" · ".join(f"{n:,} {what}" for what, n in problems.items() if n))
         self.problems.setVisible(any(problems.values()))
+        changed = len(controller.session.set_aside)
+        self.set_aside.setText(f"{counted(changed, 'label')} set aside")
+        self.set_aside.setVisible(bool(changed))
         share = accuracy.overall(controller.estimates, len(controller.project.classes))
         self.accuracy.setText(
             "Accuracy not known yet" if share is None else f"About {min(share, 0.99):.0%} right"

@@ -297,6 +297,8 @@ class MainWindow(QMainWindow):
             event.accept()
 
     def dropEvent(self, event: QDropEvent) -> None:
+        from fsl_desktop.media.find import is_image
+
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
         for path in self._openable(event):
@@ -304,7 +306,7 @@ class MainWindow(QMainWindow):
                 self.workspace.add_folder(path)
             elif path.is_dir() or path.suffix.lower() == ".fsl":
                 self.open_path(path)
-            elif path.suffix.lower() in file_dialogs.LABEL_SUFFIXES:
+            elif not is_image(path.name):
                 self.import_labels(path)
             else:
                 target = (

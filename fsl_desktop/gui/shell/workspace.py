@@ -1,7 +1,6 @@
 """One open project: its panes, and what the menus do to it."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +8,6 @@ from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 from fsl_desktop.engine.session import Session
-from fsl_desktop.errors import FslError, cause
 from fsl_desktop.gui import preferences
 from fsl_desktop.gui.browser.browser import Browser
 from fsl_desktop.gui.browser.viewer import Viewer
@@ -18,16 +16,17 @@ from fsl_desktop.gui.dialogs.accept_panel import AcceptPanel
 from fsl_desktop.gui.dialogs.accuracy_panel import AccuracyPanel
 from fsl_desktop.gui.dialogs.compare_panel import ComparePanel
 from fsl_desktop.gui.dialogs.export_panel import ExportPanel
-from fsl_desktop.gui.dialogs.folders_panel import FoldersPanel, relink
-from fsl_desktop.gui.dialogs.model_panel import ModelPanel, choose_model_folder
+from fsl_desktop.gui.dialogs.folders_panel import FoldersPanel
+from fsl_desktop.gui.dialogs.model_panel import ModelPanel
+from fsl_desktop.gui.dialogs.set_aside_panel import SetAsidePanel
 from fsl_desktop.gui.dialogs.tuning_panel import TuningPanel
 from fsl_desktop.gui.inspector.inspector import Inspector
 from fsl_desktop.gui.inspector.plot import Plot
+from fsl_desktop.gui.shell.obstacles import Obstacles
 from fsl_desktop.gui.shell.status import StatusLine
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.state.tuning import Phase, Tuning
 from fsl_desktop.gui.widgets import file_dialogs, theme
-from fsl_desktop.gui.widgets.banner import Banner
 from fsl_desktop.gui.widgets.panel import Panel
 from fsl_desktop.project import edits
 
@@ -48,7 +47,9 @@ class Workspace(QWidget):
             StatusLine(controller),
         )
         self.viewer = Viewer(controller, self.grid)
-        self.obstacle = Banner("problem")  # stays for as long as its cause does
+        self.obstacle = Obstacles(
+            controller, self.show_model, self.show_folders, self.show_set_aside
+        )
         self._middle = QStackedWidget()
         self._middle.addWidget(self.browser)
         self._middle.addWidget(self.viewer)
@@ -66,16 +67,15 @@ class Workspace(QWidget):
         layout = theme.column(self.obstacle, across, spacing=0)
         layout.setStretch(1, 1)
         self.setLayout(layout)
-        self._obstacle: object = None
         for opened in (self.grid.opened, self.inspector.preview.opened, self.viewer.closed):
             opened.connect(self.toggle_viewer)
         self.inspector.bars.clicked.connect(self.labelling.assign)
         self.status.folders_asked.connect(self.show_folders)
+        self.status.set_aside_asked.connect(self.show_set_aside)
         self.status.accuracy_asked.connect(self.show_accuracy)
         self.status.model_asked.connect(self.show_model)
         self.classes.renamed.connect(self._focus_middle)
         controller.asked_to_show.connect(self._show_grid)
-        controller.pumped.connect(self._watch_obstacles)
         self.tuning = Tuning(controller)
         self.tuning.changed.connect(self._show_tuning_state)
         self.status.tuning_asked.connect(self.show_tuning)
@@ -176,6 +176,9 @@ class Workspace(QWidget):
     def show_folders(self) -> None:
         self._open(FoldersPanel, lambda: FoldersPanel(self.controller, self, self.add_folder))
 
+    def show_set_aside(self) -> None:
+        self._open(SetAsidePanel, lambda: SetAsidePanel(self.controller, self))
+
     def show_accuracy(self) -> None:
         self._open(AccuracyPanel, lambda: AccuracyPanel(self.controller, self))
 
@@ -205,35 +208,6 @@ class Workspace(QWidget):
         panel = next((each for each in self.findChildren(kind) if each.isVisible()), None) or make()
         panel.show()
         panel.activateWindow()
-
-    def _watch_obstacles(self) -> None:
-        session = self.controller.session
-        failure, missing = session.reading.failure, sorted(session.missing_folders)
-        if self._obstacle == (state := (failure, missing, session.method_problem)):
-            return
-        self._obstacle = state
-        if failure:
-            self.obstacle.say(
-                str(failure)
-                if isinstance(failure, FslError)
-                else f"The model failed: {cause(failure)}",
-                ("Try again", session.resume_reading),
-                ("Choose model folder…", partial(choose_model_folder, self.controller, self)),
-                ("Model…", self.show_model),
-            )
-        elif missing:
-            self.obstacle.say(
-                f"{self.controller.project.folders[missing[0]].path} cannot be found. "
-                "Its labels are safe. Plug in its drive, or show where it has moved.",
-                ("Relink…", partial(relink, self.controller, self, missing[0])),
-                ("Folders…", self.show_folders),
-            )
-        elif problem := session.method_problem:
-            self.obstacle.say(
-                f"{problem} The default is used instead.", ("Model…", self.show_model)
-            )
-        else:
-            self.obstacle.say("")
 
 
 def _splitter(

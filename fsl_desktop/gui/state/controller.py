@@ -51,7 +51,7 @@ class ProjectController(QObject):
         self.selection: Array = np.zeros(0, int)
         self.current: int | None = None
         self._checked: Fit | None = None
-        self._seen = replace(session.versions)
+        self._seen, self._unreadable = replace(session.versions), 0
         self._timer = QTimer(self, interval=_PUMP_MS)
         self._timer.timeout.connect(self._pump)
         self._timer.start()
@@ -111,8 +111,13 @@ class ProjectController(QObject):
         checked, self._checked = self._checked, self.session.checked_fit
         if seen.edits != self._seen.edits:
             self.edited.emit()
+        unreadable, self._unreadable = self._unreadable, len(self.session.read_errors)
+        if (seen.files, seen.tones) != (
+            self._seen.files,
+            self._seen.tones,
+        ) or self._unreadable < unreadable:
+            self.pictures.drop_outdated()
         if seen.files != self._seen.files:
-            self.pictures.try_missing_again()
             self.listed.emit()
         if seen != self._seen or checked is not self._checked:
             self.changed.emit()

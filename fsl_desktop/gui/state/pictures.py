@@ -34,6 +34,7 @@ class Pictures(QObject):
         self._held: OrderedDict[int, QPixmap] = (
             OrderedDict()
         )  # a null one where there is no picture
+        self._made_from: dict[int, tuple[int, int]] = {}
         self._wanted: dict[int, None] = {}
 
     def thumbnail(self, image: int) -> QPixmap | None:
@@ -56,9 +57,17 @@ class Pictures(QObject):
             else:
                 painter.drawPixmap(fitted(whole.size(), rect), pixmap, whole)
 
-    def try_missing_again(self) -> None:
-        for image in [key for key, pixmap in self._held.items() if pixmap.isNull()]:
-            del self._held[image]
+    def drop_outdated(self) -> None:
+        """Those that were missing, or whose item has another file or other tones by now."""
+        for image in [
+            key
+            for key, pixmap in self._held.items()
+            if pixmap.isNull() or self._made_from[key] != self._source(key)
+        ]:
+            del self._held[image], self._made_from[image]
+
+    def _source(self, image: int) -> tuple[int, int]:
+        return int(self._session.project.items.file[image]), self._session.versions.tones
 
     def large(
         self,
@@ -85,22 +94,29 @@ class Pictures(QObject):
             wanted = [key for key in self._wanted if key not in self._held][:_A_JOB]
             self._wanted.clear()
             work = partial(
-                self._load, {key: PictureSources.of(self._session.project, key) for key in wanted}
+                self._load,
+                {
+                    key: (self._source(key), PictureSources.of(self._session.project, key))
+                    for key in wanted
+                },
             )
             self._small.submit("thumbnails", work, lambda _: self.loaded.emit())
 
-    def _load(self, wanted: dict[int, PictureSources], job: Job) -> None:
+    def _load(self, wanted: dict[int, tuple[tuple[int, int], PictureSources]], job: Job) -> None:
         cache = self._session.thumbnails
-        for key, sources in wanted.items():
-            encoded = cache.get(sources.file.content)
+        for key, (source, sources) in wanted.items():
+            encoded = cache.get(name := sources.file.content + sources.tones.key)
             if not encoded and (picture := sources.picture(THUMBNAIL_SIZE)):
                 encoded = reduced_jpeg(picture, THUMBNAIL_SIZE, 80)
                 if sources.file.content:
-                    cache.put(sources.file.content, encoded)
-            job.post(self._hold, key, to_qimage(decode(encoded).image) if encoded else QImage())
+                    cache.put(name, encoded)
+            job.post(
+                self._hold, key, source, to_qimage(decode(encoded).image) if encoded else QImage()
+            )
 
-    def _hold(self, key: int, image: QImage) -> None:
-        self._held[key] = QPixmap.fromImage(image)
+    def _hold(self, key: int, source: tuple[int, int], image: QImage) -> None:
+        if source == self._source(key):
+            self._held[key], self._made_from[key] = QPixmap.fromImage(image), source
         if len(self._held) > _HELD:
-            self._held.popitem(last=False)
+            del self._made_from[self._held.popitem(last=False)[0]]
         self.loaded.emit()

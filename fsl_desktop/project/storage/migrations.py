@@ -43,8 +43,8 @@ INSERT INTO classes (id, name, colour, description, is_background)
 INSERT INTO folders (id, path, region, shown)
     SELECT DISTINCT folder, x'', '', 0 FROM old_images
     WHERE folder IS NOT NULL AND folder NOT IN (SELECT id FROM folders);
-INSERT INTO files (id, folder, path, size, modified, content, present)
-    SELECT id, folder, path, size, modified, content, present FROM old_images;
+INSERT INTO files (id, folder, path, size, modified, content, present, mark)
+    SELECT id, folder, path, size, modified, content, present, 0 FROM old_images;
 INSERT INTO items (id, file, taken, burst)
     SELECT id, id, taken, burst FROM old_images LEFT JOIN old_decisions USING (id);
 INSERT INTO decisions (item, status, origin, time)

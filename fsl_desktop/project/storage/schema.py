@@ -41,8 +41,9 @@ TABLES = {
     "files": Table(
         _ID,
         {"folder": "INTEGER", "path": _BLOB, "size": _INT, "modified": _INT}
-        | {"content": _TEXT, "present": _INT},
+        | {"content": _TEXT, "present": _INT, "mark": _INT},
     ),
+    "signatures": Table({"file": _INT}, {"signature": _BLOB}),
     "items": Table(_ID, {"file": _INT, "taken": _TEXT, "burst": "INTEGER", "video_time": "REAL"}),
     "decisions": Table(_ITEM, {"status": _TEXT, "origin": _TEXT, "time": _REAL}),
     "labels": Table(

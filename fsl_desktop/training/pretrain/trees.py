@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsl_desktop.errors import FslError
-from fsl_desktop.media.find import class_folders
+from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.training.sampling import by_class
 

@@ -1,0 +1,60 @@
+"""What a session could not use, in sentences, for the commands and the window alike."""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from fsl_desktop.engine.session import Session
+from fsl_desktop.errors import FslError
+from fsl_desktop.support.formatting import counted
+
+_NAMED = 3
+
+
+def problems(session: Session) -> list[str]:
+    """Once it has finished. It has told of unreadable examples already."""
+    project, notes = session.project, []
+    for key, error in sorted(session.read_errors.items()):
+        if key not in project.decisions and session.table.listed[key]:
+            notes.append(f"Cannot read {project.path_of(project.file_of(key))}: {error}")
+    for key, skipped in session.skipped.items():
+        notes += skipped.notes(Path(project.folders[key].path))
+    notes += [away(session, [key]) for key in sorted(session.missing_folders)]
+    if changed := session.set_aside:
+        notes.append(f"{set_aside(session, changed)} The window can restore them.")
+    if gone := [item for item in session.gone.tolist() if item not in changed]:
+        notes.append(f"The folders no longer hold {_some(session, gone, 'labelled image')}.")
+    if len(session.blank):
+        notes.append(blank(session))
+    taught = set(session.training_set.classes.tolist())
+    for key in sorted(project.classes.keys() - taught):
+        notes.append(f"The class “{project.classes[key].name}” has no readable example.")
+    return notes
+
+
+def away(session: Session, folders: Iterable[int]) -> str:
+    paths = " and ".join(session.project.folders[key].path for key in folders)
+    return f"{paths} is away: it cannot be found, or is empty now."
+
+
+def set_aside(session: Session, changed: Collection[int]) -> str:
+    return f"Set aside the labels of {_some(session, changed, 'picture')}, which changed."
+
+
+def blank(session: Session) -> str:
+    return (
+        f"{_some(session, session.blank.tolist(), 'picture')} came out blank, in one flat colour."
+    )
+
+
+def require_folders(session: Session, replaced: Path) -> None:
+    """What is written without a folder may lack much, so it never replaces an earlier result."""
+    if session.missing_folders and replaced.is_file():
+        raise FslError(
+            f"{away(session, sorted(session.missing_folders))} {replaced} was left as it is. "
+            "Plug in its drive, or choose another name."
+        )
+
+
+def _some(session: Session, items: Collection[int], noun: str) -> str:
+    names = [session.project.file_of(item).path for item in list(items)[:_NAMED]]
+    return f"{counted(len(items), noun)} ({', '.join(names + ['…'] * (len(items) > _NAMED))})"
