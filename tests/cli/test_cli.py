@@ -30,7 +30,7 @@ def test_label_writes_a_row_for_every_image_without_a_display(photos, examples, 
     )
     assert done.returncode == 0
     [warning] = done.stderr.splitlines()
-    assert "cut.jpg: image file is truncated" in warning
+    assert "cut.jpg: truncated" in warning
     found = rows(tmp_path / "out.csv")
     assert found.keys() == {path.relative_to(photos).as_posix() for path in before}
     assert list(found["cut.jpg"]) == [

@@ -150,6 +150,14 @@ def test_a_changed_picture_has_its_label_set_aside_and_restored(make_card):
     assert len(card.session.set_aside) == 2
 
 
+def test_a_deleted_pictures_label_does_not_pass_to_a_look_alike(make_card):
+    card = make_card(".jpg")
+    decode(card.files[0]).image.save(card.folder / "next frame.jpg", quality=95)
+    card.labels()
+    card.files[0].unlink()
+    assert "next frame.jpg" not in card.labels()
+
+
 def test_a_fixed_cameras_next_frame_inherits_nothing(make_card):
     card, tags = make_card(".jpg"), Image.Exif()
     scene = decode(card.files[0]).image

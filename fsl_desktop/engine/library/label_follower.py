@@ -182,8 +182,13 @@ class _Search:
             for old in by_stem.get((folder, os.path.splitext(folded(path))[0]), ()):
                 stray = self.strays[old]
                 is_same = folded(path) == folded(stray.file.path) and not stray.is_excluded
-                if is_same or path == stray.file.path or self.table.since[new]:
+                if is_same or path == stray.file.path or self._came_after(old, new):
                     yield old, new
+
+    def _came_after(self, old: int, new: Array | int) -> Array:
+        """A look-alike that was there all along is another picture."""
+        later: Array = self.table.since[new] >= self.table.since[old]
+        return later
 
     def _is_unread_twin(self, old: int, new: int) -> bool:
         """A file that never could be read was still being copied, or was named in another case."""
@@ -209,7 +214,9 @@ class _Search:
         for old, picture in pictures.items():
             job.check()
             gaps = squared_distances(signature.rough(picture[None]), theirs)[0]
+            gaps[~self._came_after(old, arrivals)] = np.inf
             nearest = np.argpartition(gaps, min(_COMPARED, len(gaps)) - 1)[:_COMPARED]
+            nearest = nearest[np.isfinite(gaps[nearest])]
             yield from ((old, new) for new in arrivals[nearest].tolist())
 
     def _limit(self, old: int, new: int, is_namesake: bool) -> float:

@@ -100,7 +100,8 @@ class Export:
         }
 
         tones = project.tones
-        about |= {"ranges": json.dumps(tones.ranges), "channels": json.dumps(tones.channels)}
+        if tones.key:
+            about |= {"ranges": json.dumps(tones.ranges), "channels": json.dumps(tones.channels)}
 
         def write(reporter: Reporter) -> str:
             from fsl_desktop.embedding.runtimes.cpu import prepared_graph

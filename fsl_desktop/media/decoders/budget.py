@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from PIL import Image
+
 from fsl_desktop.errors import UnreadableImage
 
 MAX_PIXELS = 250_000_000
@@ -39,6 +41,8 @@ class Budget:
 
 # Reserved in this order, so that two threads never wait for each other.
 FILES, PIXELS = Budget(150_000_000), Budget(600_000_000)
+# The C library keeps smaller blocks for the thread that freed them, a picture for every core.
+Image.core.set_block_size(64 << 20)
 
 
 def require_size(width: int, height: int) -> None:
