@@ -2,11 +2,11 @@
 
     python benchmarks/finetune.py DOMAIN [--backbone WEIGHTS] [--seeds 0 1 2]
 
-DOMAIN has a subfolder for each class. The images that are not examples are scored.
+DOMAIN has a subfolder for each class. The images that are not examples are scored, and one class
+is left untaught. The tuned model is measured whatever the verdict.
 """
 
 import argparse
-import csv
 import subprocess
 import sys
 import tempfile
@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fsl_desktop import Labeler
 from fsl_desktop.media.class_layout import class_folders
 
 EXAMPLES = 15
@@ -24,19 +25,37 @@ COMMAND = [sys.executable, "-P", "-m", "fsl_desktop"]
 
 def split(domain, root, seed):
     rng = np.random.default_rng(seed)
-    for name, paths in class_folders(domain).items():
+    classes = class_folders(domain)
+    untaught = rng.choice(list(classes))
+    for name, paths in classes.items():
         for place, path in enumerate(rng.permutation(paths)):
-            folder = root / ("examples" if place < EXAMPLES else "photos") / name
+            kind = "untaught" if name == untaught else "examples" if place < EXAMPLES else "photos"
+            folder = root / kind / name
             folder.mkdir(parents=True, exist_ok=True)
             (folder / path.name).symlink_to(path.absolute())
 
 
-def accuracy(root, *options):
-    label = ["label", "photos", "--out", "labels.csv", "--strictness", "0", *options]
-    subprocess.run([*COMMAND, *label], cwd=root, check=True, stdout=subprocess.DEVNULL)
-    with (root / "labels.csv").open() as file:
-        rows = list(csv.DictReader(file))
-    return 100 * np.mean([row["file_name"].split("/")[0] == row["label"] for row in rows])
+def figures(root):
+    """On the photos, and on those of the class that was never taught."""
+    labeler = Labeler.open(root / "p.fsl")
+    said = labeler.predict(sorted(root.glob("photos/*/*")))
+    truth = np.array([each.path.parent.name for each in said])
+    right, named = (
+        truth == [each.label for each in said],
+        np.array([not each.unknown for each in said]),
+    )
+    confidence = np.array([each.confidence for each in said])
+    bins = np.minimum(10 * confidence, 9).astype(int)
+    shares = {
+        "recall": np.mean([right[truth == name].mean() for name in set(truth)]),
+        "named right": right[named].mean(),
+        "kept": named.mean(),
+        "calibration error": np.abs(np.bincount(bins, confidence - right)).sum() / len(said),
+        "untaught caught": np.mean(
+            [each.unknown for each in labeler.predict(root.glob("untaught/*/*"))]
+        ),
+    }
+    return ", ".join(f"{name} {100 * share:.1f}" for name, share in shares.items())
 
 
 def memory(process):
@@ -50,7 +69,7 @@ def memory(process):
 
 def finetune(root, seed):
     started, peak = time.monotonic(), 0
-    command = [*COMMAND, "finetune", "p.fsl", "--seed", str(seed)]
+    command = [*COMMAND, "finetune", "p.fsl", "--force", "--seed", str(seed)]
     with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, text=True) as run:
         while run.poll() is None:
             peak = max(peak, memory(run.pid))
@@ -69,14 +88,19 @@ def main():
     for seed in options.seeds:
         with tempfile.TemporaryDirectory() as scratch:
             split(options.domain, root := Path(scratch), seed)
-            before = accuracy(root, "--examples", "examples", "--save", "p.fsl", *model)
-            report = finetune(root, seed)
-            after = accuracy(root, "--project", "p.fsl")
-        print(
-            f"{options.domain.name} {seed}: {before:.1f} to {after:.1f}. {report}",
-            end="",
-            flush=True,
-        )
+            label = [
+                "label",
+                "photos",
+                "--examples",
+                "examples",
+                "--out",
+                "o.csv",
+                "--save",
+                "p.fsl",
+            ]
+            subprocess.run([*COMMAND, *label, *model], cwd=root, check=True, capture_output=True)
+            print(f"{options.domain.name} {seed} before: {figures(root)}", flush=True)
+            print(f"{finetune(root, seed)}after: {figures(root)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -50,7 +50,13 @@ def main(root, device="cuda"):
     for name in class_folders(root):
         classes = [paths[: SHOTS + OTHERS] for paths in class_folders(root / name).values()]
         pixels = np.stack(
-            [frame(decode(p, backbone.size).image, backbone.size) for each in classes for p in each]
+            [
+                frame(
+                    decode(p, backbone.size).image, backbone.size, keeps_shape=backbone.keeps_shape
+                )
+                for each in classes
+                for p in each
+            ]
         )
         labels = np.repeat(np.arange(len(classes)), [len(each) for each in classes])
         taught = np.concatenate([np.arange(len(each)) < SHOTS for each in classes])

@@ -52,6 +52,7 @@ class Labeler:
         self,
         *,
         backbone: StrPath = backbones.DEFAULT,
+        look: str = backbones.FULL,
         method: str = catalogue.DEFAULT,
         detail: int | None = None,
         channels: Iterable[int] = (),
@@ -62,7 +63,7 @@ class Labeler:
         if not 0 <= strictness <= 1:
             raise FslError("The strictness must be from 0 to 1.")
         self._hardware = Hardware(device, Path(model_folder) if model_folder else None)
-        self._backbone = backbones.resolve(os.fspath(backbone)).at_size(detail)
+        self._backbone = backbones.resolve(os.fspath(backbone), look).at_size(detail)
         self._method, self._strictness = self._backbone.learner(method).entry, strictness
         self._channels = settings.choose_channels(",".join(map(str, channels)))
         self._make_encoder = _reusing_encoders()

@@ -41,7 +41,8 @@ def stage():
     backbone = backbones.resolve()
     (folder := STAGED / "bundled" / backbone.base.name).mkdir(parents=True)
     shutil.copyfile(fetch(backbone.base, None, SILENT), folder / WEIGHTS)
-    (folder / f"{backbone.key}.onnx").write_bytes(prepared_graph(backbone, None, SILENT))
+    for each in (backbones.resolve(look=look) for look in backbones.LOOKS):
+        (folder / f"{each.key}.onnx").write_bytes(prepared_graph(each, None, SILENT))
     reader = QImageReader(str(resource("icon.svg")))
     reader.setScaledSize(reader.size() * (512 / reader.size().width()))
     if not reader.read().save(str(STAGED / "icon.png")):

@@ -11,6 +11,7 @@ class FakeEncoder:
     def __init__(self, backbone, device, gpu):
         self.key, self.size = f"fake{backbone.key}", backbone.size
         self.dimensions, self.batch = backbone.prior.dimensions, 0
+        self.keeps_shape = backbone.keeps_shape
         self._device, self._gpu = device, gpu
         rng = np.random.default_rng(device == "cpu")
         self._projection = rng.standard_normal((7 * 7 * 3, self.dimensions))

@@ -135,6 +135,11 @@ def _model_options(parser: argparse.ArgumentParser) -> None:
         help="dinov2-small (default), dinov2-base, conv4-omniglot, pixels, timm/NAME, "
         "or a file from `train`",
     )
+    model.add_argument(
+        "--look",
+        choices=["full", "quick"],
+        help="full (default) is more accurate, quick twice as fast",
+    )
     model.add_argument("--method", choices=METHODS, metavar="NAME", help=", ".join(METHODS))
     model.add_argument("--detail", type=int, metavar="PIXELS", help="input side, 112 to 448")
     _hardware_options(parser)

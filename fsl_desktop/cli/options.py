@@ -18,12 +18,16 @@ def hardware(options: Namespace) -> Hardware:
 
 
 def backbone(options: Namespace) -> Backbone:
-    return backbones.resolve(options.backbone or backbones.DEFAULT).at_size(options.detail)
+    return backbones.resolve(
+        options.backbone or backbones.DEFAULT, options.look or backbones.FULL
+    ).at_size(options.detail)
 
 
 def choose_model(project: Project, options: Namespace) -> None:
     if options.backbone:
         project.apply(settings.choose_backbone(project, options.backbone))
+    if options.look:
+        project.apply(settings.choose_look(project, options.look))
     if options.detail is not None:
         project.apply(settings.choose_detail(project, options.detail))
     if getattr(options, "channels", None) is not None:

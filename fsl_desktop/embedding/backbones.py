@@ -2,31 +2,34 @@
 
 import hashlib
 import json
-import math
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 
-from fsl_desktop.embedding.views import VIEWS
+from fsl_desktop.embedding.views import FULL_VIEWS, VIEWS
 from fsl_desktop.errors import FslError, cause
 from fsl_desktop.methods import catalogue
+from fsl_desktop.methods.adaptive.view_gate import SIGNS
 from fsl_desktop.methods.base import Prior
 from fsl_desktop.methods.learner import Learner
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.paths import resource
 
 DEFAULT = "dinov2-small"
+QUICK, FULL = "quick", "full"
+LOOKS = (FULL, QUICK)
+_FULL_SIZE = 224
 MIN_SIZE, MAX_SIZE = 112, 448
 _MAX_WEIGHTS_BYTES = 500_000_000
 # Raise this with any change to decoding, framing, pooling or quantising, to retire the cache.
 _PIPELINE = 1
 _METADATA_KEY = "fsl-desktop"
-_WEIGHTS_VERSION = 1
+_WEIGHTS_VERSION = 2
 _METHOD = "method."
 
 
@@ -41,6 +44,7 @@ class Checkpoint:
     revision: str = "main"
     sha256: str = ""
     trained_part: str = ""  # its file under resources/
+    full_part: str = ""  # the same for the full look, which only DINOv2 has
 
     @property
     def is_dino(self) -> bool:
@@ -65,6 +69,7 @@ CHECKPOINTS = {
             revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
             sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
             trained_part="dinov2-small-episodic.safetensors",
+            full_part="dinov2-small-full.safetensors",
         ),
         Checkpoint(
             name="dinov2-base",
@@ -86,6 +91,16 @@ UNTRAINED_PRIOR = Prior(
     shrinkage=0.12,
     noise_share=0.6,
 )
+FULL_PRIOR = replace(
+    UNTRAINED_PRIOR,
+    view_sizes=tuple(view.size for view in FULL_VIEWS),
+    view_weights=tuple(view.weight for view in FULL_VIEWS),
+    view_pull=0.08,
+    lasting_folder_share=0.35,
+    log_sharpness=-0.25,
+    novelty_shift=-0.0125,
+    few_class_shift=-0.35,
+)
 
 
 @dataclass(frozen=True)
@@ -95,6 +110,7 @@ class Backbone:
     trained: bytes = b""  # a safetensors file; empty where the head is untrained
     prior: Prior = UNTRAINED_PRIOR
     tuned_on: frozenset[str] = frozenset()  # the content hashes of a fine-tuning's images
+    keeps_shape: bool = False  # see `framing.frame`
 
     def __repr__(self) -> str:
         return f"Backbone({self.base.name}, {self.size})"
@@ -128,10 +144,17 @@ class Backbone:
         """Changes with anything that changes the embeddings, but for the runtime."""
         base = self.base
         source = f"{_PIPELINE} {base.repository or base.architecture} {base.revision} {self.size}"
+        source += " keeps shape" * self.keeps_shape
         digest = hashlib.sha256(source.encode())
         for name, tensor in sorted(self.tensors.items()):
             digest.update(name.encode() + tensor.tobytes())
         return digest.hexdigest()[:16]
+
+    @property
+    def untrained(self) -> "Backbone":
+        is_full = self.prior.view_sizes == FULL_PRIOR.view_sizes
+        prior = FULL_PRIOR if is_full else self.base.untrained_prior
+        return replace(self, trained=b"", prior=prior, tuned_on=frozenset())
 
     def at_size(self, size: int | None) -> "Backbone":
         if size is None or size == self.size:
@@ -155,8 +178,10 @@ def checkpoint(name: str) -> Checkpoint:
     )
 
 
-def resolve(choice: str | Path = DEFAULT) -> Backbone:
-    """A backbone by name, or from a file of trained weights."""
+def resolve(choice: str | Path = DEFAULT, look: str = FULL) -> Backbone:
+    """A backbone by name, or from a file of trained weights. Only DINOv2 by name has two looks."""
+    if look not in LOOKS:
+        raise FslError(f"Unknown look “{look}”. Choose from {', '.join(LOOKS)}.")
     path = Path(choice)
     if str(choice) not in CHECKPOINTS and (path.suffix == ".safetensors" or path.is_file()):
         try:
@@ -166,8 +191,11 @@ def resolve(choice: str | Path = DEFAULT) -> Backbone:
         except OSError as error:
             raise FslError(f"Cannot read {path}: {cause(error)}.") from error
     base = checkpoint(str(choice))
-    if base.trained_part:
-        return from_weights(resource(base.trained_part).read_bytes(), base.trained_part)
+    is_full = base.is_dino and look == FULL
+    if part := base.full_part if is_full else base.trained_part:
+        return from_weights(resource(part).read_bytes(), part)
+    if is_full:
+        return Backbone(base, _FULL_SIZE, prior=FULL_PRIOR, keeps_shape=True)
     return Backbone(base, base.size, prior=base.untrained_prior)
 
 
@@ -180,19 +208,23 @@ def from_weights(weights: bytes, name: str) -> Backbone:
             raise FslError(f"{name} was written by a newer fsl-desktop. Upgrade to use it.")
         lists = {k: tuple(v) for k, v in about["prior"].items() if isinstance(v, list)}
         prior = Prior(**about["prior"] | lists)
-        positive = (*prior.view_weights, prior.shrinkage)
+        positive = (*prior.view_weights, prior.shrinkage, prior.view_pull)
         base = checkpoint(about["base"])
-        sizes = base.untrained_prior.view_sizes
-        if prior.view_sizes != sizes or len(prior.view_weights) != len(sizes):
+        layouts = [base.untrained_prior.view_sizes] + [FULL_PRIOR.view_sizes] * base.is_dino
+        if prior.view_sizes not in layouts or len(prior.view_weights) != len(prior.view_sizes):
             raise ValueError("other views")
+        if (len(prior.gate), len(prior.gate_usual)) not in (
+            (0, 0),
+            (SIGNS, len(VIEWS) * (not prior.is_raw)),
+        ):
+            raise ValueError("another gate")
         if len(prior.centre) not in (0, prior.dimensions):
             raise ValueError("another centre")
-        if min(positive) <= 0 or not math.isfinite(
-            sum(positive) + prior.noise_share + sum(prior.centre)
-        ):
+        if min(positive) <= 0 or not np.isfinite(np.hstack(astuple(prior))).all():
             raise ValueError("impossible settings")
         tuned_on = frozenset(about.get("tuned on", ()))
-        return Backbone(base, base.size, weights, prior, tuned_on).at_size(int(about["size"]))
+        sized = Backbone(base, base.size, weights, prior, tuned_on).at_size(int(about["size"]))
+        return replace(sized, keeps_shape=base.is_dino and bool(about.get("keeps shape")))
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise FslError(f"{name} is not a file of weights from `fsl-desktop train`.") from error
 
@@ -202,6 +234,7 @@ def with_weights(backbone: Backbone, tensors: dict[str, Array], prior: Prior) ->
         "version": _WEIGHTS_VERSION,
         "base": backbone.base.name,
         "size": backbone.size,
+        "keeps shape": backbone.keeps_shape,
         "prior": asdict(prior),
         "tuned on": sorted(backbone.tuned_on),
     }

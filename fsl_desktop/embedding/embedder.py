@@ -108,7 +108,7 @@ class Embedder:
         except UnreadableImage as error:
             return EmbeddingResult(request, error=str(error))
         image, its_signature = picture.image, signature(picture.image)
-        pixels = frame(image, size, request.region)
+        pixels = frame(image, size, request.region, self.encoder.keeps_shape)
         decoded = _Decoded(
             result, picture.taken, its_signature, is_blank(image, its_signature), pixels
         )

@@ -51,6 +51,7 @@ class Encoder(Protocol):
 
     key: str  # changes with anything that changes the embeddings, but for the runtime
     size: int
+    keeps_shape: bool
     dimensions: int
 
     @property
@@ -83,6 +84,7 @@ class BackboneEncoder:
             backbone.size,
             backbone.prior.dimensions,
         )
+        self.keeps_shape = backbone.keeps_shape
         self._backbone, self._hardware = backbone, hardware
         self._device = ""
         self._network: _Network | None = None

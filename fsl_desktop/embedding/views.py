@@ -30,3 +30,9 @@ VIEWS = (
     View("grid", 3, 216, 0.04),
     View("grid", 2, 216, 0.04),
 )
+# The full look keeps the class token whole, so that it knows all that plain DINOv2 does.
+FULL_VIEWS = (
+    View("token", 3, 384, 0.45),
+    View("centre", 3, 256, 0.15),
+    *(view._replace(weight=0.8 * view.weight) for view in VIEWS[2:]),
+)

@@ -16,6 +16,7 @@ from fsl_desktop.embedding.encoder import BackboneEncoder, GpuFailed, Hardware, 
 from fsl_desktop.engine.jobs.workers import Mailbox, Worker
 from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.learning.fitter import Fitter
+from fsl_desktop.engine.learning.second_look import SecondLook
 from fsl_desktop.engine.learning.spot_checker import SpotChecker
 from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.engine.library.folder_scanner import FolderScanner
@@ -87,7 +88,8 @@ class Session:
         self._mailbox, self._is_closed = Mailbox(), False
         self._workers: weakref.WeakSet[Worker] = weakref.WeakSet()
         self._failure: Exception | None = None
-        self._when_final: list[Callable[[], object]] = []
+        self._when_final: list[tuple[Callable[[], object], bool]] = []
+        self._second_look: SecondLook | None = None
         self._choose_candidate: Callable[[], None] = lambda: None
         self._method = settings.method(project)
         try:
@@ -222,7 +224,8 @@ class Session:
         self._encoders.working.favour(self._fitter.visible)
 
     def pause_reading(self) -> None:
-        self._encoders.working.pause()
+        for embeddings in self._encoders.all:
+            embeddings.pause()
 
     def resume_reading(self) -> None:
         for embeddings in self._encoders.all:
@@ -270,6 +273,17 @@ class Session:
     def fit(self) -> Fit | None:
         return self._fitter.fit
 
+    def scorer_of(self, item: int | None) -> tuple[Fit | None, Vectors]:
+        """The fit and the embeddings behind an item's answer."""
+        if item and (second := self._second_look) and self.table.is_improved[item]:
+            return second.fit, second.embeddings.vectors
+        return self.fit, self.vectors
+
+    @property
+    def is_improving(self) -> bool:
+        """Whether the answers are not yet all from the project's own model."""
+        return self._encoders.coming is not None
+
     @property
     def checked_fit(self) -> Fit | None:
         """The last thorough fit, which has the left-out results."""
@@ -293,9 +307,9 @@ class Session:
         """Whether the scores take in every label given so far, if only by a quick fit."""
         return self._fitter.is_current
 
-    def when_final(self, action: Callable[[], object]) -> None:
-        """Call it from a pump, once the scores are the thorough fit's."""
-        self._when_final.append(action)
+    def when_final(self, action: Callable[[], object], improved: bool = False) -> None:
+        """Call it from a pump, once the scores are the thorough fit's, and `improved` if asked."""
+        self._when_final.append((action, improved))
 
     def require_fit(self) -> Fit:
         if self.fit is None:
@@ -347,16 +361,24 @@ class Session:
         if encoders.has_candidate and encoders.working.is_done and not self.is_listing:
             self._autosave.guarded(self._choose_candidate)
         encoders.step(self.notices.warn)
+        if self._mode is Mode.WINDOW:
+            encoders.consider_first_look()
         self._sync()
+        if self._second_look:
+            self._second_look.step(self._fitter.visible, encoders.serving.is_done)
         self._watch_pictures()
         all_read = self.all_read and not self._follower.busy
-        if self._when_final:
+        due = [each for each in self._when_final if not (each[1] and self.is_improving)]
+        if due:
             self._fitter.hurry()
         self._fitter.step(encoders.serving, all_read, self._mode is Mode.WINDOW)
         if self._saves:
-            self._autosave.step(encoders.serving, self.training_set, all_read)
-        while self._when_final and self._fitter.is_final(all_read):
-            self._when_final.pop(0)()
+            self._autosave.step(
+                encoders.serving, self.training_set, all_read and not self.is_improving
+            )
+        if due and self._fitter.is_final(all_read):
+            self._when_final.remove(due[0])
+            due[0][0]()
 
     def finish(self, reporter: Reporter = SILENT) -> None:
         """Pump until nothing is left to do, and raise the first failure."""
@@ -403,7 +425,8 @@ class Session:
 
     @property
     def _predictions_key(self) -> str:
-        return f"{self.project.setting('id')} {self.backbone.key}"
+        own = self._encoders.coming or self._encoders.serving
+        return f"{self.project.setting('id')} {own.backbone.key}"
 
     def _start_embeddings(self, backbone: Backbone, hardware: Hardware) -> ItemEmbeddings:
         thumbnails = self.thumbnails if self._mode is Mode.WINDOW else None
@@ -465,6 +488,7 @@ class Session:
             self._autosave.archiver.consider(touched[self.table.are_examples(touched)])
             self._encoders.want(touched, self.missing_folders)
         self._archive(touched)
+        self._follow_second_look(touched)
         if self.versions.model != self._encoders.swaps:
             self.versions.model = self._encoders.swaps
             self._fitter.start_over()
@@ -473,6 +497,22 @@ class Session:
         if len(changed) or len(touched):
             self._fitter.notice(changed)
             self._count_scores()
+
+    def _follow_second_look(self, touched: Array) -> None:
+        second, coming = (
+            self._second_look,
+            self._encoders.coming if self._mode is Mode.WINDOW else None,
+        )
+        if second and second.embeddings is not coming:
+            second.close()
+            self._second_look = second = None
+            self._fitter.fit_again()
+        if second and len(touched):
+            second.update(touched)
+        elif coming and not second:
+            self._second_look = SecondLook(
+                self.project, self.table, coming, self.worker("second fit"), self._count_scores
+            )
 
     def _archive(self, touched: Array) -> None:
         project, table, autosave = self.project, self.table, self._autosave

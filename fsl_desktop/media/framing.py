@@ -1,9 +1,10 @@
 """From a picture to the square that the model sees.
 
-The whole region is squeezed in and nothing is cropped, so a defect at the edge is kept. The
-backbone pools the centre apart from the whole, which serves centred subjects.
+Nothing is cropped, so a defect at the edge is kept. Either the whole region is squeezed evenly, or
+its middle keeps its shape and the two ends take up the squeeze.
 """
 
+import itertools
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,6 +15,8 @@ from PIL import Image
 
 from fsl_desktop.support.arrays import Array
 
+MOST_KEPT_ASPECT = 4 / 3  # a longer picture's middle is squeezed by what is left over
+_BICUBIC = Image.Resampling.BICUBIC
 FINGERPRINT_SIDE = 32
 FINGERPRINT_BYTES = FINGERPRINT_SIDE**2
 
@@ -55,10 +58,35 @@ class Region(NamedTuple):
 WHOLE = Region()
 
 
-def frame(image: Image.Image, size: int, region: Region = WHOLE) -> Array:
+def frame(
+    image: Image.Image, size: int, region: Region = WHOLE, keeps_shape: bool = False
+) -> Array:
     """(size, size, 3) uint8."""
-    box = region.box(*image.size)
-    return np.asarray(image.resize((size, size), Image.Resampling.BICUBIC, box, reducing_gap=3))
+    box = left, top, right, bottom = region.box(*image.size)
+    width, height = right - left, bottom - top
+    if not keeps_shape or width == height:
+        return np.asarray(image.resize((size, size), _BICUBIC, box, reducing_gap=3))
+    if height > width:
+        turned = Region(region.top, region.left, region.bottom, region.right)
+        return (
+            frame(image.transpose(Image.Transpose.TRANSPOSE), size, turned, True)
+            .swapaxes(0, 1)
+            .copy()
+        )
+    margin = margin_of(size)
+    end = width * (1 - (1 - 2 * margin / size) / min(width / height, MOST_KEPT_ASPECT)) / 2
+    cuts = itertools.pairwise((left, left + end, right - end, right))
+    strips = [
+        np.asarray(image.resize((pixels, image.height), _BICUBIC, (start, 0, stop, image.height)))
+        for (start, stop), pixels in zip(cuts, (margin, size - 2 * margin, margin), strict=True)
+    ]
+    narrow = Image.fromarray(np.concatenate(strips, 1))
+    return np.asarray(narrow.resize((size, size), _BICUBIC, (0, top, size, bottom)))
+
+
+def margin_of(size: int) -> int:
+    """The pixels at each end that take up the squeeze."""
+    return size // 8
 
 
 def fingerprint(pixels: Array) -> Array:

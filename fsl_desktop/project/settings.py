@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.backbones import Backbone
@@ -19,10 +20,19 @@ from fsl_desktop.support.formatting import valid_text
 _TUNED, _AWAITED = "tuned weights", "awaited weights"
 
 
-def model_choice(project: Project) -> tuple[str, ...]:
+class ModelChoice(NamedTuple):
+    name: str
+    weights: str
+    detail: str
+    look: str  # format 1 had only the quick one
+    tuned: str
+
+
+def model_choice(project: Project) -> ModelChoice:
     """Equal for as long as `backbone` would be."""
     name = project.setting("backbone", backbones.DEFAULT)
-    return name, *(project.setting(each) for each in ("weights", "detail", _TUNED))
+    weights, detail, tuned = map(project.setting, ("weights", "detail", _TUNED))
+    return ModelChoice(name, weights, detail, project.setting("look", backbones.QUICK), tuned)
 
 
 def backbone(project: Project) -> Backbone:
@@ -34,11 +44,11 @@ def untuned_backbone(project: Project) -> Backbone:
 
 
 def _backbone(project: Project, weights: str) -> Backbone:
-    name, _, detail, _ = model_choice(project)
+    name, _, detail, look, _ = model_choice(project)
     if weights:
         chosen = backbones.from_weights(project.store.value("weights", weights) or b"", name)
     else:  # through `checkpoint`, so that someone else's project cannot name a file here
-        chosen = backbones.resolve(backbones.checkpoint(name).name)
+        chosen = backbones.resolve(backbones.checkpoint(name).name, look)
     return chosen.at_size(int(detail) if detail else None)
 
 
@@ -68,6 +78,35 @@ def use_model(chosen: Backbone, method: str = catalogue.DEFAULT) -> Edit:
     values = {"backbone": chosen.base.name, "weights": next(iter(weights), "")}
     edit = change_settings("", values | {"detail": str(chosen.size), "method": method})
     return Edit("change model", {**edit.tables, "weights": weights})
+
+
+def has_looks(project: Project) -> bool:
+    name, weights, *_ = model_choice(project)
+    return not weights and name in backbones.CHECKPOINTS and backbones.CHECKPOINTS[name].is_dino
+
+
+def choose_look(project: Project, look: str) -> Edit:
+    """A fine-tuning belongs to the look that it was made with."""
+    is_same = look == model_choice(project).look or not has_looks(project)
+    return change_settings(
+        "change look", {"look": look} | ({} if is_same else {_TUNED: "", _AWAITED: ""})
+    )
+
+
+def can_upgrade(project: Project) -> bool:
+    """Whether it has the quick look only because it is older than the full one."""
+    return has_looks(project) and not (project.setting("look") or is_tuned(project))
+
+
+def first_look(project: Project) -> Backbone | None:
+    """The quick look, if it can answer until the project's own model has read the images."""
+    choice = model_choice(project)
+    is_usual = has_looks(project) and not choice.tuned and method(project) == catalogue.DEFAULT
+    return (
+        backbones.resolve(choice.name, backbones.QUICK)
+        if is_usual and choice.look == backbones.FULL
+        else None
+    )
 
 
 def is_tuned(project: Project) -> bool:

@@ -147,3 +147,16 @@ def test_an_exclusion_follows_a_rename_but_does_not_pass_to_a_copy(session, phot
 def test_relinking_to_an_unrelated_folder_is_refused(session, examples):
     with pytest.raises(FslError, match="images are not in"):
         edits.relink_folder(session.project, 1, examples)
+
+
+def test_a_lone_class_shows_likeness_and_not_certainty(photos, examples):
+    project = Project.new()
+    project.apply(edits.add_folder(project, photos))
+    project.apply(edits.add_examples(project, {"Oak": sorted((examples / "Oak").iterdir())}))
+    project.apply(settings.choose_strictness(0))
+    with Session(project, Hardware(), Mode.COMMAND) as session:
+        session.finish()
+        rows = sorted(Results(session).rows(), key=lambda row: -row.confidence)
+        assert {kind_of(row.file_name) for row in rows[:7]} == {"Oak"}
+        assert rows[-1].confidence < 0.5 < rows[0].confidence < 1
+        assert 0 < len(session.spot_checker.candidates(rows[6].confidence, None)) <= 7

@@ -243,11 +243,17 @@ def test_nothing_is_overwritten_and_a_cancel_leaves_nothing(session, photos, exa
     assert sorted(tmp_path.rglob("*")) == before
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (32, 40), (154, 154), (216, 288), (300, 400)])
-def test_the_graph_frames_a_picture_to_the_last_level(shape):
+@pytest.mark.parametrize(
+    "shape", [(1, 1), (32, 40), (154, 154), (216, 288), (300, 400), (500, 200)]
+)
+@pytest.mark.parametrize(("size", "keeps_shape"), [(154, False), (224, True)])
+def test_the_graph_frames_a_picture_to_the_last_level(shape, size, keeps_shape):
     pixels = np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)
-    graph = onnxruntime.InferenceSession(framing_graph(Region(), 154, 10, 23).SerializeToString())
-    assert (graph.run(None, {"image": pixels})[0][0] == frame(Image.fromarray(pixels), 154)).all()
+    graph = onnxruntime.InferenceSession(
+        framing_graph(Region(), size, keeps_shape, 10, 23).SerializeToString()
+    )
+    framed = frame(Image.fromarray(pixels), size, keeps_shape=keeps_shape)
+    assert (graph.run(None, {"image": pixels})[0][0] == framed).all()
 
 
 def test_the_exported_model_answers_as_the_project_does(session, leaves, tmp_path):

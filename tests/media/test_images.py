@@ -108,3 +108,15 @@ def test_every_format_sample_is_read_and_upright(shared):
     assert {decode(path, 154).image.mode for path in paths} == {"RGB"}
     turned = [frame(decode(p).image, 16).astype(int) for p in images_under(root / "orientation")]
     assert max(np.abs(each - turned[0]).mean() for each in turned) < 5
+
+
+@pytest.mark.parametrize("shape", [(400, 300), (300, 400)])
+def test_the_full_look_keeps_the_middles_shape_and_the_edges(shape):
+    image = Image.new("RGB", shape)
+    left, top = shape[0] // 2 - 90, shape[1] // 2 - 90
+    image.paste("white", (left, top, left + 180, top + 180))
+    image.paste("red", (0, 0, 8, 8))
+    pixels = frame(image, 224, keeps_shape=True)
+    square = pixels[..., 1] > 127
+    assert square.any(0).sum() == square.any(1).sum() == 134
+    assert pixels[0, 0, 0] > 200

@@ -1,4 +1,5 @@
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import onnxruntime
@@ -15,12 +16,16 @@ from fsl_desktop.engine.tuning import model_swap
 from fsl_desktop.media import drawn
 from fsl_desktop.media.decode import reduced_jpeg
 from fsl_desktop.media.framing import WHOLE
+from fsl_desktop.methods.adaptive import classifier as adaptive
+from fsl_desktop.methods.base import Task
 from fsl_desktop.project import edits, settings
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import File
 from fsl_desktop.project.sources import PictureSources
+from fsl_desktop.support.arrays import unit
 from fsl_desktop.training import holdout
 from fsl_desktop.training.finetune import trainer
+from fsl_desktop.training.finetune.calibration import HeldOutScores
 from fsl_desktop.training.finetune.plan import FOLDS, Goal, Labelled, Point, TuningRecipe, Verdict
 from fsl_desktop.training.holdout import Paired
 
@@ -36,11 +41,48 @@ def test_recall_counts_classes_alike_and_copies_once():
 
 
 @pytest.mark.parametrize(
-    ("fixed", "broken", "wins"), [(2, 0, False), (3, 0, True), (12, 9, False), (12, 3, True)]
+    ("fixed", "broken", "wins"), [(4, 0, False), (7, 0, True), (12, 6, False), (14, 3, True)]
 )
-def test_a_win_takes_two_points_and_a_standard_error(fixed, broken, wins):
+def test_a_win_takes_two_points_and_more_than_chance_gives(fixed, broken, wins):
     places = np.arange(150)
     assert Paired.of(places % 2, places, places >= fixed, places < 150 - broken).wins == wins
+
+
+@pytest.mark.parametrize("count", [20, 45, 150])
+@pytest.mark.parametrize("changed", [0.05, 0.2, 0.5])
+def test_a_model_that_is_no_better_wins_at_most_one_time_in_twenty(count, changed):
+    """Labels come in groups that change together, and each fold's training has its own luck."""
+    rng, wins = np.random.default_rng(count), 0
+    for _ in range(300):
+        groups = np.repeat(np.arange(count), rng.integers(1, 4, count))
+        luck = rng.normal(0.5, 0.05, FOLDS)[np.arange(count) % FOLDS]
+        differs, is_better = rng.random(count) < changed, rng.random(count) < luck
+        before, after = ~(differs & is_better), ~(differs & ~is_better)
+        wins += Paired.of(groups % 4, groups, before[groups], after[groups]).wins
+    assert wins <= 15
+
+
+def test_pictures_of_one_object_stay_on_one_side():
+    rng = np.random.default_rng(0)
+    objects = rng.permutation(np.repeat(np.arange(24), 3))
+    points = unit(rng.standard_normal((24, 200))[objects] + 0.4 * rng.standard_normal((72, 200)))
+    groups = holdout.subject_groups(points, objects % 2, np.arange(72))
+    assert len(set(zip(groups, objects, strict=True))) == len(set(groups)) == 24
+    masks = holdout.folds_of_unlike(points, objects % 2, groups, FOLDS)
+    assert [len(set(objects[out])) for out in masks] == [8, 8, 8]
+
+
+def test_a_tuned_model_is_calibrated_on_labels_that_it_did_not_train_on():
+    rng, labels, out = np.random.default_rng(0), np.arange(600) % 3, np.arange(600) >= 45
+    prior, means = backbones.resolve("conv4").prior, 0.3 * rng.standard_normal((3, 64))
+    untuned = (means[labels] + rng.standard_normal((600, 64))).astype(np.float32)
+    tuned = np.where(out[:, None], untuned, means[labels] + 0.4 * (untuned - means[labels]))
+    (scores := HeldOutScores(prior)).add(untuned[:200], tuned[:200], labels[:200], out[:200])
+    task = replace(Task.of(tuned[~out], labels[~out]), unbiased=np.zeros(45, bool))
+    probabilities, novelty = adaptive.fit(task, scores.calibrated()).score(tuned[200:])
+    right = probabilities.argmax(1) == labels[200:]
+    assert probabilities.max(1).mean() == pytest.approx(right.mean(), abs=0.04)
+    assert 0.03 < np.mean(novelty > 1) < 0.3
 
 
 def test_folds_keep_groups_whole_and_every_class_in():
@@ -68,7 +110,9 @@ def pictures():
 
 
 def tune(pictures, labels, groups=None, **recipe):
-    labelled = Labelled(pictures, labels, np.arange(len(labels)) if groups is None else groups)
+    labelled = Labelled(
+        pictures, labels, np.arange(len(labels)) if groups is None else groups, np.eye(len(labels))
+    )
     start, recipe = backbones.resolve(SMALL), TuningRecipe(**recipe)
     events = list(trainer.finetune(start, None, "prototypical", labelled, recipe, Goal.WIN, "cpu"))
     return ([each for each in events if isinstance(each, k)] for k in (Point, Verdict, Backbone))
@@ -98,7 +142,7 @@ def test_a_win_is_found_on_held_out_labels_and_then_all_are_trained_on(pictures,
 
 
 def test_without_a_win_or_enough_labels_there_is_no_model(pictures):
-    _, [harmed], models = tune(pictures, np.arange(72) % 3, rate=1e-9, episodes=3)
+    _, [harmed], models = tune(pictures, np.arange(72) // 24, rate=1e-9, episodes=3)
     assert str(harmed).startswith("No win.")
     assert not models
     points, [few], models = tune(pictures, np.arange(72) % 3, np.arange(72) % 6)

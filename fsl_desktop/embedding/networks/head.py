@@ -74,7 +74,7 @@ class StagePooling(nn.Module):
 class Head(nn.Module):
     """Untrained, its projections are random rotations, the same on every computer."""
 
-    def __init__(self, widths: Sequence[int]) -> None:
+    def __init__(self, widths: Sequence[int], sizes: Sequence[int]) -> None:
         super().__init__()
         self.stages = nn.ModuleList(
             StagePooling([view for view in VIEWS if view.stage == stage], width)
@@ -82,9 +82,9 @@ class Head(nn.Module):
         )
         generator = torch.Generator().manual_seed(0)
         self.projections = nn.ParameterList()
-        for view in VIEWS:
+        for view, size in zip(VIEWS, sizes, strict=True):
             pools = GRID_SIDE**2 if view.kind == "grid" else 1
-            rotation = torch.empty(widths[view.stage], view.size)
+            rotation = torch.empty(widths[view.stage], size)
             nn.init.orthogonal_(rotation, generator=generator)
             self.projections.append(torch.stack(rotation.chunk(pools, 1)))
 
@@ -94,5 +94,8 @@ class Head(nn.Module):
 
     def forward(self, stages: Sequence[Tensor]) -> Tensor:
         """Each stage's tokens to (n, dimensions): the views side by side, not yet centred."""
-        views = zip(self.pool(stages), self.projections, strict=True)
+        return self.project(self.pool(stages))
+
+    def project(self, pooled: Sequence[Tensor]) -> Tensor:
+        views = zip(pooled, self.projections, strict=True)
         return torch.cat([(v.transpose(0, 1) @ p).transpose(0, 1).flatten(1) for v, p in views], 1)

@@ -84,11 +84,12 @@ def _tokens(features: Tensor) -> Tensor:
 
 
 class Network(nn.Module):
-    def __init__(self, trunk: Trunk, size: int) -> None:
+    def __init__(self, trunk: Trunk, backbone: Backbone) -> None:
         super().__init__()
         self.trunk = trunk.eval()
         with torch.no_grad():
-            self.head = Head([tokens.shape[2] for tokens in trunk(blank(size))])
+            widths = [tokens.shape[2] for tokens in trunk(blank(backbone.size))]
+        self.head = Head(widths, backbone.prior.view_sizes)
 
     def forward(self, pixels: Tensor) -> Tensor:
         embeddings: Tensor = self.head(self.trunk(pixels))
@@ -105,7 +106,7 @@ def build(backbone: Backbone, weights: Path | None) -> Network | Conv4 | Pixels:
     try:
         network: Network | Conv4 | Pixels
         if weights:
-            network = Network(_trunk(backbone, safetensors.torch.load_file(weights)), backbone.size)
+            network = Network(_trunk(backbone, safetensors.torch.load_file(weights)), backbone)
         else:
             with torch.random.fork_rng([]):
                 torch.manual_seed(0)  # untrained, it must still be the same network every time

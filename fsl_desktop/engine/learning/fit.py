@@ -8,6 +8,7 @@ import numpy as np
 
 from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.engine.vectors.vectors import Vectors
+from fsl_desktop.methods.adaptive.calibration import likeness
 from fsl_desktop.methods.base import Classifier, LeftOut
 from fsl_desktop.review import accuracy
 from fsl_desktop.support.arrays import Array, chunks
@@ -46,6 +47,8 @@ class Fit:
         rows, columns = np.arange(len(items)), probabilities.argmax(1)
         best = probabilities[rows, columns]
         probabilities[rows, columns] = 0  # a lone class has a runner-up of 0
+        if len(self.classes) == 1:  # its probability is always 1, which would read as certainty
+            best = likeness(novelty)
         return {
             "scored_by": self.number,
             "guess": self.classes[columns],

@@ -200,6 +200,10 @@ class Fitter:
         self._record(items, columns)
 
     def _record(self, items: Array, columns: dict[str, Any]) -> None:
+        if (improved := self._table.is_improved[items]).any():
+            self._table.put(items, scored_by=columns["scored_by"])
+            items = items[~improved]
+            columns = {n: v[~improved] for n, v in columns.items() if n != "scored_by"}
         self._table.set(items, **columns)
         if time.monotonic() > self._shown_at + _SHOWN_EVERY:
             self._announce()

@@ -30,7 +30,9 @@ class LiveModel:
 
     def answer(self, seen: Frame) -> "LiveAnswer":
         """By the same steps as for a file."""
-        pixels = frame(Image.fromarray(seen.pixels), self.encoder.size, self.region)
+        pixels = frame(
+            Image.fromarray(seen.pixels), self.encoder.size, self.region, self.encoder.keeps_shape
+        )
         embedding = self.encoder.embed(pixels[None])
         scores = self.fit.classifier.score(embedding)
         position = self.layout.place(embedding)[0] if self.layout else None

@@ -38,6 +38,7 @@ class ItemTable(Columns):
     decided_time = Column(np.float64)
 
     scored_by = Column(np.int32)  # the number of the fit behind the next four; 0 for none
+    is_improved = Column(bool)  # whether they are from the model that will serve next
     guess = Column(np.int32)  # the model's best class; 0 for none yet
     probability = Column(np.float32)
     margin = Column(np.float32)

@@ -117,7 +117,14 @@ class Export:
             reporter.report(Progress("Writing the model"))
             job = "fsl_desktop.exchange.onnx.model:assemble"
             [model] = helper_process.run(
-                job, network, backbone.size, region, fit.classifier, about, check=reporter.check
+                job,
+                network,
+                backbone.size,
+                backbone.keeps_shape,
+                region,
+                fit.classifier,
+                about,
+                check=reporter.check,
             )
             with writing(self.path), atomic_file(self.path) as partial:
                 partial.write_bytes(model)

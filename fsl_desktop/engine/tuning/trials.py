@@ -99,7 +99,12 @@ class TuningTrial:
             self._start,
             fetch(self._start.base, self._hardware.model_folder, reporter),
             self._method,
-            Labelled(self._pictures, task.labels, groups),
+            Labelled(
+                self._pictures,
+                task.labels,
+                groups,
+                self._labels.state.points(self._labels.training_set.examples),
+            ),
             self._recipe,
             goal,
             self._embedder.runtime.device,
@@ -115,7 +120,7 @@ class TuningTrial:
         started = time.thread_time()  # not the clock, as other work may be going on
         for sources, region in few:
             if picture := sources.picture(region.least_side(size)):
-                frame(picture, size, region)
+                frame(picture, size, region, encoder.keeps_shape)
         decoding = (time.thread_time() - started) / len(few)
         blank = np.zeros((max(4, encoder.batch), size, size, 3), np.uint8)
         clock = time.thread_time if on_cpu else time.monotonic

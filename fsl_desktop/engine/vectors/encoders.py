@@ -13,12 +13,15 @@ from fsl_desktop.project import settings
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.arrays import Array, ids, is_among
 
+_WORTH_A_FIRST_LOOK = 150  # unread images
+
 
 class Encoders:
     """The embeddings that serve, and those of a staged model, which serves once it has read all.
 
     A model is staged when the project chooses it, when the device changes or fails, and as a
-    candidate that the project has not chosen yet. For the owner's thread.
+    candidate that the project has not chosen yet. With much to read on a CPU, a window's model is
+    staged behind the quick look. For the owner's thread.
     """
 
     def __init__(
@@ -35,18 +38,26 @@ class Encoders:
         self.has_candidate = False  # whether the staged model must wait to be chosen
         self.swaps = 0
         self._missing_folders: set[int] = set()
+        self._first_look: ItemEmbeddings | None = None  # while its model is loaded
+        self._may_look_first = True
 
     @property
     def all(self) -> list[ItemEmbeddings]:
-        return [self.serving, self.staged] if self.staged else [self.serving]
+        return [each for each in (self.serving, self.staged, self._first_look) if each]
+
+    @property
+    def coming(self) -> ItemEmbeddings | None:
+        """The project's own model, while another serves."""
+        return None if self.has_candidate else self.staged
 
     @property
     def working(self) -> ItemEmbeddings:
-        return self.staged or self.serving
+        is_waiting = self.coming and not self.serving.is_done and self.coming.order is not None
+        return self.staged if self.staged and not is_waiting else self.serving
 
     def want(self, items: Array, missing_folders: set[int]) -> None:
         self._missing_folders = missing_folders
-        for embeddings in self.all:
+        for embeddings in filter(None, (self.serving, self.staged)):
             self._want(embeddings, items)
 
     def follow_project(self) -> bool:
@@ -94,6 +105,28 @@ class Encoders:
         if self.staged and self.staged.is_done and not self.has_candidate:
             self._swap()
 
+    def consider_first_look(self) -> None:
+        serving, first = self.serving, self._first_look
+        embedder, unread = serving.reader.embedder, len(serving.unread) if serving.remaining else 0
+        is_slow = (
+            embedder and embedder.runtime.device == "cpu" and not (self.staged or serving.is_paused)
+        )
+        is_worth = is_slow and unread > max(_WORTH_A_FIRST_LOOK, int(self._table.embedded.sum()))
+        if first and (not is_worth or first.reader.failure):
+            first.close()
+            self._first_look = None
+        elif first and first.reader.is_ready:
+            serving.hold_back()
+            self.serving, self.staged, self._first_look = first, serving, None
+            self._want_all(first)
+            self.swaps += 1
+            self._may_look_first = True
+        elif is_worth and self._may_look_first and serving.has_missed_cache:
+            self._may_look_first = False
+            if quick := settings.first_look(self._project):
+                self._first_look = self._start(quick, self.hardware)
+        self._may_look_first |= not unread
+
     def take_changed(self, notify: Callable[[str], None]) -> Array:
         """Mark in the table what has been read or could not be, and return those items."""
         serving, project = self.serving, self._project
@@ -119,7 +152,7 @@ class Encoders:
             preparing=reader.preparing,
             is_paused=working.is_paused,
             failure=reader.failure or self.serving.reader.failure,
-            is_new_model=bool(self.staged),
+            is_new_model=working is self.staged,
         )
 
     @property
@@ -133,13 +166,16 @@ class Encoders:
     def _stage(self, backbone: Backbone) -> None:
         self._unstage()
         self.staged = self._start(backbone, self.hardware)
+        self._want_all(self.staged)
+
+    def _want_all(self, embeddings: ItemEmbeddings) -> None:
         items = self._project.items.ids
-        self._want(self.staged, items[items < len(self._table)])
+        self._want(embeddings, items[items < len(self._table)])
 
     def _unstage(self) -> None:
-        if self.staged:
-            self.staged.close()
-        self.staged = None
+        for embeddings in filter(None, (self.staged, self._first_look)):
+            embeddings.close()
+        self.staged = self._first_look = None
 
     def _swap(self) -> None:
         assert self.staged

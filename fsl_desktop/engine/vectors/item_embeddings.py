@@ -25,6 +25,7 @@ from fsl_desktop.support.columns import Column, Columns
 
 _LOOKED_UP_AT_ONCE = 16_384
 _QUEUED = 400  # enough for a GPU from one pump to the next
+_QUEUED_IN_ORDER = 64  # fewer, since the order changes with the labels
 _TAKEN_AT_ONCE = 2000
 _FIRST_RETRY, _LONGEST_RETRY = 2.0, 600.0  # seconds
 
@@ -75,6 +76,8 @@ class ItemEmbeddings:
         self._changed: list[Array] = []
         self._read: list[Array] = []
         self.opens_folders = True
+        self.has_missed_cache = False  # a new project's files may all be in it
+        self.order: Array | None = None  # if set, only these are read, and the examples
 
     @property
     def vectors(self) -> Vectors:
@@ -84,6 +87,11 @@ class ItemEmbeddings:
     @property
     def remaining(self) -> int:
         return int(np.count_nonzero(self._state.due)) + sum(len(e) for e, _ in self._deferred)
+
+    @property
+    def unread(self) -> Array:
+        """The items that the cache did not have, and that have no result yet."""
+        return np.flatnonzero(self._state.due >= _Due.READ)
 
     @property
     def is_done(self) -> bool:
@@ -156,6 +164,11 @@ class ItemEmbeddings:
         self.is_paused = self._is_halted = True
         self._take_back()
 
+    def hold_back(self) -> None:
+        """Read only examples, until there is an `order`."""
+        self.order = ids()
+        self._take_back()
+
     def resume(self) -> None:
         """Also tries again after a failure."""
         self.is_paused = self._is_halted = False
@@ -180,8 +193,11 @@ class ItemEmbeddings:
             reader.favoured.extendleft(
                 reversed(self._requests(examples, _QUEUED - len(reader.favoured)))
             )
-            if not self.is_paused and len(reader.queued) < _QUEUED:
-                reader.queued.extend(self._requests(np.flatnonzero(self._state.due == _Due.READ)))
+            most = _QUEUED if self.order is None else _QUEUED_IN_ORDER
+            if not self.is_paused and len(reader.queued) < most:
+                reader.queued.extend(
+                    self._requests(self.unread if self.order is None else self.order, most)
+                )
         if not self._is_halted:
             reader.step()
 
@@ -300,6 +316,7 @@ class ItemEmbeddings:
                 tracking.note_replaced(project, key)
             else:
                 rows[item] = result.row
+                self.has_missed_cache |= result.is_fresh
                 if not file.content:
                     contents[item] = result.content
                     if file.folder is None:

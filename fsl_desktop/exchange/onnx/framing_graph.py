@@ -4,24 +4,38 @@ It follows Pillow's bicubic filter to the last level. ONNX's own Resize is off b
 there, and the 8-bit network turns that into another label for one image in sixty.
 """
 
+import numpy as np
 import onnx
 from onnx import parser
 
-from fsl_desktop.media.framing import Region
+from fsl_desktop.media.framing import MOST_KEPT_ASPECT, Region, margin_of
 
 _ONE = float(2**22)  # Pillow's weights are whole multiples of its inverse
 _DOUBLE, _UINT8 = onnx.TensorProto.DOUBLE, onnx.TensorProto.UINT8
 
 
-def _weights(name: str, axis: int) -> str:
-    """(size, the picture's side on that axis): each pixel's share in each result."""
+def _length(name: str, axis: int) -> str:
     return f"""
         @count = Gather(shape, axis{axis})
         @side = Cast<to = {_DOUBLE}>(@count)
+        @length = Mul(@side, reach{axis})""".replace("@", f"{name}_")
+
+
+def _weights(name: str, axis: int, other: str) -> str:
+    """(size, the picture's side on that axis): each pixel's share in each result."""
+    return f"""
         @start = Mul(@side, near{axis})
-        @length = Mul(@side, reach{axis})
-        @step = Div(@length, size)
-        @offsets = Mul(middles, @step)
+        @aspect = Div(@length, {other}_length)
+        @kept = Clip(@aspect, one, most_kept)
+        @even_step = Div(@length, size)
+        @inner_step = Div(@even_step, @kept)
+        @saved = Sub(@even_step, @inner_step)
+        @extra = Mul(@saved, margin_gain)
+        @extra_steps = Mul(in_margin, @extra)
+        @step = Add(@extra_steps, @inner_step)
+        @extra_offsets = Mul(margins_before, @extra)
+        @inner_offsets = Mul(middles, @inner_step)
+        @offsets = Add(@inner_offsets, @extra_offsets)
         @centres = Add(@offsets, @start)
         @indices = Range(zero, @side, one)
         @places = Add(@indices, half)
@@ -58,7 +72,15 @@ def _pass(name: str, left: str, right: str) -> str:
         {name} = Clip({name}_rounded, zero, white)"""
 
 
-def framing_graph(region: Region, size: int, ir_version: int, opset: int) -> onnx.ModelProto:
+def framing_graph(
+    region: Region, size: int, keeps_shape: bool, ir_version: int, opset: int
+) -> onnx.ModelProto:
+    margin, middles = margin_of(size), np.arange(size) + 0.5
+    columns = {
+        "middles": middles,
+        "in_margin": np.abs(middles - size / 2) > size / 2 - margin,
+        "margins_before": middles - (middles - margin).clip(0, size - 2 * margin),
+    }
     numbers = {
         "zero": 0,
         "half": 0.5,
@@ -69,26 +91,32 @@ def framing_graph(region: Region, size: int, ir_version: int, opset: int) -> onn
         "white": 255,
         "whole": _ONE,
         "size": size,
+        "most_kept": MOST_KEPT_ASPECT if keeps_shape else 1,
+        "margin_gain": size / (2 * margin),
+        "least_tall": 0 if keeps_shape else size,
         "near0": region.top,
         "near1": region.left,
         "reach0": region.bottom - region.top,
         "reach1": region.right - region.left,
     }
-    constants = ", ".join(f"double {name} = {{{value:f}}}" for name, value in numbers.items())
-    middles = ", ".join(f"{place}.5" for place in range(size))
+    constants = ", ".join(f"double {name} = {{{value:.15f}}}" for name, value in numbers.items())
+    for name, values in columns.items():
+        constants += f", double[{size}, 1] {name} = {{{', '.join(f'{v:.1f}' for v in values)}}}"
     return parser.parse_model(f"""
         <ir_version: {ir_version}, opset_import: ["" : {opset}]>
         framing (uint8[height, width, 3] image) => (uint8[1, {size}, {size}, 3] framed)
-        <{constants}, double[{size}, 1] middles = {{{middles}}},
+        <{constants},
          int64 axis0 = {{0}}, int64 axis1 = {{1}}, int64[1] first = {{0}}, int64[1] last = {{1}}>
         {{
             shape = Shape(image)
-            {_weights("down", 0)}
-            {_weights("sideways", 1)}
+            {_length("down", 0)}
+            {_length("sideways", 1)}
+            {_weights("down", 0, "sideways")}
+            {_weights("sideways", 1, "down")}
             across = Transpose(sideways)
             planes = Transpose<perm = [2, 0, 1]>(image)
             levels = Cast<to = {_DOUBLE}>(planes)
-            rival = Max(sideways_length, size)
+            rival = Max(sideways_length, least_tall)
             is_tall = Greater(down_length, rival)
             squeezed = If(is_tall) <
                 then_branch = tall () => (double[3, {size}, {size}] tall_result) {{

@@ -14,7 +14,12 @@ from fsl_desktop.methods.base import Classifier
 
 
 def assemble(
-    network: bytes, size: int, region: Region, classifier: Classifier, about: dict[str, str]
+    network: bytes,
+    size: int,
+    keeps_shape: bool,
+    region: Region,
+    classifier: Classifier,
+    about: dict[str, str],
 ) -> Iterator[bytes]:
     """For a helper process. `network` is the graph that the CPU runtime runs."""
     middle = compose.add_prefix(onnx.load_from_string(network), "network/")
@@ -27,7 +32,7 @@ def assemble(
         verbose=False,
     )
     assert program
-    model = framing_graph(region, size, middle.ir_version, OPSET)
+    model = framing_graph(region, size, keeps_shape, middle.ir_version, OPSET)
     for part in (middle, program.model_proto):
         link = (model.graph.output[0].name, part.graph.input[0].name)
         del part.metadata_props[:]

@@ -53,12 +53,12 @@ def caption(
         status, (label, confidence) = Status.PREDICTED, frozen
     if each := project.classes.get(label):
         fit = controller.session.fit
-        alone = fit is not None and len(fit.classes) == 1  # its probability is always 1
+        alike = " alike" * (fit is not None and len(fit.classes) == 1)
         return Caption(
             status,
             each.name,
             each.colour,
-            "" if alone or math.isnan(confidence) else percent(confidence),
+            "" if math.isnan(confidence) else percent(confidence) + alike,
         )
     if status is Status.WAITING:
         return Caption(status, project.file_of(image).path.rpartition("/")[2])

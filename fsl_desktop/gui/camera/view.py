@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QImage, QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
@@ -21,6 +22,7 @@ from fsl_desktop.gui.widgets.banner import Banner
 from fsl_desktop.media import camera
 from fsl_desktop.media.camera import Capture, Frame
 from fsl_desktop.media.framing import WHOLE, Region
+from fsl_desktop.methods.adaptive.calibration import likeness
 from fsl_desktop.project import settings
 from fsl_desktop.support.formatting import percent
 
@@ -194,8 +196,10 @@ class CameraView(QWidget):
             return "", ""
         if self._unknown:
             return "Unknown", ""
-        share = percent(answer.probabilities.max()) if len(answer.classes) > 1 else ""
-        return f"{each.name}  {share}".strip(), each.colour
+        share = percent(answer.probabilities.max())
+        if len(answer.classes) == 1:
+            share = f"{percent(float(likeness(np.array(answer.novelty))))} alike"
+        return f"{each.name}  {share}", each.colour
 
     def _trouble(self) -> str:
         capture = self.capture

@@ -74,9 +74,9 @@ class AcceptPanel(Panel):
                 else predicted
             ).sum()
         )
-        self.count.setText(
-            f"{len(images):,} of {among:,} predictions are at least {self.threshold.value()}% sure"
-        )
+        fit = controller.session.fit
+        least = f"{self.threshold.value()}% {'alike' if fit and len(fit.classes) == 1 else 'sure'}"
+        self.count.setText(f"{len(images):,} of {among:,} predictions are at least {least}")
         attempt = controller.spot_checker.attempt(images)
         if attempt != self._sizes:
             self._sizes = attempt

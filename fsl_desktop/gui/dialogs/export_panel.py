@@ -144,8 +144,9 @@ class ExportPanel(Panel):
         """The file dialog has asked about replacing."""
         preferences.remember("export format", self.format.value.name)
         self._waiting = Export(self.format.value, path, self._selection(), True, for_excel)
-        self._report(Progress("Exporting"))
-        self._controller.when_final(self._start)
+        is_improving = self._controller.session.is_improving
+        self._report(Progress("Waiting for the final answers" if is_improving else "Exporting"))
+        self._controller.when_final(self._start, improved=True)
 
     def _step(self) -> None:
         if self.bar.isVisible() and not self._is_busy:  # it failed, and the window says why

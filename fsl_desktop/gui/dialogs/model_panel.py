@@ -6,6 +6,7 @@ from dataclasses import replace
 from PySide6.QtWidgets import QFormLayout, QInputDialog, QWidget
 
 from fsl_desktop.embedding import devices
+from fsl_desktop.embedding.backbones import FULL, QUICK
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.gui import preferences
 from fsl_desktop.gui.state.controller import ProjectController
@@ -22,7 +23,8 @@ _MODELS = {
     "conv4-omniglot": "Four blocks, for handwriting and symbols",
     "pixels": "Raw pixels (a baseline)",
 }
-_DETAILS = (224, 308, 448)
+_LOOKS = {FULL: "Full: the most accurate", QUICK: "Quick: twice as fast, and less accurate"}
+_DETAILS = (308, 448)
 _TIMM, _FILE = object(), object()
 
 
@@ -45,6 +47,8 @@ class ModelPanel(Panel):
         self._controller = controller
         self.model, self.detail = ValueCombo[object]("Model"), ValueCombo[int | None]("Detail")
         self.device, self.source = ValueCombo[str]("Device"), ValueCombo[object]("Model files")
+        self.look = ValueCombo[str]("Look")
+        self.look.offer((text, key, None) for key, text in _LOOKS.items())
         self.strictness = theme.slider("Strictness", 20)
         self.strictness.setTracking(False)
         self._unknown = theme.label(role="muted")
@@ -52,13 +56,14 @@ class ModelPanel(Panel):
         form.setVerticalSpacing(8)
         form.addRow("&Strictness", self.strictness)
         form.addRow("", self._unknown)
-        form.addRow("&Model", self.model)
+        form.addRow("&Look", self.look)
         form.addRow("D&etail", self.detail)
+        form.addRow("&Model", self.model)
         form.addRow("&Device", self.device)
         form.addRow("Model &files", self.source)
         note = (
-            "More detail helps with small subjects, and is slower. A change of model, detail or "
-            "device reads the images again. Your labels stay."
+            "More detail helps with small subjects, and is slower. These choices read the images "
+            "again, and another look or model drops a fine-tuning. Your labels stay."
         )
         self.method, self._limits = ValueCombo[str]("Method"), theme.label(role="muted", wrap=True)
         self.method.offer((each.title, name, None) for name, each in METHODS.items())
@@ -69,6 +74,7 @@ class ModelPanel(Panel):
         self.advanced = Collapsible("Advanced", methods)
         self.method.activated.connect(self._choose_method)
         self.model.activated.connect(self._choose_model)
+        self.look.activated.connect(self._choose_look)
         self.detail.activated.connect(self._choose_detail)
         self.device.activated.connect(self._choose_device)
         self.source.activated.connect(self._choose_source)
@@ -80,7 +86,9 @@ class ModelPanel(Panel):
 
     def _show(self) -> None:
         project, hardware = self._controller.project, self._controller.session.hardware
-        name, _, detail, tuned = settings.model_choice(project)
+        name, _, detail, look, tuned = settings.model_choice(project)
+        self.look.choose(look)
+        self.look.setEnabled(settings.has_looks(project))
         method = METHODS.get(settings.method(project), METHODS[DEFAULT])
         self.method.choose(method.name)
         self._limits.setText(method.limits)
@@ -149,6 +157,11 @@ class ModelPanel(Panel):
             lambda: settings.choose_method(self._controller.project, self.method.value)
         )
         self._show()
+
+    def _choose_look(self) -> None:
+        self._controller.edit(
+            lambda: settings.choose_look(self._controller.project, self.look.value)
+        )
 
     def _choose_detail(self) -> None:
         size = self.detail.value

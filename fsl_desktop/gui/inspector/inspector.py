@@ -120,10 +120,11 @@ class Inspector(QWidget):
     def _load_preview(self, image: int | None) -> None:
         controller = self._controller
         region = controller.project.region_of(controller.project.file_of(image)) if image else None
-        size = controller.session.backbone.size if self.model_view.isChecked() else 0
-        if self._shown == (image, size, region):
+        backbone = controller.session.backbone
+        size = backbone.size if self.model_view.isChecked() else 0
+        if self._shown == (state := (image, size, region, controller.session.versions.tones)):
             return
-        self._shown = (image, size, region)
+        self._shown = state
         self._show_preview(None)
         if image is None or region is None:
             controller.pictures.cancel("preview")
@@ -131,7 +132,7 @@ class Inspector(QWidget):
 
         def prepared(picture: Image.Image) -> Image.Image:
             if size:
-                return Image.fromarray(frame(picture, size, region))
+                return Image.fromarray(frame(picture, size, region, backbone.keeps_shape))
             picture.thumbnail((2 * _PREVIEW_SIZE,) * 2)
             return picture
 
@@ -144,7 +145,7 @@ class Inspector(QWidget):
 
     def _score(self, image: int | None) -> None:
         session = self._controller.session
-        fit, vectors = session.fit, session.vectors
+        fit, vectors = session.scorer_of(image)
         is_read = image in vectors
         checked = session.checked_fit
         state = (fit, checked, image, is_read, session.versions.edits)

@@ -63,7 +63,7 @@ class StatusLine(QWidget):
         layout.setStretch(3, 1)
         self.setLayout(layout)
         self.tuning.hide()
-        self._summary = ""
+        self._summary, self._was_improving = "", False
         self._remark_timer = QTimer(self, singleShot=True, interval=6000)
         self._remark_timer.timeout.connect(self.remark.clear)
         self._timer = QTimer(self, interval=200)
@@ -151,7 +151,14 @@ class StatusLine(QWidget):
             text = f"Stopped, with {counted(reading.remaining, 'image')} to read"
         else:
             text = described(progress, reading.rate) if progress else self._summary
-        self.text.setText(("New model: " if reading.is_new_model else "") + text)
+        if session.is_improving:
+            text = f"{'Improving the answers' if reading.is_new_model else 'Quick answers'}: {text}"
+        elif reading.is_new_model:
+            text = f"New model: {text}"
+        elif self._was_improving:
+            self._say("Finished: every answer is final")
+        self._was_improving = session.is_improving
+        self.text.setText(text)
         self.bar.setVisible(bool(progress) and not reading.is_paused)
         if progress:
             self.bar.setRange(0, 1000 if progress.total else 0)

@@ -91,9 +91,9 @@ class ProjectController(QObject):
         self._announce()  # the view may be one that the last action has just made
         self.asked_to_show.emit(query)
 
-    def when_final(self, action: Callable[[], object]) -> None:
+    def when_final(self, action: Callable[[], object], improved: bool = False) -> None:
         """Attempt it once the scores are final, for what is kept or handed over."""
-        self.session.when_final(partial(self.attempt, action))
+        self.session.when_final(partial(self.attempt, action), improved)
 
     def edit(self, build: Callable[[], Edit]) -> bool:
         return self.attempt(lambda: self.session.apply(build()))

@@ -109,7 +109,7 @@ class Tuning(QObject):
 
     @property
     def _model(self) -> tuple[str, ...]:
-        return settings.model_choice(self._controller.project)[:3]
+        return settings.model_choice(self._controller.project)[:-1]
 
     def _resume(self) -> None:
         model_swap.resume(self._controller.session)

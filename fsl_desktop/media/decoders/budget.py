@@ -42,7 +42,7 @@ class Budget:
 # Reserved in this order, so that two threads never wait for each other.
 FILES, PIXELS = Budget(150_000_000), Budget(600_000_000)
 # The C library keeps smaller blocks for the thread that freed them, a picture for every core.
-Image.core.set_block_size(64 << 20)
+Image.core.set_block_size(64 << 20)  # type: ignore[attr-defined]
 
 
 def require_size(width: int, height: int) -> None:

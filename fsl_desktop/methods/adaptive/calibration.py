@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_softmax
 
+from fsl_desktop.methods.base import Prior
 from fsl_desktop.support.arrays import Array, ridge_solve
 
 _RIDGE = 0.2
@@ -25,20 +26,27 @@ class Calibration:
     novelty_threshold: float = 0.0
 
 
-def default_sharpness(counts: Array) -> float:
+def default_sharpness(prior: Prior, counts: Array) -> float:
     """The inverse temperature. More examples shrink whitened distances, and earn more trust."""
     return float(
-        np.exp(1.7 + 0.76 * np.log(counts).mean() + 0.38 * np.log(min(len(counts), 30) / 6))
+        np.exp(
+            1.7
+            + prior.log_sharpness
+            + 0.76 * np.log(counts).mean()
+            + 0.38 * np.log(min(len(counts), 30) / 6)
+        )
     )
 
 
-def default_threshold(counts: Array) -> float:
-    """The match below which an image is unknown."""
-    return float(min(0.36, 0.03 + 0.15 * np.log(counts).mean()))
+def default_threshold(prior: Prior, counts: Array) -> float:
+    """The match below which an image is unknown. Matches vary more among few classes."""
+    fewness = max(0, 1 / len(counts) - 1 / 8) if len(counts) > 1 else 0
+    usual = min(0.36, 0.03 + 0.15 * np.log(counts).mean())
+    return float(usual + prior.novelty_shift + prior.few_class_shift * fewness)
 
 
 def calibrate(
-    counts: Array, closeness: Array, match: Array, labels: Array, groups: Array
+    prior: Prior, counts: Array, closeness: Array, match: Array, labels: Array, groups: Array
 ) -> Calibration:
     """From left-out examples. A group of near copies has the weight of one example."""
     if not len(labels):
@@ -47,13 +55,13 @@ def calibrate(
     weights = 1 / sizes[group]
     shifts = np.linspace(-1.5, 1.5, 61)
     costs = shifts**2 / (2 * _SHARPNESS_PRIOR**2)
-    for place, sharpness in enumerate(default_sharpness(counts) * np.exp(shifts)):
+    for place, sharpness in enumerate(default_sharpness(prior, counts) * np.exp(shifts)):
         truth = log_softmax(sharpness * closeness, axis=1)[np.arange(len(labels)), labels]
         costs[place] -= weights @ np.maximum(truth, -8)  # one wrong label must not flatten all
     trust = min(0.65, len(sizes) / (len(sizes) + 25))
     low = np.quantile(match, 0.1, weights=weights, method="inverted_cdf") + 0.055
     # People pick examples that are more alike than the rest of the class, so it rises little.
-    novelty_threshold = min(trust * (low - default_threshold(counts)), _MOST_RAISED)
+    novelty_threshold = min(trust * (low - default_threshold(prior, counts)), _MOST_RAISED)
     return Calibration(float(shifts[costs.argmin()]), float(novelty_threshold))
 
 
@@ -67,6 +75,12 @@ def raised_threshold(novelty_threshold: float, negatives: Array) -> float:
 
 def novelty(match: Array, novelty_threshold: float) -> Array:
     return 1 + (novelty_threshold - match) / MATCH_A_NOVELTY
+
+
+def likeness(novelty: Array) -> Array:
+    """From 0 to 1, and a half at the edge of the known. It is no probability."""
+    alike: Array = (1 + np.tanh(0.75 * (1 - novelty))) / 2
+    return alike
 
 
 def fit_membership(points: Array, columns: Array) -> Array:

@@ -23,6 +23,7 @@ from fsl_desktop.methods.adaptive.calibration import (
 )
 from fsl_desktop.methods.adaptive.label_propagation import neighbour_links, propagate_labels
 from fsl_desktop.methods.adaptive.metric import Prototypes, fit_prototypes
+from fsl_desktop.methods.adaptive.view_gate import gated_weights
 from fsl_desktop.methods.adaptive.view_weights import adapted_weights
 from fsl_desktop.methods.base import Classifier, LeftOut, Prior, Scores, Task
 from fsl_desktop.methods.centre import centre_of
@@ -30,7 +31,7 @@ from fsl_desktop.methods.space import Space
 from fsl_desktop.support.arrays import Array, softmax
 
 _FOLDER_SHARE = 0.75  # of the scores at one example a class
-_FOLDER_FADE = 5  # examples a class at which borrowing from the folder no longer helps
+_FOLDER_FADE = (1, 5, 10, 20)  # examples a class: it falls to the lasting share, and then to none
 _CLEAR_GAIN = 0.03  # in left-out loss, for several prototypes a class
 _PSEUDO_LABEL_SHRINKAGE = 8  # guessed labels say less about the scatter than real ones
 
@@ -115,8 +116,10 @@ def fit(task: Task, prior: Prior, check: Callable[[], None] = lambda: None) -> A
     space, kept = _space(task, prior, np.array(prior.view_weights))
     labels = task.labels[kept]
     groups = folds.groups(space.points(task.examples[kept]), labels, task.bursts[kept])
-    space = replace(space, weights=adapted_weights(space, task.examples[kept], labels, check))
-    points = space.points(task.examples[kept])
+    examples = task.examples[kept]
+    space = replace(space, weights=gated_weights(space, examples, labels, task.folder, prior))
+    space = replace(space, weights=adapted_weights(space, examples, labels, prior.view_pull, check))
+    points = space.points(examples)
     masks = folds.folds(labels, groups, 10 if len(kept) <= 200 else 5)
     tested = np.concatenate([np.zeros(0, int), *map(np.flatnonzero, masks)])
     counts = _effective_counts(labels, task.bursts[kept])
@@ -135,11 +138,12 @@ def fit(task: Task, prior: Prior, check: Callable[[], None] = lambda: None) -> A
     could = np.array([subclusters.split(points[labels == c]).any() for c in range(len(counts))])
     if could.any() and len(tested) and len(counts) > 1:
         trial = leave_out(could)
-        losses = [_loss(each, labels[tested], counts) for each in (closeness, trial[0])]
+        losses = [_loss(prior, each, labels[tested], counts) for each in (closeness, trial[0])]
         if losses[1] < losses[0] - _CLEAR_GAIN:
             several, (closeness, match) = could, trial
     unbiased = task.unbiased[kept][tested]
     calibration = calibrate(
+        prior,
         counts,
         closeness[unbiased],
         match[unbiased],
@@ -175,12 +179,13 @@ def _assemble(
     points, labels = space.points(task.examples[kept]), task.labels[kept]
     counts = _effective_counts(labels, task.bursts[kept])
     support = SupportFit.fit(points, labels, several, prior)
-    novelty_threshold = default_threshold(counts) + calibration.novelty_threshold
+    novelty_threshold = default_threshold(prior, counts) + calibration.novelty_threshold
     if len(task.negatives):
         negatives = space.points(task.negatives)
         novelty_threshold = raised_threshold(novelty_threshold, support.compare(negatives)[1])
         support = SupportFit.fit(points, labels, several, prior, negatives)
-    share = _FOLDER_SHARE * (_FOLDER_FADE - counts.mean()) / (_FOLDER_FADE - 1)
+    lasting = prior.lasting_folder_share
+    share = np.interp(counts.mean(), _FOLDER_FADE, (_FOLDER_SHARE, lasting, lasting, 0))
     helps = share > 0 and len(counts) > 1 and len(task.folder) >= len(counts)
     return AdaptiveClassifier(
         space=space,
@@ -195,7 +200,7 @@ def _assemble(
         folder_share=float(share),
         several=several,
         calibration=calibration,
-        sharpness=default_sharpness(counts) * float(np.exp(calibration.log_sharpness)),
+        sharpness=default_sharpness(prior, counts) * float(np.exp(calibration.log_sharpness)),
         novelty_threshold=novelty_threshold,
     )
 
@@ -229,7 +234,7 @@ def _effective_counts(labels: Array, bursts: Array) -> Array:
     return np.bincount(labels, np.where(bursts > 0, sizes[burst] ** -0.5, 1))
 
 
-def _loss(closeness: Array, labels: Array, counts: Array) -> float:
+def _loss(prior: Prior, closeness: Array, labels: Array, counts: Array) -> float:
     """The Brier score, with every class counting alike."""
-    errors = softmax(default_sharpness(counts) * closeness) - np.eye(len(counts))[labels]
+    errors = softmax(default_sharpness(prior, counts) * closeness) - np.eye(len(counts))[labels]
     return float((errors**2).sum(1) @ (1 / counts[labels]))

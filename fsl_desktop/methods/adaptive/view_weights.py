@@ -10,12 +10,11 @@ from fsl_desktop.support.arrays import Array
 
 MAX_LABELS = 400
 _STEPS = 6
-_PULL = 0.2  # towards the learned weights
 _NOISE = 0.1
 
 
 def adapted_weights(
-    space: Space, embeddings: Array, labels: Array, check: Callable[[], None]
+    space: Space, embeddings: Array, labels: Array, pull: float, check: Callable[[], None]
 ) -> Array:
     """A few steps up the Gaussian-process marginal likelihood, from `space.weights`."""
     chosen = balanced(labels, MAX_LABELS, np.unique(labels)[: MAX_LABELS // 8])
@@ -38,7 +37,7 @@ def adapted_weights(
         sensitivity = count / (solved * targets).sum() * solved @ solved.T - inverse
         slope = gains * np.tensordot(kernels, sensitivity.astype(np.float32), 2) / 2
         slope -= weights * slope.sum()
-        shifts += (slope - _PULL * shifts) / (_PULL + count * weights / 4)
+        shifts += (slope - pull * shifts) / (pull + count * weights / 4)
         weights = space.weights * np.exp(np.clip(shifts, -4, 4))
         weights /= weights.sum()
     return weights

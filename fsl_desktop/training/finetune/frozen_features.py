@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.errors import FslError
 from fsl_desktop.media.framing import Region, frame
 from fsl_desktop.project.sources import PictureSources
@@ -22,13 +23,14 @@ class FrozenFeatures:
         self,
         model: Tunable,
         pictures: Sequence[tuple[PictureSources, Region]],
-        size: int,
+        backbone: Backbone,
         flips: bool,
         device: str,
     ) -> None:
         self._model, self._pictures = model, pictures
         self.variants = int(np.clip(_OUTPUTS // len(pictures), 3, 12))  # the first is unchanged
-        self._size, self._flips, self._device = size, flips, device
+        self._size, self._keeps_shape = backbone.size, backbone.keeps_shape
+        self._flips, self._device = flips, device
         self._pixels: dict[int, Tensor] = {}
         self._kept: dict[tuple[int, int], list[Tensor]] = {}
         self._bytes = 0
@@ -57,7 +59,7 @@ class FrozenFeatures:
             sources, region = self._pictures[image]
             if (picture := sources.picture(region.least_side(self._size))) is None:
                 raise FslError(f"The example {sources.file.path} can no longer be read.")
-            pixels = torch.tensor(frame(picture, self._size, region))[None]
+            pixels = torch.tensor(frame(picture, self._size, region, self._keeps_shape))[None]
             if self._has_room([pixels]):
                 self._pixels[image] = pixels
         if not variant:

@@ -8,7 +8,7 @@ from fsl_desktop.errors import FslError
 from fsl_desktop.media.framing import Region
 from fsl_desktop.project.sources import PictureSources
 from fsl_desktop.support.arrays import Array
-from fsl_desktop.training.holdout import LEAST_GAIN, LEAST_INDEPENDENT, Paired
+from fsl_desktop.training.holdout import LEAST_INDEPENDENT, Paired
 
 FOLDS = 3
 MOST_LABELS = 2000
@@ -48,6 +48,7 @@ class Labelled(NamedTuple):
     pictures: list[tuple[PictureSources, Region]]
     labels: Array  # from 0
     groups: Array  # equal for near copies and the frames of one take
+    points: Array  # in the space of the model in use
 
 
 class Goal(Enum):
@@ -84,10 +85,10 @@ class Verdict:
         if not self.has_room:
             return (
                 f"No win is possible. {tested} is {paired.before:.1f}% already, "
-                f"and a win takes {LEAST_GAIN:g} points."
+                "and so few errors cannot show that another model is better."
             )
         return (
             f"{'Fine-tuning wins' if paired.wins else 'No win'}. {tested}: {paired.before:.1f}% "
             f"before, {paired.after:.1f}% after ({paired.gain:+.1f} points; "
-            f"a win takes {paired.margin:+.1f})."
+            f"a win takes more than {paired.margin:+.1f})."
         )

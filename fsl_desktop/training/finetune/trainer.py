@@ -1,5 +1,6 @@
 """Fine-tuning a copy of a backbone on a project's labels, and finding out whether that helps."""
 
+from collections import deque
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from fsl_desktop.methods.neural.prototypical import Prototypical
 from fsl_desktop.support.arrays import Array, chunks
 from fsl_desktop.support.progress import SILENT
 from fsl_desktop.training import holdout
+from fsl_desktop.training.finetune.calibration import HeldOutScores
 from fsl_desktop.training.finetune.frozen_features import FrozenFeatures
 from fsl_desktop.training.finetune.plan import FOLDS, Goal, Labelled, Point, TuningRecipe, Verdict
 from fsl_desktop.training.finetune.tunable import cut
@@ -27,6 +29,7 @@ from fsl_desktop.training.loop import run_episodes
 from fsl_desktop.training.sampling import by_class, sample
 
 _MOST_JUDGED = 300  # labels; but six a class, where there are many classes
+_LEAST_TO_CALIBRATE = 6  # held-out labels
 _CHECKS = 2  # of a fold's held-out labels, for the curve. Only the last counts.
 _WARM_UP = 3
 _SHARPNESS = 5.0
@@ -49,6 +52,7 @@ def finetune(
             yield verdict
             if goal is Goal.WIN and not verdict.wins:
                 return
+        tuning.calibrate()
         yield from tuning.train_on_all()
         yield tuning.result()
     except torch.OutOfMemoryError as error:
@@ -69,23 +73,43 @@ class _Tuning:
         self._learner = start.learner(method)
         self._model = cut(build(start, weights).to(device))
         self._frozen_features = FrozenFeatures(
-            self._model, labelled.pictures, start.size, recipe.flips, device
+            self._model, labelled.pictures, start, recipe.flips, device
         )
         self._labelled, self._labels = labelled, labelled.labels
         self._episodes_done = 0
+        self._held_out = HeldOutScores(start.prior)
+        self._judged = balanced(self._labels, max(_MOST_JUDGED, 6 * (self._labels.max() + 1)))
+        self._untuned = self._embed(self._judged)
+        self._groups, self._folds = self._split()
+
+    def _split(self) -> tuple[Array, list[tuple[Array, Array]]]:
+        """The judged labels' groups. For each fold, a mask over all labels and one over those."""
+        labelled, judged = self._labelled, self._judged
+        groups = holdout.subject_groups(labelled.points, labelled.labels, labelled.groups)
+        masks = holdout.folds_of_unlike(labelled.points, labelled.labels, groups, FOLDS)
+        labels = labelled.labels[judged]
+        # A class's every judged label may fall in one fold, which then has no example of it.
+        outs = [mask[judged] & np.isin(labels, labels[~mask[judged]]) for mask in masks]
+        return groups[judged], list(zip(masks, outs, strict=True))
+
+    def calibrate(self) -> None:
+        """By one fold, where no comparison was made."""
+        mask, out = self._folds[0]
+        labels, trainable = self._labels[self._judged], np.bincount(self._labels[~mask]) > 1
+        if not self._held_out and out.sum() >= _LEAST_TO_CALIBRATE and trainable.sum() > 1:
+            done = self._episodes_done
+            deque(self._train(0, ~mask, self._recipe.fold_episodes), 0)
+            self._held_out.add(self._untuned, self._embed(self._judged), labels, out)
+            self._episodes_done = done
 
     def compare(self) -> Generator[Point, None, Verdict]:
         """Each fold is held out from a training of its own, until the result is clear."""
-        all_labels, all_groups = self._labels, self._labelled.groups
-        masks = holdout.held_out_folds(all_labels, all_groups, FOLDS, self._recipe.seed)
-        judged = balanced(all_labels, max(_MOST_JUDGED, 6 * (all_labels.max() + 1)))
-        labels, groups = all_labels[judged], all_groups[judged]
-        # A class's every judged label may fall in one fold, which then has no example of it.
-        outs = [mask[judged] & np.isin(labels, labels[~mask[judged]]) for mask in masks]
+        judged, groups, outs = self._judged, self._groups, [out for _, out in self._folds]
+        labels = self._labels[judged]
         tested = np.any([np.zeros(len(judged), bool), *outs], axis=0)
         if not holdout.can_tell(labels[tested], groups[tested]):
             return Verdict()
-        embeddings, (before, after) = self._embed(judged), np.zeros((2, len(judged)), bool)
+        before, after = np.zeros((2, len(judged)), bool)
 
         def right(embeddings: Array, out: Array) -> Array:
             guesses = self._learner.guess(Task.of(embeddings[~out], labels[~out]), embeddings[out])
@@ -95,21 +119,22 @@ class _Tuning:
             return Paired.of(labels[among], groups[among], before[among], other[among])
 
         for out in outs:
-            before[out] = right(embeddings, out)
+            before[out] = right(self._untuned, out)
         if not paired(tested, np.ones_like(before)).wins:
             return Verdict(paired(tested, before), has_room=False)
         done, episodes = np.zeros(len(judged), bool), self._recipe.fold_episodes
         checks = set(np.linspace(0, episodes, _CHECKS + 1).astype(int))
-        for fold, (mask, out) in enumerate(zip(masks, outs, strict=True)):
+        for fold, (mask, out) in enumerate(self._folds):
             if not out.any():
                 continue
             yield Point(fold, self._episodes_done, recall=paired(out, before).before)
             for count, point in enumerate(self._train(fold, ~mask, episodes), 1):
                 if count in checks:
-                    after[out] = right(self._embed(judged), out)
+                    after[out] = right(tuned := self._embed(judged), out)
                     point = point._replace(recall=paired(out, after).after)
                 yield point
             done |= out
+            self._held_out.add(self._untuned, tuned, labels, out)
             so_far = paired(done, after)
             # Only a loss ends it early: a win needs every fold.
             if so_far.gain < -so_far.error or (fold and so_far.gain <= 0):
@@ -124,7 +149,9 @@ class _Tuning:
         learned = {name: each.cpu().half().numpy() for name, each in self._model.learned().items()}
         contents = frozenset(sources.file.content for sources, _ in self._labelled.pictures)
         marked = replace(self._start, tuned_on=self._start.tuned_on | contents)
-        tuned = backbones.with_weights(marked, self._start.tensors | learned, self._start.prior)
+        tuned = backbones.with_weights(
+            marked, self._start.tensors | learned, self._held_out.calibrated()
+        )
         return backbones.with_method(tuned, self._learner.entry.name, self._learner.weights)
 
     def _train(self, stage: int, among: Array, episodes: int) -> Iterator[Point]:

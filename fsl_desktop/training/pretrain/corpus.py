@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.devices import core_count
 from fsl_desktop.embedding.networks.network import Trunk
 from fsl_desktop.embedding.runtimes.cpu import CpuRuntime
@@ -20,8 +21,8 @@ from fsl_desktop.support.progress import Progress, Reporter
 from fsl_desktop.training.pretrain import scenes
 from fsl_desktop.training.pretrain.trees import Item, split
 
-_SCENE_CLASSES, _SCENE_IMAGES = 8, 12
-_SCENES = (scenes.amid_clutter, scenes.anywhere)
+_SCENE_CLASSES, _SCENE_IMAGES = 6, 10
+_SCENES = (scenes.amid_clutter, scenes.anywhere, scenes.by_day_or_night)
 
 
 @dataclass(frozen=True)
@@ -40,20 +41,27 @@ def plan(trees: Sequence[Path], rng: np.random.Generator) -> list[Item]:
     for domain in range(len(trees)):
         own = [item for item in training if item.domain == domain]
         for scene in range(1, len(_SCENES) + 1):
+            fixed = training[rng.integers(len(training))].path
+            is_fixed = _SCENES[scene - 1] is scenes.by_day_or_night
             for label in rng.permutation(sorted({item.label for item in own}))[:_SCENE_CLASSES]:
                 for item in [each for each in own if each.label == label][:_SCENE_IMAGES]:
-                    background = training[rng.integers(len(training))].path
+                    background = fixed if is_fixed else training[rng.integers(len(training))].path
                     items.append(item._replace(scene=scene, background=background))
     return items
 
 
 def extract(
-    items: list[Item], trunk: Trunk, size: int, device: str, scratch: Path, reporter: Reporter
+    items: list[Item],
+    trunk: Trunk,
+    backbone: Backbone,
+    device: str,
+    scratch: Path,
+    reporter: Reporter,
 ) -> Corpus:
     """Run the trunk once over every item. Unreadable files are reported and left out."""
     kept: list[Item] = []
     shapes: list[tuple[int, ...]] = []
-    for done, (item, stages) in enumerate(_tokens(items, trunk, size, device, reporter), 1):
+    for done, (item, stages) in enumerate(_tokens(items, trunk, backbone, device, reporter), 1):
         kept.append(item)
         shapes = [stage.shape for stage in stages]
         for number, stage in enumerate(stages):
@@ -68,8 +76,9 @@ def extract(
 
 
 def _tokens(
-    items: list[Item], trunk: Trunk, size: int, device: str, reporter: Reporter
+    items: list[Item], trunk: Trunk, backbone: Backbone, device: str, reporter: Reporter
 ) -> Iterator[tuple[Item, Sequence[Array]]]:
+    size = backbone.size
     # On the CPU the head learns from the same 8-bit trunk that will feed it.
     runtime = CpuRuntime(quantised(trunk, size)) if device == "cpu" else None
     trunk.to(device)
@@ -85,7 +94,7 @@ def _tokens(
             if not item.scene:
                 reporter.notify(f"Cannot read {item.path}: {error}")
             return None
-        return frame(image, size)
+        return frame(image, size, keeps_shape=backbone.keeps_shape)
 
     with ThreadPoolExecutor(core_count()) as pool:
         for part in chunks(len(items), 64):

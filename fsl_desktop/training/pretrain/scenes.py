@@ -1,15 +1,20 @@
-"""Training pictures in which the subject is small or off centre, made from ordinary ones."""
+"""Training pictures in which much says nothing of the class, made from ordinary ones."""
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
 _SCENE = (288, 216)
 
 
 def amid_clutter(subject: Image.Image, other: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """As a webcam sees it: near the middle, before a background that says nothing of the class."""
-    background = other.resize(_SCENE).filter(ImageFilter.GaussianBlur(rng.uniform(1.5, 5)))
-    return _pasted(subject, background, rng.uniform(0.65, 0.9), rng.uniform(0.35, 0.65, 2))
+    """As a phone or a webcam sees it: near the middle, in any colour, before any background."""
+    part = other.crop((0, 0, other.width // 2 + 1, other.height // 3 + 1))
+    background = _recoloured(part.resize(_SCENE), rng).filter(
+        ImageFilter.GaussianBlur(rng.uniform(0, 3))
+    )
+    return _pasted(
+        _recoloured(subject, rng), background, rng.uniform(0.65, 0.9), rng.uniform(0.3, 0.7, 2)
+    )
 
 
 def anywhere(subject: Image.Image, other: Image.Image, rng: np.random.Generator) -> Image.Image:
@@ -19,12 +24,31 @@ def anywhere(subject: Image.Image, other: Image.Image, rng: np.random.Generator)
     return _pasted(subject, background, rng.uniform(0.35, 0.55), rng.uniform(0, 1, 2))
 
 
+def by_day_or_night(
+    subject: Image.Image, scene: Image.Image, rng: np.random.Generator
+) -> Image.Image:
+    """As a camera trap sees it: anywhere in one scene, and half the time dim and grey."""
+    picture = _pasted(subject, scene.resize(_SCENE), rng.uniform(0.4, 0.65), rng.uniform(0, 1, 2))
+    if rng.random() < 0.5:
+        picture = ImageEnhance.Brightness(picture.convert("L").convert("RGB")).enhance(
+            rng.uniform(0.35, 0.6)
+        )
+    return ImageEnhance.Contrast(picture).enhance(rng.uniform(0.7, 1.2))
+
+
+def _recoloured(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    hue, *rest = image.convert("HSV").split()
+    turn = int(rng.integers(256))
+    turned = Image.merge("HSV", [hue.point(lambda level: (level + turn) % 256), *rest])
+    return ImageEnhance.Brightness(turned.convert("RGB")).enhance(rng.uniform(0.6, 1.2))
+
+
 def _pasted(
     subject: Image.Image, background: Image.Image, share: float, place: np.ndarray
 ) -> Image.Image:
     side = round(share * background.height)
     mask = Image.new("L", (side, side))
-    ImageDraw.Draw(mask).rounded_rectangle((5, 5, side - 5, side - 5), side // 5, 255)
+    ImageDraw.Draw(mask).rounded_rectangle((5, 5, side - 5, side - 5), side // 3, 255)
     left, top = (place * (np.array(background.size) - side)).astype(int)
     background.paste(
         subject.resize((side, side)), (left, top), mask.filter(ImageFilter.GaussianBlur(3))

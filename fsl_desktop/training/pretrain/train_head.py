@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from fsl_desktop.embedding import backbones
-from fsl_desktop.embedding.backbones import UNTRAINED_PRIOR, Backbone
+from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.networks.head import Head
 from fsl_desktop.embedding.networks.network import Network, build
 from fsl_desktop.support.arrays import Array, chunks
@@ -19,11 +19,14 @@ from fsl_desktop.support.progress import Reporter
 from fsl_desktop.training.loop import Validation, run_episodes
 from fsl_desktop.training.loss import MetricPrototypes
 from fsl_desktop.training.pretrain.corpus import Corpus, extract, plan
+from fsl_desktop.training.pretrain.train_gate import train_gate
 from fsl_desktop.training.pretrain.trees import Pool, pools
 from fsl_desktop.training.sampling import Episode, sample
 
 _SHOTS = (1, 1, 2, 3, 5, 8)
 _SCENE_SHARE = 0.15
+_POOLING_SHARE = 0.1  # of the episodes. After them the pooled views are kept, which is far quicker.
+_GATE_SHARE = 0.02  # as many episodes again, for each pool
 _CHECKS = 5
 _VALIDATION_EPISODES = 40  # a domain, at each of one and five shots
 
@@ -35,10 +38,9 @@ class Recipe:
     episodes: int = 1500
     seed: int = 0
     projection_rate: float = 3e-4
-    pooling_rate: float = 0.006
-    query_rate: float = 0.002
+    pooling_rate: float = 0.02
+    query_rate: float = 0.006
     metric_rate: float = 0.01
-    view_pull: float = 0.4
     whitening: float = 0.3
 
 
@@ -52,51 +54,93 @@ def train(
     validated: Callable[[Validation], None],
 ) -> Backbone:
     items = plan(trees, np.random.default_rng(recipe.seed))
-    untrained = Backbone(start.base, start.size)
+    untrained = start.untrained
     network = build(untrained, weights)
     assert isinstance(network, Network)
     with tempfile.TemporaryDirectory(prefix="fsl-train-", ignore_cleanup_errors=True) as scratch:
-        corpus = extract(items, network.trunk, start.size, device, Path(scratch), reporter)
-        return Training(corpus, recipe, device).run(untrained, reporter, validated)
+        corpus = extract(items, network.trunk, start, device, Path(scratch), reporter)
+        (training := Training(corpus, untrained, recipe, device)).start()
+        return training.run(reporter, validated)
 
 
 class Training:
     def __init__(
-        self, corpus: Corpus, recipe: Recipe, device: str, without: Sequence[int] = ()
+        self,
+        corpus: Corpus,
+        untrained: Backbone,
+        recipe: Recipe,
+        device: str,
+        without: Sequence[int] = (),
     ) -> None:
         """`without` names domains to leave out, for measuring how training carries over."""
         self._corpus, self._recipe, self._device = corpus, recipe, device
         self._rng = np.random.default_rng(recipe.seed)
         self._pools = pools(corpus.items, False, without)
         self._held_out = pools(corpus.items, True, without)
-        self.head = Head([stage.shape[2] for stage in corpus.stages]).to(device)
-        self.metric = MetricPrototypes(UNTRAINED_PRIOR).to(device)
+        self._untrained, self.prior = untrained, untrained.prior
+        self.head = Head([stage.shape[2] for stage in corpus.stages], self.prior.view_sizes).to(
+            device
+        )
+        self.metric = MetricPrototypes(self.prior).to(device)
+        self._pooled: list[Tensor] = []
         # A temperature for each pool, or the hard domains would bend the metric to soften it.
         self._log_sharpness = torch.tensor(
             [[1.6, 0.7]] * len(self._pools), device=device, requires_grad=True
         )
 
-    def run(
-        self, untrained: Backbone, reporter: Reporter, validated: Callable[[Validation], None]
-    ) -> Backbone:
+    def start(self) -> Backbone:
+        """Set the projections' starting points, and train the gate."""
+        self._keep_pooled()
+        self._start_projections()
+        self._train_gate()
+        return self._result()
+
+    def run(self, reporter: Reporter, validated: Callable[[Validation], None]) -> Backbone:
+        """After `start`."""
         recipe = self._recipe
         validated(Validation(0, self._validate()))
-        self._start_projections()
+        self._pooled = []
         optimiser = self._optimiser()
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, max(1, recipe.episodes))
         checks = set(np.linspace(0, recipe.episodes, _CHECKS + 1).astype(int))
         for step in run_episodes(self._loss, schedule, recipe.episodes, recipe.seed, reporter):
+            if not self._pooled and step.done >= _POOLING_SHARE * recipe.episodes:
+                self._keep_pooled()
             if step.done in checks:
                 validated(Validation(step.done, self._validate()))
-        return self._result(untrained)
+        return self._result()
+
+    @property
+    def _is_token_kept(self) -> bool:
+        """A class token that has room to stay whole is left as it is."""
+        width, size = self.head.projections[0].shape[1:]
+        return bool(size >= width)
+
+    def _train_gate(self) -> None:
+        """Before the head has seen the domains, since the gate must serve unseen ones."""
+        embeddings = self.embed(np.arange(len(self._corpus.items))).cpu().numpy()
+        episodes = max(2, round(_GATE_SHARE * self._recipe.episodes))
+        self.prior = train_gate(embeddings, self._pools, self.prior, episodes, self._rng)
+        self.metric = MetricPrototypes(self.prior).to(self._device)
+
+    @torch.no_grad()
+    def _keep_pooled(self) -> None:
+        images = np.arange(len(self._corpus.items))
+        parts = [self._views(images[part]) for part in chunks(len(images), 8)]
+        self._pooled = [torch.cat(view) for view in zip(*parts, strict=True)]
+
+    def _views(self, images: Array) -> list[Tensor]:
+        if self._pooled:
+            return [view[images] for view in self._pooled]
+        return self.head.pool(self._corpus.tokens(images, self._device))
 
     def _optimiser(self) -> torch.optim.Optimizer:
         recipe, stages = self._recipe, list(self.head.stages)
         groups = [
-            (list(self.head.projections), recipe.projection_rate),
+            (list(self.head.projections)[self._is_token_kept :], recipe.projection_rate),
             ([p for s in stages for p in (s.log_pull, s.likeness)], recipe.pooling_rate),
             ([s.query for s in stages], recipe.query_rate),
-            (list(self.metric.parameters()), recipe.metric_rate),
+            ([self.metric.log_shrinkage, self.metric.noise_share], recipe.metric_rate),
             ([self._log_sharpness], 0.02),
         ]
         return torch.optim.Adam([{"params": params, "lr": rate} for params, rate in groups])
@@ -108,13 +152,11 @@ class Training:
         # Uneven episodes are what teach the share of prototype noise.
         shots = rng.choice(_SHOTS, ways if rng.random() < 0.3 else 1)
         episode = sample(self._pools[index].classes, ways, shots, 4, rng)
-        logits = self._logits(self.head(self._corpus.tokens(episode.images, self._device)), episode)
+        logits = self._logits(self.head.project(self._views(episode.images)), episode)
         level, growth = self._log_sharpness[index]
         logits = logits * (level + growth * float(np.log(shots).mean())).exp()
-        start = torch.tensor(UNTRAINED_PRIOR.view_weights, device=self._device)
-        drift = functional.kl_div(self.metric.view_logits.log_softmax(0), start, reduction="sum")
         truth = torch.from_numpy(episode.query_labels).to(self._device)
-        return functional.cross_entropy(logits, truth) + self._recipe.view_pull * drift
+        return functional.cross_entropy(logits, truth)
 
     def _logits(self, embeddings: Tensor, episode: Episode) -> Tensor:
         logits: Tensor = self.metric(
@@ -123,10 +165,9 @@ class Training:
         return logits
 
     @torch.no_grad()
-    def embed(self, images: Array, corpus: Corpus | None = None) -> Tensor:
-        source = corpus or self._corpus
-        tokens = (source.tokens(images[part], self._device) for part in chunks(len(images), 64))
-        return torch.cat([self.head(stages) for stages in tokens])
+    def embed(self, images: Array) -> Tensor:
+        parts = (self._views(images[part]) for part in chunks(len(images), 64))
+        return torch.cat([self.head.project(views) for views in parts])
 
     @torch.no_grad()
     def _validate(self) -> float:
@@ -150,12 +191,11 @@ class Training:
         """Damp the directions in which images of one domain vary most, and drop the emptiest."""
         spreads: list[list[Tensor]] = []
         for pool in self._pools:
-            views = self.head.pool(self._corpus.tokens(self._some_images(pool), self._device))
+            views = self._views(self._some_images(pool))
             rows = [functional.normalize(v - v.mean(0), dim=2).flatten(0, 1) for v in views]
             spreads.append([(r.T @ r / len(r)).cpu() for r in rows])
-        for projection, parts in zip(
-            self.head.projections, zip(*spreads, strict=True), strict=True
-        ):
+        pairs = zip(self.head.projections, zip(*spreads, strict=True), strict=True)
+        for projection, parts in list(pairs)[self._is_token_kept :]:
             variances, axes = torch.linalg.eigh(torch.stack(parts).mean(0))
             gains = (variances / variances[-16:].mean()).clamp_min(0.02) ** -self._recipe.whitening
             width, size = projection.shape[1:]
@@ -165,14 +205,13 @@ class Training:
                 projection.copy_((axes * gains @ axes.T).to(self._device) @ projection)
 
     @torch.no_grad()
-    def _result(self, untrained: Backbone) -> Backbone:
+    def _result(self) -> Backbone:
         plain = [pool for pool in self._pools if not pool.is_scene]
         centre = torch.stack([self.embed(self._some_images(pool)).mean(0) for pool in plain]).mean(
             0
         )
         prior = replace(
-            UNTRAINED_PRIOR,
-            view_weights=tuple(self.metric.view_logits.softmax(0).tolist()),
+            self.prior,
             shrinkage=self.metric.log_shrinkage.exp().item(),
             noise_share=self.metric.noise_share.item(),
             centre=tuple(round(value, 3) for value in centre.tolist()),
@@ -180,4 +219,4 @@ class Training:
         tensors = {
             f"head.{name}": v.cpu().half().numpy() for name, v in self.head.state_dict().items()
         }
-        return backbones.with_weights(untrained, tensors, prior)
+        return backbones.with_weights(self._untrained, tensors, prior)

@@ -11,7 +11,7 @@ from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.training.sampling import by_class
 
-MAX_A_CLASS = 100  # a pretrained trunk's tokens take about 0.4 MB an image, on disk
+MAX_A_CLASS = 100  # a pretrained trunk's tokens take about 0.8 MB an image, on disk
 _MOST_SPARED = 200
 
 
