@@ -95,11 +95,12 @@ FULL_PRIOR = replace(
     UNTRAINED_PRIOR,
     view_sizes=tuple(view.size for view in FULL_VIEWS),
     view_weights=tuple(view.weight for view in FULL_VIEWS),
+    uncentred=0.3,
     view_pull=0.08,
     lasting_folder_share=0.35,
     log_sharpness=-0.25,
-    novelty_shift=-0.0125,
-    few_class_shift=-0.35,
+    novelty_shift=0.11,
+    overlap_shift=0.5,
 )
 
 

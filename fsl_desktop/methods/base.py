@@ -23,11 +23,12 @@ class Prior:
     centre: tuple[float, ...] = ()  # the mean training embedding, for projects of few images
     gate: tuple[float, ...] = ()  # see `view_gate`: a coefficient for each of its signs
     gate_usual: tuple[float, ...] = ()  # each view's mean gate in training
+    uncentred: float = 0.0  # the share of the centre that is left in
     view_pull: float = 0.2  # of a project's view weights towards the learned ones
     lasting_folder_share: float = 0.0  # of the scores, from five examples a class on
     log_sharpness: float = 0.0  # these three shift the default calibration
     novelty_shift: float = 0.0
-    few_class_shift: float = 0.0
+    overlap_shift: float = 0.0
 
     @property
     def dimensions(self) -> int:

@@ -6,6 +6,8 @@ from fsl_desktop.methods.base import Prior, Task
 from fsl_desktop.support.arrays import Array
 
 _FOLDER_PULL = 0.7  # which puts untaught classes further from the prototypes
+_MOST_LEFT = 0.55  # of the spread, or pictures that are much alike would all become one
+_SAMPLE = 128
 
 
 def centre_of(task: Task, prior: Prior) -> Array:
@@ -30,3 +32,16 @@ def _variety(folder: Array, means: Array, prior: Prior) -> float:
     nearest = (rough.points(folder) @ rough.points(means).T).argmax(1)
     others = (1 - np.bincount(nearest).max() / len(folder)) / (1 - 1 / len(means))
     return float(np.clip((others - 0.3) / 0.3, 0, 1))
+
+
+def partly_centred(task: Task, prior: Prior) -> Array:
+    """The centre, less a little. Wholly centred, the image nearest it, such as an empty frame,
+    would be scaled up to pure noise."""
+    centre = centre_of(task, prior)
+    if prior.uncentred and task.class_count > 1:
+        rows = np.concatenate([task.examples[:_SAMPLE], task.folder[:_SAMPLE]]).astype(np.float32)
+        for view in prior.space(centre).views:
+            spread = np.sqrt(np.square(rows[:, view] - centre[view]).sum(1).mean())
+            most = _MOST_LEFT * spread / max(np.linalg.norm(centre[view]), 1e-9)
+            centre[view] *= 1 - min(prior.uncentred, most)
+    return centre

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from fsl_desktop.embedding import backbones
 from fsl_desktop.methods import folds
 from fsl_desktop.methods.adaptive import classifier as adaptive
 from fsl_desktop.methods.adaptive import subclusters
@@ -173,3 +174,19 @@ def test_a_folder_of_one_class_is_not_unknown():
     scores = classifier.score(rows)
     assert (scores.probabilities.argmax(1) == 0).mean() >= 0.98
     assert (scores.novelty > 1).mean() <= 0.15
+
+
+def test_the_folder_weighs_the_views_at_one_example_a_class():
+    """Three views carry the class. The others carry a clear split that says nothing of it."""
+    rng, prior = np.random.default_rng(0), replace(backbones.resolve().prior, centre=())
+    labels, night = np.arange(200) % 4, rng.integers(2, size=200)
+    views = [
+        rng.standard_normal((4, size))[labels if place < 3 else night]
+        + 2 * rng.standard_normal((200, size))
+        for place, size in enumerate(prior.view_sizes)
+    ]
+    rows = np.hstack(views).astype(np.float32)
+    even = replace(prior, view_weights=(1 / 13,) * 13, gate_usual=(0.0,) * 13)
+    task = Task.of(rows[:4], labels[:4], rows[4:])
+    gated, plain = (adaptive.fit(task, each) for each in (even, replace(even, gate=())))
+    assert gated.space.weights[:3].sum() > 2 * plain.space.weights[:3].sum()

@@ -38,15 +38,29 @@ def default_sharpness(prior: Prior, counts: Array) -> float:
     )
 
 
-def default_threshold(prior: Prior, counts: Array) -> float:
-    """The match below which an image is unknown. Matches vary more among few classes."""
-    fewness = max(0, 1 / len(counts) - 1 / 8) if len(counts) > 1 else 0
+def default_threshold(prior: Prior, counts: Array, overlap: float) -> float:
+    """The match below which an image is unknown."""
     usual = min(0.36, 0.03 + 0.15 * np.log(counts).mean())
-    return float(usual + prior.novelty_shift + prior.few_class_shift * fewness)
+    return float(usual + (prior.novelty_shift + prior.overlap_shift * overlap) * (len(counts) > 1))
+
+
+def class_overlap(points: Array, labels: Array) -> float:
+    """The mean product of two classes' means. Any image gets that much of a match for nothing."""
+    means = np.stack([points[labels == label].mean(0) for label in np.unique(labels)])
+    count = len(means)
+    return float(
+        (np.square(means.sum(0)).sum() - np.square(means).sum()) / max(1, count * (count - 1))
+    )
 
 
 def calibrate(
-    prior: Prior, counts: Array, closeness: Array, match: Array, labels: Array, groups: Array
+    prior: Prior,
+    counts: Array,
+    overlap: float,
+    closeness: Array,
+    match: Array,
+    labels: Array,
+    groups: Array,
 ) -> Calibration:
     """From left-out examples. A group of near copies has the weight of one example."""
     if not len(labels):
@@ -61,7 +75,7 @@ def calibrate(
     trust = min(0.65, len(sizes) / (len(sizes) + 25))
     low = np.quantile(match, 0.1, weights=weights, method="inverted_cdf") + 0.055
     # People pick examples that are more alike than the rest of the class, so it rises little.
-    novelty_threshold = min(trust * (low - default_threshold(prior, counts)), _MOST_RAISED)
+    novelty_threshold = min(trust * (low - default_threshold(prior, counts, overlap)), _MOST_RAISED)
     return Calibration(float(shifts[costs.argmin()]), float(novelty_threshold))
 
 

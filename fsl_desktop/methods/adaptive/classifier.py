@@ -15,6 +15,7 @@ from fsl_desktop.methods.adaptive import subclusters
 from fsl_desktop.methods.adaptive.calibration import (
     Calibration,
     calibrate,
+    class_overlap,
     default_sharpness,
     default_threshold,
     fit_membership,
@@ -26,7 +27,7 @@ from fsl_desktop.methods.adaptive.metric import Prototypes, fit_prototypes
 from fsl_desktop.methods.adaptive.view_gate import gated_weights
 from fsl_desktop.methods.adaptive.view_weights import adapted_weights
 from fsl_desktop.methods.base import Classifier, LeftOut, Prior, Scores, Task
-from fsl_desktop.methods.centre import centre_of
+from fsl_desktop.methods.centre import partly_centred
 from fsl_desktop.methods.space import Space
 from fsl_desktop.support.arrays import Array, softmax
 
@@ -145,6 +146,7 @@ def fit(task: Task, prior: Prior, check: Callable[[], None] = lambda: None) -> A
     calibration = calibrate(
         prior,
         counts,
+        class_overlap(points, labels),
         closeness[unbiased],
         match[unbiased],
         labels[tested][unbiased],
@@ -179,7 +181,10 @@ def _assemble(
     points, labels = space.points(task.examples[kept]), task.labels[kept]
     counts = _effective_counts(labels, task.bursts[kept])
     support = SupportFit.fit(points, labels, several, prior)
-    novelty_threshold = default_threshold(prior, counts) + calibration.novelty_threshold
+    novelty_threshold = (
+        default_threshold(prior, counts, class_overlap(points, labels))
+        + calibration.novelty_threshold
+    )
     if len(task.negatives):
         negatives = space.points(task.negatives)
         novelty_threshold = raised_threshold(novelty_threshold, support.compare(negatives)[1])
@@ -221,10 +226,10 @@ def _with_folder(points: Array, support: SupportFit, folder: Array, prior: Prior
 
 def _space(task: Task, prior: Prior, weights: Array) -> tuple[Space, Array]:
     """The space, and which examples are distinct: duplicates do not even move its centre."""
-    space = Space(centre_of(task, prior), prior.view_sizes, weights)
+    space = Space(partly_centred(task, prior), prior.view_sizes, weights)
     kept = folds.distinct(space.points(task.examples), task.labels)
     if len(kept) < len(task.labels):
-        space = replace(space, centre=centre_of(task.part(kept), prior))
+        space = replace(space, centre=partly_centred(task.part(kept), prior))
     return space, kept
 
 

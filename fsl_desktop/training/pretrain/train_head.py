@@ -42,6 +42,7 @@ class Recipe:
     query_rate: float = 0.006
     metric_rate: float = 0.01
     whitening: float = 0.3
+    token_gain: float = 3.0  # on its learned weight: the other views carry over less well
 
 
 def train(
@@ -210,8 +211,11 @@ class Training:
         centre = torch.stack([self.embed(self._some_images(pool)).mean(0) for pool in plain]).mean(
             0
         )
+        weights = np.array(self.prior.view_weights)
+        weights[0] *= self._recipe.token_gain if self._is_token_kept else 1
         prior = replace(
             self.prior,
+            view_weights=tuple((weights / weights.sum()).tolist()),
             shrinkage=self.metric.log_shrinkage.exp().item(),
             noise_share=self.metric.noise_share.item(),
             centre=tuple(round(value, 3) for value in centre.tolist()),
