@@ -17,6 +17,10 @@ UNUSED = re.compile(
     r"|^lib(gtk|gdk|atk|atspi|cairo|pango|epoxy|readline|tk8|tcl8|archer|ompd)"
 )
 
+TIFF_CODECS = re.compile(
+    r"imagecodecs(\._(shared\w*|imcd|ccitt\w*|deflate|zlib|zstd|lzma|lerc|jpeg8|ljpeg|jpeg2k))?$"
+)
+
 # torchvision loads its compiled operators by path, so no import leads to them.
 vision = Path(find_spec("torchvision").origin).parent
 operators = [(str(path), "torchvision") for end in ("*.so", "*.pyd") for path in vision.glob(end)]
@@ -32,8 +36,12 @@ analysis = Analysis(
         *collect_data_files("onnxruntime", include_py_files=True, includes=quantiser),
         *(entry for name in (NAME, "onnxscript", "onnx") for entry in copy_metadata(name)),
     ],
-    # Commands, formats, methods and helper jobs are imported by name.
-    hiddenimports=[*collect_submodules("fsl_desktop"), *collect_submodules("onnxscript")],
+    # Commands, formats, methods, helper jobs and codecs are imported by name.
+    hiddenimports=[
+        *collect_submodules("fsl_desktop"),
+        *collect_submodules("onnxscript"),
+        *collect_submodules("imagecodecs", filter=TIFF_CODECS.search),
+    ],
     excludes=[
         *("IPython", "matplotlib", "mypy", "pytest", "tkinter", "transformers", "triton"),
         "readline",  # GPL

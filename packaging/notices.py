@@ -18,7 +18,7 @@ The model DINOv2-S (facebook/dinov2-small) is by Meta AI, under the Apache
 License 2.0, whose text is under huggingface_hub. It is included as published,
 and converted to 8 bits.
 
-Qt, PySide6, libheif, libde265 and FFmpeg are under the GNU LGPL, whose text is
+Qt, PySide6, libheif, libde265, LibRaw and FFmpeg are under the GNU LGPL, whose text is
 among those of opencv-python-headless. They are separate libraries, which you may
 replace with your own builds. Their source is at https://download.qt.io,
 https://github.com/strukturag and https://ffmpeg.org.

@@ -32,7 +32,6 @@ from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
 from fsl_desktop.engine.vectors.vectors import ReadingState, Vectors
 from fsl_desktop.errors import FslError, cause
 from fsl_desktop.media.find import Skipped
-from fsl_desktop.media.tones import can_be_deep
 from fsl_desktop.methods.base import novelty_limit
 from fsl_desktop.project import settings, tracking
 from fsl_desktop.project.project import Edit, Project
@@ -59,15 +58,15 @@ class Versions:
     embeddings: int = 0
     scores: int = 0
     model: int = 0
-    tones: int = 0
 
 
 class Session:
     """Keeps a project's answers in step with its folders, its labels and its model.
 
     It owns the project, and closes it. Its parts are private, and each has one job: the library
-    finds files, the encoders embed them, the fitter fits and scores, and autosave stores what
-    they found. The session only passes each one's news to the next. The result is `table`.
+    finds files, the follower keeps labels on edited pictures, the measurer sets deep pictures'
+    range, the encoders embed, the fitter and the second look score, and autosave stores what they
+    found. The session only passes each one's news to the next. The result is `table`.
 
     It belongs to one thread, the owner's, which edits through `apply` and calls `pump` often, or
     `finish` to wait for everything. Workers never touch the project. They are given a `snapshot`,
@@ -93,7 +92,7 @@ class Session:
         self._choose_candidate: Callable[[], None] = lambda: None
         self._method = settings.method(project)
         try:
-            self._autosave = Autosave(project, self.worker("archive"), self._failed)
+            self._autosave = Autosave(project, self.table, self.worker("archive"), self._failed)
             self.spot_checker = SpotChecker(project, self.table, self.apply, self._count_edit)
             self._encoders = Encoders(project, self.table, hardware, self._start_embeddings)
         except FslError:
@@ -104,7 +103,6 @@ class Session:
         self._library = Library(project, self.table, self._scanner)
         self._follower = LabelFollower(project, self.table, self.worker("follow"), self._followed)
         self._measurer = RangeMeasurer(project, self.table, self.worker("measure"), self._sync)
-        self._tones = project.tones
         self._fitter = Fitter(
             project, self.table, self.worker("fit", awaited=True), self._count_scores
         )
@@ -466,11 +464,8 @@ class Session:
         self._measurer.step((versions.edits, versions.files, self._mode), may_change)
         if self._mode in (Mode.WINDOW, Mode.COMMAND):
             state = versions.edits, versions.files, versions.embeddings
-            self._follower.step(state, self.all_read, self._signatures)
-
-    def _signatures(self) -> tuple[Array, Callable[[Array], Array]]:
-        vectors = self.vectors
-        return vectors.has_fingerprint, vectors.signatures
+            vectors = self.vectors
+            self._follower.step(state, self.all_read, vectors.has_fingerprint, vectors.signatures)
 
     def _followed(self, moved: Array) -> None:
         self._count_edit()
@@ -485,9 +480,8 @@ class Session:
     def _take_news(self) -> None:
         """From the project to the table and the encoders, and from those to the fitter."""
         if len(touched := self._library.take_touched()):
-            self._autosave.archiver.consider(touched[self.table.are_examples(touched)])
             self._encoders.want(touched, self.missing_folders)
-        self._archive(touched)
+        self._autosave.consider(touched, self._encoders.serving.take_read())
         self._follow_second_look(touched)
         if self.versions.model != self._encoders.swaps:
             self.versions.model = self._encoders.swaps
@@ -513,19 +507,6 @@ class Session:
             self._second_look = SecondLook(
                 self.project, self.table, coming, self.worker("second fit"), self._count_scores
             )
-
-    def _archive(self, touched: Array) -> None:
-        project, table, autosave = self.project, self.table, self._autosave
-        if len(items := np.concatenate([touched, self._encoders.serving.take_read()])):
-            autosave.signatures.consider(items[table.decision[items] != UNDECIDED])
-        if self._tones != project.tones:
-            self._tones = project.tones
-            self.versions.tones += 1
-            deep = ids(
-                item for item in project.decisions if can_be_deep(project.file_of(item).path)
-            )
-            autosave.archiver.copy_again(deep[table.are_examples(deep)])
-            autosave.signatures.consider(deep, again=True)
 
     def _count_edit(self) -> None:
         self.versions.edits += 1

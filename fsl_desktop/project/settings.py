@@ -76,6 +76,7 @@ def use_model(chosen: Backbone, method: str = catalogue.DEFAULT) -> Edit:
     """For a new project, and a backbone that is at hand already."""
     weights = {_weights_key(chosen): (chosen.trained,)} if chosen.trained else {}
     values = {"backbone": chosen.base.name, "weights": next(iter(weights), "")}
+    values["look"] = backbones.FULL if chosen.keeps_shape else backbones.QUICK
     edit = change_settings("", values | {"detail": str(chosen.size), "method": method})
     return Edit("change model", {**edit.tables, "weights": weights})
 

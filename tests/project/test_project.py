@@ -5,9 +5,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from fsl_desktop.embedding import backbones
 from fsl_desktop.errors import FslError, ProjectError
 from fsl_desktop.media.framing import Region
 from fsl_desktop.project import edits, tracking
+from fsl_desktop.project import settings as choices
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.project.records import File, Label, Origin, Status
 
@@ -180,3 +182,12 @@ def test_a_decision_keeps_several_labels_with_their_places(project):
     project.apply(edits.delete_class(project, 1))
     with closing(Project.open_copy(project.path)) as again:
         assert again.decisions[1].labels == labels[1:]
+
+
+@pytest.mark.parametrize("name", ["dinov2-small", "dinov2-base", "conv4"])
+@pytest.mark.parametrize("look", backbones.LOOKS)
+def test_a_project_gives_back_the_model_that_it_was_given(name, look):
+    chosen = backbones.resolve(name, look)
+    with closing(Project.new()) as project:
+        project.apply(choices.use_model(chosen))
+        assert choices.backbone(project) == chosen

@@ -77,7 +77,8 @@ class LabelFollower:
         self,
         versions: tuple[int, int, int],
         all_read: bool,
-        read: Callable[[], tuple[Array, Signatures]],
+        is_read: Array,
+        signatures: Signatures,
     ) -> None:
         """`versions` are those of the edits, the files and the embeddings."""
         if self._seen == (versions, all_read) or self.busy:
@@ -93,7 +94,12 @@ class LabelFollower:
             project, table = self._project, self._table.snapshot()
             described = {item: self._described(item) for item in strays.tolist()}
             search = _Search(
-                described, table, project.files.snapshot(), project.items.snapshot(), *read()
+                described,
+                table,
+                project.files.snapshot(),
+                project.items.snapshot(),
+                is_read,
+                signatures,
             )
             self._worker.submit("follow", partial(search.run, all_read), self._take)
 

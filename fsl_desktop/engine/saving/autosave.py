@@ -3,13 +3,18 @@
 import time
 from collections.abc import Callable
 
+import numpy as np
+
 from fsl_desktop.engine.jobs.workers import Mailbox, Worker
 from fsl_desktop.engine.learning.training_set import TrainingSet
+from fsl_desktop.engine.library.item_table import UNDECIDED, ItemTable
 from fsl_desktop.engine.saving.example_archiver import ExampleArchiver
 from fsl_desktop.engine.saving.signature_archiver import SignatureArchiver
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
 from fsl_desktop.errors import ProjectError
+from fsl_desktop.media.tones import can_be_deep
 from fsl_desktop.project.project import Project
+from fsl_desktop.support.arrays import Array, ids
 
 _EVERY = 2.0
 _REST_AFTER_FAILURE = 30.0
@@ -20,9 +25,14 @@ class Autosave:
     """For the owner's thread."""
 
     def __init__(
-        self, project: Project, worker: Worker, failed: Callable[[Exception], None]
+        self,
+        project: Project,
+        table: ItemTable,
+        worker: Worker,
+        failed: Callable[[Exception], None],
     ) -> None:
         self._project, self._failed = project, failed
+        self._table, self._tones = table, project.tones
         self.archiver = ExampleArchiver(project, worker)
         self.signatures = SignatureArchiver(project)
         self._due = self._resting_until = 0.0
@@ -35,6 +45,20 @@ class Autosave:
     @property
     def busy(self) -> bool:
         return (self.archiver.busy or self.signatures.busy) and not self._resting
+
+    def consider(self, touched: Array, read: Array) -> None:
+        """These items have new files or decisions, and those have just been read."""
+        project, table = self._project, self._table
+        if len(items := np.concatenate([touched, read])):
+            self.archiver.consider(touched[table.are_examples(touched)])
+            self.signatures.consider(items[table.decision[items] != UNDECIDED])
+        if self._tones != project.tones:
+            self._tones = project.tones
+            deep = ids(
+                item for item in project.decisions if can_be_deep(project.file_of(item).path)
+            )
+            self.archiver.copy_again(deep[table.are_examples(deep)])
+            self.signatures.consider(deep, again=True)
 
     def try_again(self) -> None:
         """An edit was saved, so the disk takes writes."""

@@ -122,7 +122,7 @@ class Inspector(QWidget):
         region = controller.project.region_of(controller.project.file_of(image)) if image else None
         backbone = controller.session.backbone
         size = backbone.size if self.model_view.isChecked() else 0
-        if self._shown == (state := (image, size, region, controller.session.versions.tones)):
+        if self._shown == (state := (image, size, region, controller.project.tones)):
             return
         self._shown = state
         self._show_preview(None)

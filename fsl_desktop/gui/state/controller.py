@@ -51,7 +51,8 @@ class ProjectController(QObject):
         self.selection: Array = np.zeros(0, int)
         self.current: int | None = None
         self._checked: Fit | None = None
-        self._seen, self._unreadable = replace(session.versions), 0
+        self._seen = replace(session.versions)
+        self._shown: object = None  # what the pictures depend on, besides the files
         self._timer = QTimer(self, interval=_PUMP_MS)
         self._timer.timeout.connect(self._pump)
         self._timer.start()
@@ -111,11 +112,8 @@ class ProjectController(QObject):
         checked, self._checked = self._checked, self.session.checked_fit
         if seen.edits != self._seen.edits:
             self.edited.emit()
-        unreadable, self._unreadable = self._unreadable, len(self.session.read_errors)
-        if (seen.files, seen.tones) != (
-            self._seen.files,
-            self._seen.tones,
-        ) or self._unreadable < unreadable:
+        shown, self._shown = self._shown, (self.project.tones, len(self.session.read_errors))
+        if seen.files != self._seen.files or shown != self._shown:
             self.pictures.drop_outdated()
         if seen.files != self._seen.files:
             self.listed.emit()

@@ -34,7 +34,7 @@ class Pictures(QObject):
         self._held: OrderedDict[int, QPixmap] = (
             OrderedDict()
         )  # a null one where there is no picture
-        self._made_from: dict[int, tuple[int, int]] = {}
+        self._made_from: dict[int, tuple[int, str]] = {}
         self._wanted: dict[int, None] = {}
 
     def thumbnail(self, image: int) -> QPixmap | None:
@@ -66,8 +66,8 @@ class Pictures(QObject):
         ]:
             del self._held[image], self._made_from[image]
 
-    def _source(self, image: int) -> tuple[int, int]:
-        return int(self._session.project.items.file[image]), self._session.versions.tones
+    def _source(self, image: int) -> tuple[int, str]:
+        return int(self._session.project.items.file[image]), self._session.project.tones.key
 
     def large(
         self,
@@ -102,7 +102,7 @@ class Pictures(QObject):
             )
             self._small.submit("thumbnails", work, lambda _: self.loaded.emit())
 
-    def _load(self, wanted: dict[int, tuple[tuple[int, int], PictureSources]], job: Job) -> None:
+    def _load(self, wanted: dict[int, tuple[tuple[int, str], PictureSources]], job: Job) -> None:
         cache = self._session.thumbnails
         for key, (source, sources) in wanted.items():
             encoded = cache.get(name := sources.file.content + sources.tones.key)
@@ -114,7 +114,7 @@ class Pictures(QObject):
                 self._hold, key, source, to_qimage(decode(encoded).image) if encoded else QImage()
             )
 
-    def _hold(self, key: int, source: tuple[int, int], image: QImage) -> None:
+    def _hold(self, key: int, source: tuple[int, str], image: QImage) -> None:
         if source == self._source(key):
             self._held[key], self._made_from[key] = QPixmap.fromImage(image), source
         if len(self._held) > _HELD:
