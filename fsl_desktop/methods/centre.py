@@ -1,8 +1,11 @@
 """Where a project's embeddings are centred."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fsl_desktop.methods.base import Prior, Task
+from fsl_desktop.methods.space import Space
 from fsl_desktop.support.arrays import Array
 
 _FOLDER_PULL = 0.7  # which puts untaught classes further from the prototypes
@@ -34,10 +37,10 @@ def _variety(folder: Array, means: Array, prior: Prior) -> float:
     return float(np.clip((others - 0.3) / 0.3, 0, 1))
 
 
-def partly_centred(task: Task, prior: Prior) -> Array:
+def partly_centred(centre: Array, task: Task, prior: Prior) -> Array:
     """The centre, less a little. Wholly centred, the image nearest it, such as an empty frame,
     would be scaled up to pure noise."""
-    centre = centre_of(task, prior)
+    centre = centre.copy()
     if prior.uncentred and task.class_count > 1:
         rows = np.concatenate([task.examples[:_SAMPLE], task.folder[:_SAMPLE]]).astype(np.float32)
         for view in prior.space(centre).views:
@@ -45,3 +48,10 @@ def partly_centred(task: Task, prior: Prior) -> Array:
             most = _MOST_LEFT * spread / max(np.linalg.norm(centre[view]), 1e-9)
             centre[view] *= 1 - min(prior.uncentred, most)
     return centre
+
+
+def copy_space(task: Task, prior: Prior) -> Space:
+    """For telling near copies. Where the class token rules, a whole class would pass for one."""
+    sizes = np.array(prior.view_sizes)
+    space = prior.space(centre_of(task, prior))
+    return replace(space, weights=sizes / sizes.sum()) if prior.gate or prior.uncentred else space

@@ -42,7 +42,10 @@ def pixels(leaves):
 def test_the_shipped_part_is_small_and_changes_the_embedding(weights):
     assert sum(tensor.nbytes for tensor in DEFAULT.tensors.values()) < 5_000_000
     assert 2 * DEFAULT.prior.dimensions <= 4096
-    trained, untrained = build(DEFAULT, weights).head.state_dict(), Head([384] * 4).state_dict()
+    trained, untrained = (
+        build(DEFAULT, weights).head.state_dict(),
+        Head([384] * 4, DEFAULT.prior.view_sizes).state_dict(),
+    )
     assert not any(torch.equal(trained[name], untrained[name]) for name in untrained)
 
 

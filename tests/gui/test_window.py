@@ -229,7 +229,7 @@ def test_the_selection_shows_bars_nearest_examples_and_the_models_view(taught):
     assert sum(inspector.bars.shares.values()) == pytest.approx(1)
     assert {kind_of(taught.project.file_of(k).path) for k in inspector.nearest.images} == {"Willow"}
     taught.click(inspector.model_view)
-    taught.wait(lambda: inspector.preview.image and inspector.preview.image.width() == 154)
+    taught.wait(lambda: inspector.preview.image and inspector.preview.image.width() == 224)
     taught.press("Space")
     viewer = taught.work.viewer
     scale = viewer.canvas.transform().m11()

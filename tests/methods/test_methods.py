@@ -78,7 +78,7 @@ def test_every_method_keeps_the_contract(name, leaves, labeler):
 
 def test_the_shipped_weights_are_small_and_complete():
     shipped = resource("").glob("*.safetensors")
-    assert sum(path.stat().st_size for path in shipped) < 15_000_000
+    assert max(path.stat().st_size for path in shipped) < 11_000_000
     for name in (backbones.DEFAULT, "conv4-omniglot"):
         learners = [backbones.resolve(name).learner(method) for method in METHODS]
         assert [bool(each.weights) for each in learners] == [

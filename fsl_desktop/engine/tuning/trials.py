@@ -16,6 +16,7 @@ from fsl_desktop.errors import FslError
 from fsl_desktop.media.framing import frame
 from fsl_desktop.methods import folds
 from fsl_desktop.methods.base import Task
+from fsl_desktop.methods.centre import copy_space
 from fsl_desktop.project import settings
 from fsl_desktop.project.records import Origin
 from fsl_desktop.project.sources import PictureSources
@@ -51,11 +52,12 @@ class _Labels:
             session.project, session.backbone, self.state.vectors
         )
 
-    def grouped(self, check: Callable[[], None]) -> tuple[Task, Array]:
+    def grouped(self, check: Callable[[], None]) -> tuple[Task, Array, Array]:
         """Any thread. A group is of one class, and not independent: copies, a take, look-alikes."""
         task, images = self._task(), self.training_set.examples
         related = split_groups(self.state, images, check)
-        return task, folds.groups(self.state.points(images), task.labels, related + 1)
+        points = copy_space(task, self.state.prior).points(task.examples)
+        return task, folds.groups(points, task.labels, related + 1), points
 
 
 class MethodTrial:
@@ -64,7 +66,7 @@ class MethodTrial:
         self.classes = self._labels.training_set.classes
 
     def run(self, check: Callable[[], None]) -> Iterator[compare.MethodResult]:
-        task, groups = self._labels.grouped(check)
+        task, groups, _ = self._labels.grouped(check)
         # All labels are used: a ranking needs no unbiased level, but it must be on unseen images.
         state = self._labels.state
         contents = state.files.content[state.items.file[self._labels.training_set.examples]]
@@ -93,7 +95,7 @@ class TuningTrial:
         self.image_count = int((session.table.listed | session.table.embedded).sum())
 
     def run(self, goal: Goal, reporter: Reporter) -> Iterator[Point | Verdict | Backbone]:
-        task, groups = self._labels.grouped(reporter.check)
+        task, groups, points = self._labels.grouped(reporter.check)
         return helper_process.run(
             "fsl_desktop.training.finetune.trainer:finetune",
             self._start,
@@ -103,7 +105,7 @@ class TuningTrial:
                 self._pictures,
                 task.labels,
                 groups,
-                self._labels.state.points(self._labels.training_set.examples),
+                points,
             ),
             self._recipe,
             goal,

@@ -27,7 +27,7 @@ from fsl_desktop.methods.adaptive.metric import Prototypes, fit_prototypes
 from fsl_desktop.methods.adaptive.view_gate import gated_weights
 from fsl_desktop.methods.adaptive.view_weights import adapted_weights
 from fsl_desktop.methods.base import Classifier, LeftOut, Prior, Scores, Task
-from fsl_desktop.methods.centre import partly_centred
+from fsl_desktop.methods.centre import centre_of, copy_space, partly_centred
 from fsl_desktop.methods.space import Space
 from fsl_desktop.support.arrays import Array, softmax
 
@@ -116,7 +116,9 @@ def fit(task: Task, prior: Prior, check: Callable[[], None] = lambda: None) -> A
     """Adapt the view weights, the number of prototypes and the calibration to this task."""
     space, kept = _space(task, prior, np.array(prior.view_weights))
     labels = task.labels[kept]
-    groups = folds.groups(space.points(task.examples[kept]), labels, task.bursts[kept])
+    groups = folds.groups(
+        copy_space(task.part(kept), prior).points(task.examples[kept]), labels, task.bursts[kept]
+    )
     examples = task.examples[kept]
     space = replace(space, weights=gated_weights(space, examples, labels, task.folder, prior))
     space = replace(space, weights=adapted_weights(space, examples, labels, prior.view_pull, check))
@@ -226,11 +228,10 @@ def _with_folder(points: Array, support: SupportFit, folder: Array, prior: Prior
 
 def _space(task: Task, prior: Prior, weights: Array) -> tuple[Space, Array]:
     """The space, and which examples are distinct: duplicates do not even move its centre."""
-    space = Space(partly_centred(task, prior), prior.view_sizes, weights)
-    kept = folds.distinct(space.points(task.examples), task.labels)
-    if len(kept) < len(task.labels):
-        space = replace(space, centre=partly_centred(task.part(kept), prior))
-    return space, kept
+    copies = copy_space(task, prior)
+    kept = folds.distinct(copies.points(task.examples), task.labels)
+    centre = copies.centre if len(kept) == len(task.labels) else centre_of(task.part(kept), prior)
+    return Space(partly_centred(centre, task.part(kept), prior), prior.view_sizes, weights), kept
 
 
 def _effective_counts(labels: Array, bursts: Array) -> Array:
