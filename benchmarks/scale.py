@@ -109,7 +109,7 @@ def measure(root, count):
     def reopen():
         user.window.open_path(copy)
         user.wait(
-            lambda: len(user.work.grid.images) == count and user.controller.table.label[1:].all()
+            lambda: len(user.work.grid.images) == count and user.controller.table.guess[1:].all()
         )
         user.window.repaint()
 
