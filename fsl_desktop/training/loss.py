@@ -13,12 +13,12 @@ from fsl_desktop.methods.base import Prior
 
 
 class MetricPrototypes(nn.Module):
-    """Holds a Prior as parameters."""
+    """Holds a Prior. Its shrinkage and noise share learn here, and its weights with the gate."""
 
     def __init__(self, prior: Prior) -> None:
         super().__init__()
         self.view_sizes = prior.view_sizes
-        self.view_logits = nn.Parameter(torch.tensor(prior.view_weights).log())
+        self.view_logits = nn.Buffer(torch.tensor(prior.view_weights).log())
         self.log_shrinkage = nn.Parameter(torch.tensor(math.log(prior.shrinkage)))
         self.noise_share = nn.Parameter(torch.tensor(prior.noise_share))
 

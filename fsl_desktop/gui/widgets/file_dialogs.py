@@ -8,8 +8,7 @@ from fsl_desktop.gui import preferences
 from fsl_desktop.support.paths import unused
 
 PROJECTS = "fsl-desktop projects (*.fsl)"
-LABEL_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".xml", ".tm", ".zip")
-LABELS = f"Labels (*{' *'.join(LABEL_SUFFIXES)});;All files (*)"
+LABELS = "Labels (*.csv *.tsv *.xlsx *.json *.xml *.tm *.zip);;All files (*)"
 
 
 def _start() -> Path:
