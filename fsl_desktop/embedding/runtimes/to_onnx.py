@@ -3,7 +3,7 @@
 import copy
 import logging
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 import onnx
@@ -14,7 +14,8 @@ from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
 from fsl_desktop.embedding.backbones import Backbone
-from fsl_desktop.embedding.networks.network import DinoTrunk, blank, build
+from fsl_desktop.embedding.networks.network import CloseNetwork, DinoTrunk, blank, build
+from fsl_desktop.media.framing import PATCH_SIDE
 
 OPSET = 23
 # By order: the first block's MLP and the third's last layer. In DINOv2 their inputs have outliers,
@@ -24,16 +25,22 @@ _EXACT_LAYERS = (2, 3, 11)
 
 def compile_backbone(backbone: Backbone, weights: Path | None) -> Iterator[bytes]:
     """For a helper process: exporting holds the GIL for seconds."""
-    yield quantised(build(backbone, weights), backbone.size)
+    yield quantised(build(backbone, weights), blank(backbone.size))
 
 
-def quantised(module: nn.Module, size: int) -> bytes:
-    """The graph for one picture, with the trunk's linear layers in 8 bits."""
+def quantised(module: nn.Module, sample: Tensor, exact: Container[int] = _EXACT_LAYERS) -> bytes:
+    """The graph for one input like `sample`, with the trunk's linear layers in 8 bits."""
     module = copy.deepcopy(module).eval()
     _fold_layer_scales(module)
     _pack_attention(module)
+    sides = {axis: PATCH_SIDE * torch.export.Dim(f"patches_{axis}", min=2) for axis in (1, 2)}
     program = torch.onnx.export(
-        module, (blank(size),), input_names=["pixels"], opset_version=OPSET, verbose=False
+        module,
+        (sample,),
+        input_names=["pixels"],
+        dynamic_shapes=[sides] if isinstance(module, CloseNetwork) else None,
+        opset_version=OPSET,
+        verbose=False,
     )
     assert program
     graph = program.model_proto
@@ -46,7 +53,7 @@ def quantised(module: nn.Module, size: int) -> bytes:
             graph,
             target,
             op_types_to_quantize=["MatMul"],
-            nodes_to_quantize=_linear_layers(graph),
+            nodes_to_quantize=_linear_layers(graph, exact),
             per_channel=True,
             reduce_range=True,  # processors without VNNI overflow at the full range
             weight_type=QuantType.QInt8,
@@ -58,7 +65,7 @@ def _is_not_advice(record: logging.LogRecord) -> bool:
     return "pre-processing before quantization" not in record.getMessage()
 
 
-def _linear_layers(graph: onnx.ModelProto) -> list[str]:
+def _linear_layers(graph: onnx.ModelProto, exact: Container[int]) -> list[str]:
     """The head's small products stay exact: rounding there would reach the embedding unsmoothed."""
     matrices = {
         each.name
@@ -66,7 +73,7 @@ def _linear_layers(graph: onnx.ModelProto) -> list[str]:
         if len(each.dims) == 2 and min(each.dims) >= 64
     }
     names = [n.name for n in graph.graph.node if n.op_type == "MatMul" and n.input[1] in matrices]
-    names = [name for place, name in enumerate(names) if place not in _EXACT_LAYERS]
+    names = [name for place, name in enumerate(names) if place not in exact]
     return names or [""]  # an empty list would mean all of them
 
 
