@@ -15,15 +15,17 @@ from fsl_desktop.engine.browsing.arranging import Arranger
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.output import problems
+from fsl_desktop.engine.output.heat_maps import require_close_look
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
 from fsl_desktop.media.framing import WHOLE, Region
 from fsl_desktop.methods import catalogue
 from fsl_desktop.methods.base import DEFAULT_STRICTNESS, novelty_limit
-from fsl_desktop.project import settings
+from fsl_desktop.project import edits, settings
+from fsl_desktop.project.classes import class_name
 from fsl_desktop.project.listed import listed_project
 from fsl_desktop.project.project import Project
-from fsl_desktop.support.arrays import ids
+from fsl_desktop.support.arrays import Array, ids
 from fsl_desktop.support.progress import Reporter
 
 StrPath = str | os.PathLike[str]
@@ -92,11 +94,16 @@ class Labeler:
         return labeler
 
     def fit(
-        self, examples: Mapping[str, Iterable[StrPath]], unlabeled: Iterable[StrPath] = ()
+        self,
+        examples: Mapping[str, Iterable[StrPath]],
+        unlabeled: Iterable[StrPath] = (),
+        *,
+        background: str | None = None,
     ) -> Self:
         """Learn from `examples`, by class name, and forget any earlier fit.
 
         `unlabeled` images of the same kind improve the fit, and are what `suggest` chooses from.
+        `background` names the class with nothing in it, such as "good" or "empty".
         """
         self._names, self._regions = {}, {}
         by_name = {name: _paths(members) for name, members in examples.items()}
@@ -107,6 +114,8 @@ class Labeler:
         project.apply(settings.use_model(self._backbone, self._method.name))
         project.apply(settings.choose_strictness(self._strictness))
         project.apply(self._channels)
+        if background is not None:
+            project.apply(edits.name_background(project, background))
         session, notices = self._start(project, Mode.LISTED), list[str]()
         session.finish(Reporter(notify=notices.append))
         _require_examples(session, names)
@@ -122,6 +131,27 @@ class Labeler:
         def answer(embedder: Embedder, fit: Fit) -> list[Prediction]:
             results = embedder.read(self._requests(given), _WARNING)
             return [self._prediction(fit, embedder, result) for result in results]
+
+        return session.with_model(answer, _WARNING)
+
+    def explain(self, path: StrPath, label: str | None = None) -> Array:
+        """A 2-D heat map over the upright picture, higher where it speaks for `label`.
+
+        By default that is the predicted label. The background's map is higher where the picture
+        is unlike it. This needs the close look.
+        """
+        session = self._fitted()
+        require_close_look(session.project)
+        key = None if label is None else session.project.class_named(class_name(label))
+        if label is not None and key not in session.require_fit().classes:
+            raise FslError(f"There is no class “{label}”.")
+
+        def answer(embedder: Embedder, fit: Fit) -> Array:
+            [result] = embedder.read(self._requests([Path(path)]), _WARNING)
+            if result.error:
+                raise FslError(f"Cannot read {path}: {result.error}")
+            [embedding] = embedder.store.vectors(ids([result.row]))
+            return fit.heat_map(embedding, result.request.region, key).over_picture()
 
         return session.with_model(answer, _WARNING)
 

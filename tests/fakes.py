@@ -10,8 +10,8 @@ class FakeEncoder:
 
     def __init__(self, backbone, device, gpu):
         self.key, self.size = f"fake{backbone.key}", backbone.size
-        self.dimensions, self.batch = backbone.prior.dimensions, 0
-        self.keeps_shape = backbone.keeps_shape
+        self.dimensions, self.batch = backbone.dimensions, 0
+        self.frame = backbone.frame
         self._device, self._gpu = device, gpu
         rng = np.random.default_rng(device == "cpu")
         self._projection = rng.standard_normal((7 * 7 * 3, self.dimensions))
@@ -22,7 +22,8 @@ class FakeEncoder:
     def load(self, reporter):
         self.batch = 1
 
-    def embed(self, pixels):
+    def embed(self, pictures):
+        pixels = np.stack(pictures)
         if self._device != "cpu":
             self._gpu.pictures_left -= len(pixels)
             if self._gpu.pictures_left < 0:

@@ -29,6 +29,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     window = command("open", "window:open_window", "open the window; the word can be left out")
     window.add_argument("path", nargs="?", type=Path, metavar="PROJECT.fsl | FOLDER")
     window.add_argument("--camera", metavar="CAMERA", help=_CAMERA)
+    _background_option(window)
     _channel_option(window)
     _model_options(window)
     _model_options(command("demo", "window:demo", "open a ready project on drawn pictures"))
@@ -48,6 +49,10 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
         metavar="0..1",
         help="how readily an image is unknown: never at 0 (default 0.5, or the project's)",
     )
+    label.add_argument(
+        "--heat-maps", type=Path, metavar="DIR", help="a new folder for overlays; with --look close"
+    )
+    _background_option(label)
     _channel_option(label)
     _column_options(label)
     _model_options(label)
@@ -80,6 +85,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     watch = command("watch", "watch:watch", "classify frames, and print a JSON line for each")
     watch.add_argument("source", metavar="CAMERA", help=_CAMERA)
     watch.add_argument("--project", type=Path, required=True, metavar="PROJECT.fsl")
+    _background_option(watch)
     _model_options(watch)
 
     train = command("train", "train:train", "train a backbone or a method by episodes")
@@ -97,6 +103,12 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     _episode_options(evaluate, trains=False)
     _model_options(evaluate)
     return parser, list(commands.choices)
+
+
+def _background_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--background", metavar="NAME", help="the class with nothing in it, such as good or empty"
+    )
 
 
 def _channel_option(parser: argparse.ArgumentParser) -> None:
@@ -137,8 +149,8 @@ def _model_options(parser: argparse.ArgumentParser) -> None:
     )
     model.add_argument(
         "--look",
-        choices=["full", "quick"],
-        help="full (default) is more accurate, quick twice as fast",
+        choices=["full", "quick", "close"],
+        help="full (default); quick is twice as fast; close finds small subjects and defects",
     )
     model.add_argument("--method", choices=METHODS, metavar="NAME", help=", ".join(METHODS))
     model.add_argument("--detail", type=int, metavar="PIXELS", help="input side, 112 to 448")

@@ -28,6 +28,7 @@ def finetune(options: Namespace) -> None:
         if options.revert:
             _revert(session, reporter)
             return
+        session.backbone.require_plain("Fine-tuning")
         session.finish(reporter)
         session.require_fit()
         trial = TuningTrial(session, recipe)

@@ -7,7 +7,8 @@ from pathlib import Path
 from fsl_desktop.cli import options as shared
 from fsl_desktop.cli.exchange import import_source
 from fsl_desktop.cli.terminal import terminal_reporter, warn
-from fsl_desktop.engine.output.exporting import check_file
+from fsl_desktop.engine.output import heat_maps
+from fsl_desktop.engine.output.exporting import check_file, check_folder
 from fsl_desktop.engine.output.problems import problems, require_folders
 from fsl_desktop.engine.output.results import Results
 from fsl_desktop.engine.session import Mode, Session
@@ -17,6 +18,7 @@ from fsl_desktop.media.find import require_folder
 from fsl_desktop.media.framing import Region
 from fsl_desktop.project import edits, settings
 from fsl_desktop.project.project import Project
+from fsl_desktop.support.formatting import counted
 
 
 def label(options: Namespace) -> None:
@@ -36,6 +38,9 @@ def label(options: Namespace) -> None:
             project.apply(edits.add_folder(project, options.folder))
             import_source(project, options.examples, options, reporter)
         shared.choose_model(project, options)
+        if options.heat_maps:
+            heat_maps.require_close_look(project)
+            check_folder(options.heat_maps, [options.folder.resolve()])
         with Session(project, shared.hardware(options), Mode.MODEL_ONLY) as session:
             session.finish(reporter)  # the examples first: without them the folder need not be read
             session.require_fit()
@@ -50,6 +55,9 @@ def label(options: Namespace) -> None:
             csv_table.write(rows, options.out)
             if options.save:
                 project.save_as(options.save)
+            if options.heat_maps:
+                count = heat_maps.write(session, options.heat_maps, reporter)
+                print(f"Wrote {counted(count, 'heat map')} to {options.heat_maps}.")
     if not rows:
         warn(f"There are no images in {options.folder}.")
     counts = ", ".join(

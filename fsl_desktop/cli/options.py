@@ -8,7 +8,7 @@ from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.errors import FslError
-from fsl_desktop.project import settings
+from fsl_desktop.project import edits, settings
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.paths import require_parent
 
@@ -32,6 +32,8 @@ def choose_model(project: Project, options: Namespace) -> None:
         project.apply(settings.choose_detail(project, options.detail))
     if getattr(options, "channels", None) is not None:
         project.apply(settings.choose_channels(options.channels))
+    if background := getattr(options, "background", None):
+        project.apply(edits.name_background(project, background))
     if options.method:
         project.apply(settings.choose_method(project, options.method))
 

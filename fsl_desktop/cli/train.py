@@ -30,6 +30,7 @@ def train(options: Namespace) -> None:
         require_folder(tree)
     shared.require_new(options.out)
     start = shared.backbone(options)
+    start.require_plain("Training")
     is_head = start.base.repository and options.method in (None, catalogue.DEFAULT)
     with terminal_reporter() as reporter:
         trained = (_head if is_head else _method)(options, start, reporter)

@@ -10,20 +10,23 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
+from PIL import Image
 
 from fsl_desktop.embedding.views import FULL_VIEWS, VIEWS
 from fsl_desktop.errors import FslError, cause
+from fsl_desktop.media.framing import PATCH_SIDE, WHOLE, Region, frame, frame_in_patches
 from fsl_desktop.methods import catalogue
 from fsl_desktop.methods.adaptive.view_gate import SIGNS
 from fsl_desktop.methods.base import Prior
+from fsl_desktop.methods.close.segments import DEPTHS, summary_size
 from fsl_desktop.methods.learner import Learner
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.paths import resource
 
 DEFAULT = "dinov2-small"
-QUICK, FULL = "quick", "full"
-LOOKS = (FULL, QUICK)
-_FULL_SIZE = 224
+QUICK, FULL, CLOSE = "quick", "full", "close"
+LOOKS = (FULL, QUICK, CLOSE)
+_FULL_SIZE, _CLOSE_SIZE = 224, 336
 MIN_SIZE, MAX_SIZE = 112, 448
 _MAX_WEIGHTS_BYTES = 500_000_000
 # Raise this with any change to decoding, framing, pooling or quantising, to retire the cache.
@@ -45,6 +48,7 @@ class Checkpoint:
     sha256: str = ""
     trained_part: str = ""  # its file under resources/
     full_part: str = ""  # the same for the full look, which only DINOv2 has
+    width: int = 0  # of DINOv2's patches
 
     @property
     def is_dino(self) -> bool:
@@ -66,6 +70,7 @@ CHECKPOINTS = {
             repository="facebook/dinov2-small",
             architecture="vit_small_patch14_dinov2",
             size=154,
+            width=384,
             revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
             sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
             trained_part="dinov2-small-episodic.safetensors",
@@ -76,6 +81,7 @@ CHECKPOINTS = {
             repository="facebook/dinov2-base",
             architecture="vit_base_patch14_dinov2",
             size=154,
+            width=768,
             revision="f9e44c814b77203eaa57a6bdbbd535f21ede1415",
             sha256="d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841",
         ),
@@ -112,6 +118,7 @@ class Backbone:
     prior: Prior = UNTRAINED_PRIOR
     tuned_on: frozenset[str] = frozenset()  # the content hashes of a fine-tuning's images
     keeps_shape: bool = False  # see `framing.frame`
+    is_close: bool = False  # whether it keeps a summary of the patches too
 
     def __repr__(self) -> str:
         return f"Backbone({self.base.name}, {self.size})"
@@ -131,6 +138,8 @@ class Backbone:
 
     def learner(self, method: str) -> Learner:
         entry, prefix = catalogue.entry(method), f"{_METHOD}{method}."
+        if entry.module:
+            self.require_plain(f"The method “{method}”")
         own = (item for item in self._all_tensors.items() if item[0].startswith(prefix))
         weights = {name.removeprefix(prefix): tensor for name, tensor in own}
         if entry.has_weights and not weights:
@@ -138,14 +147,14 @@ class Backbone:
                 f"This backbone has no trained weights for the method “{method}”. "
                 f"Choose another method, or train them with `fsl-desktop train --method {method}`."
             )
-        return Learner(self.prior, entry, weights)
+        return Learner(self.prior, entry, weights, self.patch_width)
 
     @cached_property
     def key(self) -> str:
         """Changes with anything that changes the embeddings, but for the runtime."""
         base = self.base
         source = f"{_PIPELINE} {base.repository or base.architecture} {base.revision} {self.size}"
-        source += " keeps shape" * self.keeps_shape
+        source += " keeps shape" * self.keeps_shape + " close" * self.is_close
         digest = hashlib.sha256(source.encode())
         for name, tensor in sorted(self.tensors.items()):
             digest.update(name.encode() + tensor.tobytes())
@@ -157,6 +166,39 @@ class Backbone:
         prior = FULL_PRIOR if is_full else self.base.untrained_prior
         return replace(self, trained=b"", prior=prior, tuned_on=frozenset())
 
+    @property
+    def look(self) -> str:
+        return CLOSE if self.is_close else FULL if self.keeps_shape else QUICK
+
+    @property
+    def patch_width(self) -> int:
+        return DEPTHS * self.base.width * self.is_close
+
+    @property
+    def dimensions(self) -> int:
+        """Of an encoder's row: the views, and what is kept behind them."""
+        return self.prior.dimensions + summary_size(self.patch_width)
+
+    def frame(self, image: Image.Image, region: Region = WHOLE) -> Array:
+        if self.is_close:
+            return frame_in_patches(image, self.size, region)
+        return frame(image, self.size, region, self.keeps_shape)
+
+    def require_plain(self, work: str) -> None:
+        if self.is_close:
+            raise FslError(
+                f"{work} works on whole pictures, and the close look answers from their patches. "
+                "Choose the full look for this."
+            )
+
+    def closer(self) -> "Backbone":
+        if not self.base.is_dino:
+            raise FslError(
+                f"The close look needs a backbone with patches, and {self.base.name} has none "
+                f"that it can use. Choose {DEFAULT}, or another look."
+            )
+        return replace(self, size=_CLOSE_SIZE, is_close=True)
+
     def at_size(self, size: int | None) -> "Backbone":
         if size is None or size == self.size:
             return self
@@ -164,7 +206,7 @@ class Backbone:
             raise FslError(f"The detail of {self.base.name} is fixed, at {self.size} pixels.")
         if not MIN_SIZE <= size <= MAX_SIZE:
             raise FslError(f"The detail must be from {MIN_SIZE} to {MAX_SIZE} pixels.")
-        return replace(self, size=size - size % 14 if self.base.is_dino else size)
+        return replace(self, size=size - size % PATCH_SIDE if self.base.is_dino else size)
 
 
 def checkpoint(name: str) -> Checkpoint:
@@ -180,9 +222,11 @@ def checkpoint(name: str) -> Checkpoint:
 
 
 def resolve(choice: str | Path = DEFAULT, look: str = FULL) -> Backbone:
-    """A backbone by name, or from a file of trained weights. Only DINOv2 by name has two looks."""
+    """A backbone by name, or from a file of trained weights. Only DINOv2 has several looks."""
     if look not in LOOKS:
         raise FslError(f"Unknown look “{look}”. Choose from {', '.join(LOOKS)}.")
+    if look == CLOSE:
+        return resolve(choice, FULL).closer()
     path = Path(choice)
     if str(choice) not in CHECKPOINTS and (path.suffix == ".safetensors" or path.is_file()):
         try:

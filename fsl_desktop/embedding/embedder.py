@@ -19,7 +19,7 @@ from fsl_desktop.embedding.encoder import BackboneEncoder, Encoder, GpuFailed, H
 from fsl_desktop.errors import UnreadableImage
 from fsl_desktop.media.content import HASHES, Source, content_hash
 from fsl_desktop.media.decode import decode, reduced_jpeg, tones_for
-from fsl_desktop.media.framing import WHOLE, Region, fingerprint, frame
+from fsl_desktop.media.framing import WHOLE, Region, fingerprint
 from fsl_desktop.media.signature import is_blank, signature
 from fsl_desktop.media.tones import NO_TONES, Tones
 from fsl_desktop.support.arrays import Array, ids
@@ -108,7 +108,7 @@ class Embedder:
         except UnreadableImage as error:
             return EmbeddingResult(request, error=str(error))
         image, its_signature = picture.image, signature(picture.image)
-        pixels = frame(image, size, request.region, self.encoder.keeps_shape)
+        pixels = self.encoder.frame(image, request.region)
         decoded = _Decoded(
             result, picture.taken, its_signature, is_blank(image, its_signature), pixels
         )
@@ -117,13 +117,13 @@ class Embedder:
                 result.content + request.tones.key, reduced_jpeg(image, THUMBNAIL_SIZE, 80)
             )
         if self.encoder.batch and self.runtime.device == "cpu":
-            decoded.embedding = self.encoder.embed(decoded.pixels[None])[0]
+            decoded.embedding = self.encoder.embed([decoded.pixels])[0]
         return decoded
 
     def _store(self, decoded: list[_Decoded], reporter: Reporter) -> None:
         if waiting := [each for each in decoded if each.embedding is None]:
             self.encoder.load(reporter)
-            embeddings = self.encoder.embed(np.stack([each.pixels for each in waiting]))
+            embeddings = self.encoder.embed([each.pixels for each in waiting])
             for each, embedding in zip(waiting, embeddings, strict=True):
                 each.embedding = embedding
         rows = self.store.add(

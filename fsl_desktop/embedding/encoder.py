@@ -1,17 +1,21 @@
 """What turns framed pictures into embeddings, and the computer that it runs on."""
 
+import itertools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from PIL import Image
 
 from fsl_desktop.embedding import devices
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.errors import Cancelled, cause
+from fsl_desktop.media.framing import PATCH_SIDE, Region
+from fsl_desktop.methods.close.segments import summarise
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.progress import SILENT, Progress, Reporter
 
@@ -51,7 +55,6 @@ class Encoder(Protocol):
 
     key: str  # changes with anything that changes the embeddings, but for the runtime
     size: int
-    keeps_shape: bool
     dimensions: int
 
     @property
@@ -62,8 +65,11 @@ class Encoder(Protocol):
 
     def load(self, reporter: Reporter) -> None: ...
 
-    def embed(self, pixels: Array) -> Array:
-        """Framed pictures, (n, size, size, 3) uint8, to (n, dimensions) float16."""
+    def frame(self, image: Image.Image, region: Region) -> Array:
+        """The picture as the model sees it: (height, width, 3) uint8."""
+
+    def embed(self, pictures: Sequence[Array]) -> Array:
+        """Framed pictures to (n, dimensions) float16."""
 
 
 MakeEncoder = Callable[[Backbone, Hardware], Encoder]
@@ -79,12 +85,7 @@ class BackboneEncoder:
     """The encoder that runs a backbone's real network."""
 
     def __init__(self, backbone: Backbone, hardware: Hardware) -> None:
-        self.key, self.size, self.dimensions = (
-            backbone.key,
-            backbone.size,
-            backbone.prior.dimensions,
-        )
-        self.keeps_shape = backbone.keeps_shape
+        self.key, self.size, self.dimensions = backbone.key, backbone.size, backbone.dimensions
         self._backbone, self._hardware = backbone, hardware
         self._device = ""
         self._network: _Network | None = None
@@ -117,11 +118,23 @@ class BackboneEncoder:
 
         return GpuRuntime.load(self._backbone, device, folder, reporter)
 
-    def embed(self, pixels: Array) -> Array:
+    def frame(self, image: Image.Image, region: Region) -> Array:
+        return self._backbone.frame(image, region)
+
+    def embed(self, pictures: Sequence[Array]) -> Array:
         self.load(SILENT)
-        assert self._network
         with self._watching_gpu():
-            return self._network.embed(pixels).astype(np.float16)
+            runs = itertools.groupby(pictures, np.shape)
+            return np.concatenate([self._embed(np.stack(list(run))) for _, run in runs])
+
+    def _embed(self, pixels: Array) -> Array:
+        assert self._network
+        rows, views = self._network.embed(pixels), self._backbone.prior.dimensions
+        parts = [rows[:, :views].astype(np.float16)]
+        if self._backbone.is_close:
+            grid = [side // PATCH_SIDE for side in pixels.shape[1:3]]
+            parts.append(np.stack([summarise(row[views:].reshape(*grid, -1)) for row in rows]))
+        return np.hstack(parts)
 
     @contextmanager
     def _watching_gpu(self) -> Iterator[None]:

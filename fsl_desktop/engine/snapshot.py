@@ -32,8 +32,11 @@ class Snapshot:
     files_version: int
     embeddings_version: int
 
+    def views(self, images: Array) -> Array:
+        return self.vectors.views(images, self.prior.dimensions)
+
     def sample(self, images: Array) -> Array:
-        return self.vectors[images[folder_sample(self.table.content_key[images])]]
+        return self.views(images[folder_sample(self.table.content_key[images])])
 
     @cached_property
     def space(self) -> Space:
@@ -44,7 +47,7 @@ class Snapshot:
         return self.prior.space(centre)
 
     def points(self, images: Array) -> Array:
-        return self.space.points(self.vectors[images])
+        return self.space.points(self.views(images))
 
     def reducer(self, images: Array) -> Callable[[Array], Array]:
         """A function from raw embeddings to the main axes along which these images differ."""

@@ -17,6 +17,8 @@ from fsl_desktop.support.arrays import Array
 
 MOST_KEPT_ASPECT = 4 / 3  # a longer picture's middle is squeezed by what is left over
 _BICUBIC = Image.Resampling.BICUBIC
+PATCH_SIDE = 14  # pixels, in DINOv2
+_LEAST_PATCHES = 6  # along the short side of a very long picture
 FINGERPRINT_SIDE = 32
 FINGERPRINT_BYTES = FINGERPRINT_SIDE**2
 
@@ -51,6 +53,12 @@ class Region(NamedTuple):
         """The side that a whole picture needs for this region to have `size` pixels."""
         return math.ceil(size / min(self.right - self.left, self.bottom - self.top))
 
+    def within(self, outer: "Region") -> Array | None:
+        """Its edges in fractions of `outer`, or None if it lies outside."""
+        start, end = np.tile(outer[:2], 2), np.tile(outer[2:], 2)
+        edges: Array = ((np.array(self) - start) / (end - start)).clip(0, 1)
+        return edges if (edges[2:] > edges[:2]).all() else None
+
     def box(self, width: float, height: float) -> tuple[float, float, float, float]:
         return self.left * width, self.top * height, self.right * width, self.bottom * height
 
@@ -82,6 +90,15 @@ def frame(
     ]
     narrow = Image.fromarray(np.concatenate(strips, 1))
     return np.asarray(narrow.resize((size, size), _BICUBIC, (0, top, size, bottom)))
+
+
+def frame_in_patches(image: Image.Image, size: int, region: Region = WHOLE) -> Array:
+    """(height, width, 3) uint8 in the region's own shape, with about the area of the square."""
+    box = left, top, right, bottom = region.box(*image.size)
+    most, sides = (size // PATCH_SIDE) ** 2, (right - left, bottom - top)
+    short = max(_LEAST_PATCHES, round(math.sqrt(most * min(sides) / max(sides))))
+    across, down = (short, most // short) if sides[0] < sides[1] else (most // short, short)
+    return np.asarray(image.resize((PATCH_SIDE * across, PATCH_SIDE * down), _BICUBIC, box, 3))
 
 
 def margin_of(size: int) -> int:

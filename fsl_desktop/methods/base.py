@@ -1,6 +1,7 @@
 """What every few-shot method is given, and what it gives back."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -39,7 +40,7 @@ class Prior:
         return len(self.view_sizes) == 1
 
     def space(self, centre: Array) -> Space:
-        return Space(centre, self.view_sizes, np.array(self.view_weights))
+        return Space(centre[: self.dimensions], self.view_sizes, np.array(self.view_weights))
 
     def features(self, embeddings: Array, centre: Array) -> Array:
         """What the neural methods compare: a lone view as it is, and several as a point."""
@@ -58,6 +59,9 @@ class Task:
     bursts: Array  # (n,) equal and above 0 for frames of one take
     folder: Array  # (at most FOLDER_SAMPLE, dimensions), unlabelled
     negatives: Array  # (k, dimensions), which a person said are of no class
+    background: int | None = None  # the label of the class with nothing in it
+    # By example, the box around its subject: left, top, right and bottom, from 0 to 1.
+    places: Mapping[int, Array] = field(default_factory=dict)
 
     @classmethod
     def of(cls, examples: Array, labels: Array, folder: Array | None = None) -> "Task":
@@ -69,9 +73,20 @@ class Task:
         )
         return cls(examples, labels, unbiased, bursts, none if folder is None else folder, none)
 
+    def views(self, dimensions: int) -> "Task":
+        """Without what an encoder keeps behind its views."""
+        parts = ("examples", "folder", "negatives")
+        return replace(self, **{name: getattr(self, name)[:, :dimensions] for name in parts})
+
+    @property
+    def is_marked(self) -> Array:
+        return np.isin(np.arange(len(self.labels)), list(self.places))
+
     def part(self, kept: Array) -> "Task":
+        """Of the whole pictures."""
         return replace(
             self,
+            places={},
             examples=self.examples[kept],
             labels=self.labels[kept],
             unbiased=self.unbiased[kept],
@@ -118,3 +133,7 @@ DEFAULT_STRICTNESS = 0.5
 def novelty_limit(strictness: float) -> float:
     """The novelty past which an image is unknown. At 0 none is; at 1 a great many are."""
     return float("inf") if strictness <= 0 else 2 - 2 * strictness
+
+
+def strictness_for(limit: float) -> float:
+    return round(min(max(1 - limit / 2, 0), 1), 3)

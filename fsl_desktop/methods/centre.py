@@ -6,7 +6,7 @@ import numpy as np
 
 from fsl_desktop.methods.base import Prior, Task
 from fsl_desktop.methods.space import Space
-from fsl_desktop.support.arrays import Array
+from fsl_desktop.support.arrays import Array, unit
 
 _FOLDER_PULL = 0.7  # which puts untaught classes further from the prototypes
 _MOST_LEFT = 0.55  # of the spread, or pictures that are much alike would all become one
@@ -55,3 +55,12 @@ def copy_space(task: Task, prior: Prior) -> Space:
     sizes = np.array(prior.view_sizes)
     space = prior.space(centre_of(task, prior))
     return replace(space, weights=sizes / sizes.sum()) if prior.gate or prior.uncentred else space
+
+
+def sameness(embeddings: Array, prior: Prior) -> float:
+    """The mean cosine between pictures' first views: near 1 for one scene or one kind of part."""
+    if len(embeddings) < 2:
+        return 0.0
+    directions = unit(embeddings[:_SAMPLE, : prior.view_sizes[0]].astype(np.float32))
+    count = len(directions)
+    return float((np.square(directions.sum(0)).sum() - count) / (count * (count - 1)))

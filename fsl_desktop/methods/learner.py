@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from fsl_desktop.methods.adaptive import classifier as adaptive
 from fsl_desktop.methods.base import Classifier, Prior, Task
 from fsl_desktop.methods.catalogue import MethodSpec
+from fsl_desktop.methods.close import classifier as close
 from fsl_desktop.support.arrays import Array
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ class Learner:
     prior: Prior
     entry: MethodSpec
     weights: Mapping[str, Array]
+    patch_width: int = 0  # of the close look's segments
 
     @cached_property
     def _neural(self) -> "NeuralLearner | None":
@@ -29,14 +31,20 @@ class Learner:
         return NeuralLearner(self.entry, self.prior, self.weights)
 
     def fit(self, task: Task, check: Callable[[], None] = lambda: None) -> Classifier:
-        default = adaptive.fit(task, self.prior, check)
+        default = adaptive.fit(task.views(self.prior.dimensions), self.prior, check)
+        if self.patch_width:
+            return close.fit(task, default, self.patch_width, check)
         return self._neural.fit(task, default, check) if self._neural else default
 
     def refit(self, task: Task, previous: Classifier | None) -> Classifier:
         """A quick fit, which takes what is slow to find from a fit to nearly the same task."""
         if self._neural:
             return self._neural.refit(task, previous)
-        return adaptive.refit(task, self.prior, previous)
+        views = task.views(self.prior.dimensions)
+        if isinstance(previous, close.CloseClassifier):
+            whole = adaptive.refit(views, self.prior, previous.whole)
+            return close.fit(task, whole, self.patch_width, lambda: None, previous.mixture)
+        return self.fit(task) if self.patch_width else adaptive.refit(views, self.prior, previous)
 
     def guess(self, task: Task, queries: Array) -> Array:
         """Each query's best class, without the work that only calibration needs."""

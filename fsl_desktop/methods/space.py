@@ -22,8 +22,8 @@ class Space:
         return [slice(end - size, end) for end, size in zip(ends, self.sizes, strict=True)]
 
     def points(self, embeddings: Array) -> Array:
-        """(n, dimensions) raw views to points of the same shape."""
-        points = as_float32(embeddings)
+        """(n, dimensions) raw views to points. Whatever follows the views is left out."""
+        points = as_float32(embeddings[..., : len(self.centre)])
         points -= self.centre
         for view, weight in zip(self.views, self.weights, strict=True):
             part = points[:, view]
@@ -33,7 +33,7 @@ class Space:
 
     def project(self, embeddings: Array, matrix: Array) -> Array:
         """`points(embeddings) @ matrix`. Scaling each view after the product is quicker."""
-        centred = as_float32(embeddings)
+        centred = as_float32(embeddings[:, : len(self.centre)])
         centred -= self.centre
         squared = np.empty((len(self.sizes), len(centred)), np.float32)
         parts = np.empty((*squared.shape, matrix.shape[1]), np.float32)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fsl_desktop.errors import FslError
 from fsl_desktop.media.find import folded, require_folder
-from fsl_desktop.media.framing import Region
+from fsl_desktop.media.framing import WHOLE, Region
 from fsl_desktop.project.classes import class_name
 from fsl_desktop.project.edit_builder import EditBuilder, Example
 from fsl_desktop.project.project import Edit, Project
@@ -79,6 +79,34 @@ def rename_class(project: Project, key: int, typed: str) -> Edit:
 
 def recolour_class(project: Project, key: int, colour: str) -> Edit:
     return Edit("recolour class", {"classes": {key: project.classes[key]._replace(colour=colour)}})
+
+
+def set_background(project: Project, key: int | None) -> Edit:
+    """The one class whose pictures have nothing in them, such as "good" or "empty"."""
+    changed = {
+        each: old._replace(is_background=each == key)
+        for each, old in project.classes.items()
+        if old.is_background != (each == key)
+    }
+    return Edit("set the background", {"classes": changed})
+
+
+def name_background(project: Project, name: str) -> Edit:
+    if (key := project.class_named(class_name(name))) is None:
+        known = ", ".join(each.name for each in project.classes.values())
+        raise FslError(f"The background “{name}” is not one of the classes: {known}.")
+    return set_background(project, key)
+
+
+def mark_place(project: Project, item: int, place: Region) -> Edit:
+    """Where an example's subject is. The whole picture takes the mark away."""
+    decision = project.decisions.get(item)
+    if not (decision and decision.status is Status.CONFIRMED):
+        raise FslError("Give this image its class first, and then mark the subject.")
+    if decision.label == project.background and place != WHOLE:
+        raise FslError("The background has no subject to mark.")
+    labels = (decision.labels[0]._replace(place=str(place)), *decision.labels[1:])
+    return Edit("mark the subject", {"decisions": {item: decision._replace(labels=labels)}})
 
 
 def merge_class(project: Project, key: int, into: int) -> Edit:

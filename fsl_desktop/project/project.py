@@ -258,6 +258,10 @@ class Project(Contents):
     def class_named(self, name: str) -> int | None:
         return next((key for key, each in self.classes.items() if each.name == name), None)
 
+    @property
+    def background(self) -> int | None:
+        return next((key for key, each in self.classes.items() if each.is_background), None)
+
     def surviving_class(self, key: int) -> int | None:
         """The class itself, or the one that it was merged into. None if it was deleted."""
         for _ in range(len(self.merges)):

@@ -117,6 +117,10 @@ class Decision(NamedTuple):
         return self.labels[0].confidence if self.labels else None
 
     @property
+    def place(self) -> str:
+        return self.labels[0].place if self.labels else ""
+
+    @property
     def is_example(self) -> bool:
         return self.status in (Status.CONFIRMED, Status.NONE)
 

@@ -47,6 +47,7 @@ def _backbone(project: Project, weights: str) -> Backbone:
     name, _, detail, look, _ = model_choice(project)
     if weights:
         chosen = backbones.from_weights(project.store.value("weights", weights) or b"", name)
+        chosen = chosen.closer() if look == backbones.CLOSE else chosen
     else:  # through `checkpoint`, so that someone else's project cannot name a file here
         chosen = backbones.resolve(backbones.checkpoint(name).name, look)
     return chosen.at_size(int(detail) if detail else None)
@@ -59,6 +60,8 @@ def _weights_key(backbone: Backbone) -> str:
 def choose_backbone(project: Project, choice: str | Path) -> Edit:
     """Weights from a file are copied into the project, which must not depend on that file."""
     chosen, name, weights = backbones.resolve(choice), str(choice), {}
+    if model_choice(project).look == backbones.CLOSE:
+        chosen.closer()  # refuses a backbone without patches
     if name == chosen.base.repository:
         name = chosen.base.name
     elif name not in backbones.CHECKPOINTS:
@@ -76,7 +79,7 @@ def use_model(chosen: Backbone, method: str = catalogue.DEFAULT) -> Edit:
     """For a new project, and a backbone that is at hand already."""
     weights = {_weights_key(chosen): (chosen.trained,)} if chosen.trained else {}
     values = {"backbone": chosen.base.name, "weights": next(iter(weights), "")}
-    values["look"] = backbones.FULL if chosen.keeps_shape else backbones.QUICK
+    values["look"] = chosen.look
     edit = change_settings("", values | {"detail": str(chosen.size), "method": method})
     return Edit("change model", {**edit.tables, "weights": weights})
 
@@ -88,6 +91,8 @@ def has_looks(project: Project) -> bool:
 
 def choose_look(project: Project, look: str) -> Edit:
     """A fine-tuning belongs to the look that it was made with."""
+    if look == backbones.CLOSE:
+        backbone(project).closer()  # refuses a backbone without patches
     is_same = look == model_choice(project).look or not has_looks(project)
     return change_settings(
         "change look", {"look": look} | ({} if is_same else {_TUNED: "", _AWAITED: ""})
@@ -105,7 +110,7 @@ def first_look(project: Project) -> Backbone | None:
     is_usual = has_looks(project) and not choice.tuned and method(project) == catalogue.DEFAULT
     return (
         backbones.resolve(choice.name, backbones.QUICK)
-        if is_usual and choice.look == backbones.FULL
+        if is_usual and choice.look != backbones.QUICK
         else None
     )
 
@@ -146,6 +151,15 @@ def choose_method(project: Project, name: str) -> Edit:
 def choose_detail(project: Project, size: int | None) -> Edit:
     backbone(project).at_size(size)  # refuses a size out of range
     return change_settings("change detail", {"detail": str(size or "")})
+
+
+def is_declined(project: Project, offer: str) -> bool:
+    return bool(project.setting(f"declined {offer}"))
+
+
+def decline(project: Project, offer: str) -> None:
+    """A fact, not an edit: it changes no answer."""
+    project.write({"settings": {f"declined {offer}": Setting("yes")}})
 
 
 def strictness(project: Project) -> float:

@@ -110,8 +110,8 @@ class EmbeddingStore:
         with self._lock:
             return self._append(*self._packed(vectors, PictureFacts()), to_disk=False)
 
-    def vectors(self, rows: Array) -> Array:
-        return self._read(rows, 0, 2 * self.dimensions).view(np.float16)
+    def vectors(self, rows: Array, dimensions: int | None = None) -> Array:
+        return self._read(rows, 0, 2 * (dimensions or self.dimensions)).view(np.float16)
 
     def fingerprints(self, rows: Array) -> Array:
         return self._read(rows, 2 * self.dimensions, FINGERPRINT_BYTES)

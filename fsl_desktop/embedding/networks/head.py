@@ -36,14 +36,14 @@ class StagePooling(nn.Module):
         self.likeness = nn.Parameter(torch.tensor([[0.0, _STARTS[k][1] / 4] for k in pooled]))
         self.query = nn.Parameter(torch.zeros(len(pooled), width))
 
-    def forward(self, tokens: Tensor) -> list[Tensor]:
-        """(n, 1 + side², width) to one (n, pools, width) a view."""
+    def forward(self, tokens: Tensor, grid: Sequence[int] = ()) -> list[Tensor]:
+        """(n, 1 + patches, width) to one (n, pools, width) a view. No `grid` means a square."""
         token, patches = tokens[:, :1], tokens[:, 1:]
         mean = patches.mean(1, keepdim=True)
         guides = torch.cat([token, mean], 1)
         guides = guides / guides.square().sum(2, keepdim=True).clamp_min(1e-6)
         queries = 4 * self.likeness @ guides + self.query / math.sqrt(patches.shape[2])
-        logits = self.owners @ (queries @ patches.transpose(1, 2)) + self._nearness(patches)
+        logits = self.owners @ (queries @ patches.transpose(1, 2)) + self._nearness(patches, grid)
         weights = logits.softmax(2)
         pools = iter(
             zip(
@@ -63,10 +63,10 @@ class StagePooling(nn.Module):
             views.append(pooled - mean if kind in ("odd", "grid") else pooled)
         return views
 
-    def _nearness(self, patches: Tensor) -> Tensor:
-        side = math.isqrt(patches.shape[1])
-        steps = (torch.arange(side, device=patches.device) + 0.5) * 2 / side - 1
-        down, across = ((steps - self.places[:, axis, None]).square() for axis in (0, 1))
+    def _nearness(self, patches: Tensor, grid: Sequence[int]) -> Tensor:
+        sides = grid or [math.isqrt(patches.shape[1])] * 2
+        steps = [(torch.arange(side, device=patches.device) + 0.5) * 2 / side - 1 for side in sides]
+        down, across = ((steps[axis] - self.places[:, axis, None]).square() for axis in (0, 1))
         distances = (down[:, :, None] + across[:, None]).flatten(1)
         return -(self.owners @ self.log_pull.exp())[:, None] * distances
 
@@ -88,8 +88,10 @@ class Head(nn.Module):
             nn.init.orthogonal_(rotation, generator=generator)
             self.projections.append(torch.stack(rotation.chunk(pools, 1)))
 
-    def pool(self, stages: Sequence[Tensor]) -> list[Tensor]:
-        pooled = [iter(pooling(t.float())) for pooling, t in zip(self.stages, stages, strict=True)]
+    def pool(self, stages: Sequence[Tensor], grid: Sequence[int] = ()) -> list[Tensor]:
+        pooled = [
+            iter(pooling(t.float(), grid)) for pooling, t in zip(self.stages, stages, strict=True)
+        ]
         return [next(pooled[view.stage]) for view in VIEWS]
 
     def forward(self, stages: Sequence[Tensor]) -> Tensor:

@@ -16,7 +16,9 @@ from fsl_desktop.embedding.networks.head import Head
 from fsl_desktop.embedding.networks.small import Conv4, Pixels
 from fsl_desktop.embedding.views import STAGES
 from fsl_desktop.errors import ModelUnavailable, cause
+from fsl_desktop.media.framing import PATCH_SIDE
 
+_PRETRAINED_SIZE = 518  # of DINOv2
 _MAX_SIDE = 14  # finer feature maps of convolutional networks are pooled to about this
 
 
@@ -38,6 +40,10 @@ class DinoTrunk(Trunk):
     def forward(self, pixels: Tensor) -> list[Tensor]:
         return self.all_stages(self.early_stages(pixels))
 
+    def first_tokens(self, images: Tensor) -> Tensor:
+        tokens: Tensor = self.model._pos_embed(self.model.patch_embed(images))
+        return tokens
+
     def stage_blocks(self, stage: int) -> nn.Sequential:
         each = len(self.model.blocks) // STAGES
         blocks: nn.Sequential = self.model.blocks[stage * each : (stage + 1) * each]
@@ -45,7 +51,7 @@ class DinoTrunk(Trunk):
 
     def early_stages(self, pixels: Tensor) -> list[Tensor]:
         """The tokens of all stages but the last, not yet normalised."""
-        stages = [self.model._pos_embed(self.model.patch_embed(self.normalised(pixels)))]
+        stages = [self.first_tokens(self.normalised(pixels))]
         for stage in range(STAGES - 1):
             stages.append(self.stage_blocks(stage)(stages[-1]))
         return stages[1:]
@@ -53,6 +59,17 @@ class DinoTrunk(Trunk):
     def all_stages(self, early: list[Tensor]) -> list[Tensor]:
         last = self.model.norm(self.stage_blocks(STAGES - 1)(early[-1]))
         return [*(functional.layer_norm(tokens, tokens.shape[-1:]) for tokens in early), last]
+
+
+class AnyShapeTrunk(DinoTrunk):
+    """DINOv2 for a picture of any shape. The position embeddings are stretched to fit it."""
+
+    def first_tokens(self, images: Tensor) -> Tensor:
+        patches, positions = self.model.patch_embed.proj(images), self.model.pos_embed
+        table = positions[:, 1:].unflatten(1, self.model.patch_embed.grid_size).permute(0, 3, 1, 2)
+        patches = patches + functional.interpolate(table, patches.shape[2:], mode="bicubic")
+        token = (self.model.cls_token + positions[:, :1]).expand(patches.shape[0], -1, -1)
+        return torch.cat([token, patches.flatten(2).transpose(1, 2)], 1)
 
 
 class TimmTrunk(Trunk):
@@ -96,6 +113,15 @@ class Network(nn.Module):
         return embeddings
 
 
+class CloseNetwork(Network):
+    """Each row is the embedding, and then every patch as the last two stages see it."""
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        stages, grid = self.trunk(pixels), [side // PATCH_SIDE for side in pixels.shape[1:3]]
+        patches = torch.stack([tokens[:, 1:].float() for tokens in stages[-2:]], 2)
+        return torch.cat([self.head.project(self.head.pool(stages, grid)), patches.flatten(1)], 1)
+
+
 def blank(size: int) -> Tensor:
     return torch.zeros(1, size, size, 3, dtype=torch.uint8)
 
@@ -106,7 +132,8 @@ def build(backbone: Backbone, weights: Path | None) -> Network | Conv4 | Pixels:
     try:
         network: Network | Conv4 | Pixels
         if weights:
-            network = Network(_trunk(backbone, safetensors.torch.load_file(weights)), backbone)
+            trunk = _trunk(backbone, safetensors.torch.load_file(weights))
+            network = (CloseNetwork if backbone.is_close else Network)(trunk, backbone)
         else:
             with torch.random.fork_rng([]):
                 torch.manual_seed(0)  # untrained, it must still be the same network every time
@@ -121,9 +148,10 @@ def build(backbone: Backbone, weights: Path | None) -> Network | Conv4 | Pixels:
 
 def _trunk(backbone: Backbone, state: dict[str, Tensor]) -> Trunk:
     if backbone.base.is_dino:
-        model = timm.create_model(backbone.base.architecture, img_size=backbone.size, num_classes=0)
-        model.load_state_dict(_timm_names(state, backbone.size // 14))
-        return DinoTrunk(model)
+        size = _PRETRAINED_SIZE if backbone.is_close else backbone.size
+        model = timm.create_model(backbone.base.architecture, img_size=size, num_classes=0)
+        model.load_state_dict(_timm_names(state, size // PATCH_SIDE))
+        return AnyShapeTrunk(model) if backbone.is_close else DinoTrunk(model)
     model = timm.create_model(backbone.base.architecture)
     model.load_state_dict(state)
     return TimmTrunk(model)

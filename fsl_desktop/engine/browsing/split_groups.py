@@ -15,7 +15,7 @@ def copies_among(state: Snapshot, images: Array, check: Callable[[], None]) -> l
     places, marks = fingerprints_of(state, images)
     read = images[places]
     found = duplicate_groups(
-        state.table.content_key[read], marks, LazyRows(state.vectors.__getitem__, read), check
+        state.table.content_key[read], marks, LazyRows(state.views, read), check
     )
     return [places[group] for group in found]
 

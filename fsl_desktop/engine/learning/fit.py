@@ -8,11 +8,15 @@ import numpy as np
 
 from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.engine.vectors.vectors import Vectors
+from fsl_desktop.media.framing import Region
+from fsl_desktop.media.heat_map import HeatMap
 from fsl_desktop.methods.adaptive.calibration import likeness
 from fsl_desktop.methods.base import Classifier, LeftOut
+from fsl_desktop.methods.close.classifier import CloseClassifier
 from fsl_desktop.review import accuracy
 from fsl_desktop.support.arrays import Array, chunks
 
+_MUCH_ALIKE, _CONFUSED, _ENOUGH_TESTED = 0.5, 0.8, 6
 _CHUNK = 1024  # fewer, and the threads would spend their time passing the GIL
 
 
@@ -27,6 +31,33 @@ class Fit:
     unbiased: Array  # of the examples
     left_out: LeftOut | None  # only from a thorough fit, as are the estimates
     estimates: dict[int, accuracy.ClassEstimate]
+    sameness: float  # of the folder's pictures
+
+    @property
+    def has_heat_maps(self) -> bool:
+        return isinstance(self.classifier, CloseClassifier)
+
+    @property
+    def knows_only_background(self) -> bool:
+        return bool(self.classes.tolist() == [self.training_set.background])
+
+    @property
+    def needs_closer_look(self) -> bool:
+        """Whether the pictures are much alike, and whole ones do not tell the classes apart."""
+        if self.has_heat_maps or self.sameness < _MUCH_ALIKE:
+            return False
+        if self.knows_only_background:
+            return True
+        if not (self.left_out and len(self.left_out.examples) >= _ENOUGH_TESTED):
+            return False
+        truths = np.searchsorted(self.classes, self.training_set.labels[self.left_out.examples])
+        return bool(self.left_out.probabilities[np.arange(len(truths)), truths].mean() < _CONFUSED)
+
+    def heat_map(self, embedding: Array, region: Region, label: int | None = None) -> HeatMap:
+        """For a class id; by default for the best class."""
+        assert isinstance(self.classifier, CloseClassifier)
+        column = self.classes.tolist().index(label) if label in self.classes else None
+        return HeatMap(self.classifier.heat(embedding, column), region)
 
     def left_out_shares(self, image: int) -> Array | None:
         """An example's probabilities by the other examples alone, if it was left out."""

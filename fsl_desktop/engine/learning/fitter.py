@@ -18,6 +18,7 @@ from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
 from fsl_desktop.engine.vectors.vectors import Vectors
 from fsl_desktop.errors import FslError
 from fsl_desktop.methods import catalogue
+from fsl_desktop.methods.centre import sameness
 from fsl_desktop.methods.learner import Learner
 from fsl_desktop.project import settings
 from fsl_desktop.project.project import Project
@@ -51,6 +52,7 @@ class Fitter:
         self.problem = ""  # why the chosen method cannot be used, so that the default is
         self.visible = ids()
         self._training_set: TrainingSet | None = None
+        self._classes = project.classes.copy()
         self._begun = self.training_set
         self._count = 0
         self._stale = False  # the model, the method, or an embedding that the fit used has changed
@@ -63,7 +65,9 @@ class Fitter:
 
     @property
     def training_set(self) -> TrainingSet:
-        self._training_set = self._training_set or TrainingSet.of(self._table)
+        if not self._training_set or self._classes != self._project.classes:
+            self._classes = self._project.classes.copy()
+            self._training_set = TrainingSet.of(self._table, self._project)
         return self._training_set
 
     @property
@@ -160,7 +164,10 @@ class Fitter:
                 if left_out
                 else {}
             )
-            fit = Fit(number, classifier, classes, training_set, task.unbiased, left_out, estimates)
+            alike = sameness(task.folder, learner.prior)
+            fit = Fit(
+                number, classifier, classes, training_set, task.unbiased, left_out, estimates, alike
+            )
             visible = self.visible[self.visible < len(table)]
             visible = visible[table.embedded[visible]]
             job.post(

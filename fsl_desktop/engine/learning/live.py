@@ -27,13 +27,13 @@ class LiveModel:
     fit: Fit
     region: Region
     layout: Layout | None = None
+    draws_heat: bool = False
 
     def answer(self, seen: Frame) -> "LiveAnswer":
         """By the same steps as for a file."""
-        pixels = frame(
-            Image.fromarray(seen.pixels), self.encoder.size, self.region, self.encoder.keeps_shape
+        embedding = self.encoder.embed(
+            [self.encoder.frame(Image.fromarray(seen.pixels), self.region)]
         )
-        embedding = self.encoder.embed(pixels[None])
         scores = self.fit.classifier.score(embedding)
         position = self.layout.place(embedding)[0] if self.layout else None
         return LiveAnswer(
@@ -42,6 +42,7 @@ class LiveModel:
             scores.probabilities[0],
             float(scores.novelty[0]),
             position,
+            self.fit.heat_map(embedding[0], self.region).overlay() if self.draws_heat else None,
         )
 
 
@@ -52,6 +53,7 @@ class LiveAnswer:
     probabilities: Array
     novelty: float
     position: Array | None  # in the plot
+    overlay: Image.Image | None = None
 
     @property
     def label(self) -> int:

@@ -9,6 +9,7 @@ from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.engine.library.item_table import CODE, ItemTable
 from fsl_desktop.engine.vectors.vectors import Vectors
 from fsl_desktop.media.content import KEY_RANGE
+from fsl_desktop.media.framing import Region
 from fsl_desktop.methods.base import FOLDER_SAMPLE, Task
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Origin, Status
@@ -43,9 +44,11 @@ class TrainingSet:
     labels: Array  # class ids
     negatives: Array
     folder: Array  # a sample of the unlabelled items
+    place_keys: Array
+    background: int | None
 
     @classmethod
-    def of(cls, table: ItemTable) -> "TrainingSet":
+    def of(cls, table: ItemTable, project: Project) -> "TrainingSet":
         examples = np.flatnonzero(table.embedded & (table.decision == CODE[Status.CONFIRMED]))
         negatives = np.flatnonzero(table.embedded & (table.decision == CODE[Status.NONE]))
         accepted = table.listed & table.embedded & (table.decision == CODE[Status.ACCEPTED])
@@ -54,10 +57,12 @@ class TrainingSet:
             table.decided_label[examples],
             negatives,
             sample_of(table, table.open | accepted),
+            table.place_key[examples],
+            project.background,
         )
 
     def has_same_labels(self, other: "TrainingSet") -> bool:
-        parts = ("examples", "labels", "negatives")
+        parts = ("examples", "labels", "negatives", "place_keys", "background")
         return self is other or all(
             np.array_equal(getattr(self, part), getattr(other, part)) for part in parts
         )
@@ -80,7 +85,14 @@ class TrainingSet:
         """Note the decisions as they are now; the function returned is for any thread."""
         decisions = [project.decisions[key] for key in self.examples.tolist()]
         contents = project.files.content[project.items.file[self.examples]]
-        bursts = project.items.burst[self.examples]
+        bursts, classes = project.items.burst[self.examples], self.classes.tolist()
+        boxes = {
+            place: Region.parse(each.place).within(project.region_of(project.file_of(item)))
+            for place, (item, each) in enumerate(
+                zip(self.examples.tolist(), decisions, strict=True)
+            )
+            if each.place and each.label != self.background
+        }
 
         def task() -> Task:
             picked = np.array([each.origin in UNBIASED_ORIGINS for each in decisions], bool)
@@ -91,6 +103,8 @@ class TrainingSet:
                 bursts=bursts,
                 folder=vectors[self.folder],
                 negatives=vectors[self.negatives],
+                background=classes.index(self.background) if self.background in classes else None,
+                places={place: box for place, box in boxes.items() if box is not None},
             )
 
         return task

@@ -36,6 +36,7 @@ class ItemTable(Columns):
     decided_label = Column(np.int32)
     decided_confidence = Column(np.float32)
     decided_time = Column(np.float64)
+    place_key = Column(np.int64)  # changes with the marked place; 0 for none
 
     scored_by = Column(np.int32)  # the number of the fit behind the next four; 0 for none
     is_improved = Column(bool)  # whether they are from the model that will serve next
@@ -106,6 +107,7 @@ class ItemTable(Columns):
             decided,
             decision=[CODE[each.status] for each in made],
             decided_label=[each.label or 0 for each in made],
+            place_key=[hash(each.place) for each in made],
             decided_time=[each.time for each in made],
             decided_confidence=[each.confidence for each in made],
         )

@@ -3,7 +3,7 @@
 import importlib
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,18 +37,12 @@ class Export:
     def check(self, project: Project) -> None:
         """Refuse a place that cannot take it, before the work of filling it."""
         path = self.path
+        if not self.format.statuses:
+            settings.backbone(project).require_plain("The ONNX export")
         if self.format.suffix:
             check_file(path, self.format.suffix, self.overwrite)
-            return
-        require_parent(path)
-        if path.exists() and not (path.is_dir() and not any(path.iterdir())):
-            raise FslError(f"{path} exists already. Choose a new or an empty folder.")
-        for folder in project.shown_folders().values():
-            if path.resolve().is_relative_to(folder.path):
-                raise FslError(
-                    f"{path} is inside {folder.path}, where the copies would be taken for new "
-                    "images. Choose a place outside the project's folders."
-                )
+        else:
+            check_folder(path, project.regions())
 
     def prepare(self, session: Session) -> Work:
         self.check(session.project)
@@ -141,3 +135,15 @@ def check_file(path: Path, suffix: str, overwrite: bool) -> None:
     require_parent(path)
     if path.exists() and not overwrite:
         raise FslError(f"{path} exists already. Choose another name, or add --overwrite.")
+
+
+def check_folder(path: Path, image_folders: Iterable[Path]) -> None:
+    require_parent(path)
+    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise FslError(f"{path} exists already. Choose a new or an empty folder.")
+    for folder in image_folders:
+        if path.resolve().is_relative_to(folder):
+            raise FslError(
+                f"{path} is inside {folder}, where the copies would be taken for new "
+                "images. Choose a place outside the project's folders."
+            )

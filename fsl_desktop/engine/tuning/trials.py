@@ -1,19 +1,17 @@
 """Trials on a project's labels, each in a helper process: fine-tuning, and comparing methods."""
 
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from fsl_desktop.embedding import devices
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.download import fetch
 from fsl_desktop.engine.browsing.split_groups import split_groups
 from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.engine.session import Session
+from fsl_desktop.engine.vectors.timing import seconds_to_read
 from fsl_desktop.errors import FslError
-from fsl_desktop.media.framing import frame
 from fsl_desktop.methods import folds
 from fsl_desktop.methods.base import Task
 from fsl_desktop.methods.centre import copy_space
@@ -22,12 +20,10 @@ from fsl_desktop.project.records import Origin
 from fsl_desktop.project.sources import PictureSources
 from fsl_desktop.support import helper_process
 from fsl_desktop.support.arrays import Array
-from fsl_desktop.support.progress import SILENT, Reporter
+from fsl_desktop.support.progress import Reporter
 from fsl_desktop.training import compare
 from fsl_desktop.training.finetune import plan
 from fsl_desktop.training.finetune.plan import Goal, Labelled, Point, TuningRecipe, Verdict
-
-_PREPARING = 20.0  # seconds to make a model ready for the CPU
 
 
 class _Labels:
@@ -54,7 +50,7 @@ class _Labels:
 
     def grouped(self, check: Callable[[], None]) -> tuple[Task, Array, Array]:
         """Any thread. A group is of one class, and not independent: copies, a take, look-alikes."""
-        task, images = self._task(), self.training_set.examples
+        task, images = self._task().views(self.state.prior.dimensions), self.training_set.examples
         related = split_groups(self.state, images, check)
         points = copy_space(task, self.state.prior).points(task.examples)
         return task, folds.groups(points, task.labels, related + 1), points
@@ -62,6 +58,7 @@ class _Labels:
 
 class MethodTrial:
     def __init__(self, session: Session) -> None:
+        session.backbone.require_plain("Comparing methods")
         self._labels, self._backbone = _Labels(session, compare.MOST_LABELS), session.backbone
         self.classes = self._labels.training_set.classes
 
@@ -82,6 +79,7 @@ class TuningTrial:
 
     def __init__(self, session: Session, recipe: TuningRecipe) -> None:
         project = session.project
+        settings.backbone(project).require_plain("Fine-tuning")
         self._labels, self._recipe = _Labels(session, plan.MOST_LABELS), recipe
         recipe.shape(len(self._labels.training_set.classes))
         self._start, self._hardware = settings.untuned_backbone(project), session.hardware
@@ -114,21 +112,4 @@ class TuningTrial:
         )
 
     def seconds_to_embed(self) -> float:
-        """Every image again, timed on a few with the model in use, which is as large."""
-        encoder, cores = self._embedder.encoder, devices.core_count()
-        size, on_cpu = encoder.size, self._embedder.runtime.device == "cpu"
-        encoder.load(SILENT)
-        few = self._pictures[:: 1 + len(self._pictures) // 6]
-        started = time.thread_time()  # not the clock, as other work may be going on
-        for sources, region in few:
-            if picture := sources.picture(region.least_side(size)):
-                frame(picture, size, region, encoder.keeps_shape)
-        decoding = (time.thread_time() - started) / len(few)
-        blank = np.zeros((max(4, encoder.batch), size, size, 3), np.uint8)
-        clock = time.thread_time if on_cpu else time.monotonic
-        started = clock()
-        encoder.embed(blank)
-        embedding = (clock() - started) / len(blank)
-        if on_cpu:
-            return _PREPARING + self.image_count * (decoding + embedding) / cores
-        return self.image_count * max(decoding / cores, embedding)
+        return seconds_to_read(self._embedder, self._pictures, self.image_count)

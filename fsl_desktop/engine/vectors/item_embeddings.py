@@ -331,7 +331,8 @@ class ItemEmbeddings:
         self._read.append(items)
         old, differs = self._state.row[items], np.ones(len(items), bool)
         had = old != NO_ROW
-        differs[had] = (self._store.vectors(old[had]) != self._store.vectors(rows[had])).any(1)
+        before, after = (self._store.vectors(each[had]).view(np.uint16) for each in (old, rows))
+        differs[had] = (before != after).any(1)
         self._changed.append(items[differs])
         keys = self._keys(items)[0][:, 0]
         self._state.put(items, row=rows, has_fingerprint=True, made_for=keys, due=_Due.NOTHING)

@@ -23,6 +23,10 @@ class Vectors:
         assert self.store
         return self.store.vectors(self.rows[items])
 
+    def views(self, items: Array, dimensions: int) -> Array:
+        assert self.store
+        return self.store.vectors(self.rows[items], dimensions)
+
     def fingerprints(self, items: Array) -> Array:
         assert self.store
         return self.store.fingerprints(self.rows[items])

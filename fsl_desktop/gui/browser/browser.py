@@ -17,6 +17,7 @@ from fsl_desktop.gui.browser.finder import ClassFinder
 from fsl_desktop.gui.browser.grid import Grid
 from fsl_desktop.gui.browser.labelling import Labelling
 from fsl_desktop.gui.browser.spot_check_hint import spot_check_hint
+from fsl_desktop.gui.browser.threshold import Threshold
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.banner import Banner, Choice
@@ -50,7 +51,10 @@ class Browser(QWidget):
         top = theme.row(self.tabs, self.refresh_button, self._count, margins=(8, 0))
         top.setStretch(0, 1)
         # The hint lies under the grid, so that its coming and going moves no tile.
-        self.setLayout(theme.column(top, self.filters, self.grid, self.hint, spacing=0))
+        self.threshold = Threshold(controller)
+        parts = (top, self.filters, self.grid, self.threshold, self.hint)
+        self.setLayout(theme.column(*parts, spacing=0))
+        self._sorted_by_novelty: object = None
         self._frozen: dict[int, tuple[int, float]] = {}
         self._outdated = self._provisional = False
         self._topped_up = 0.0
@@ -158,7 +162,22 @@ class Browser(QWidget):
 
     def _changed(self) -> None:
         self._outdated = True
+        self._sort_by_novelty()
         self._guide()
+
+    def _sort_by_novelty(self) -> None:
+        """Once for each model, when only a background is taught: the oddest images come first."""
+        session, odd_first = self._controller.session, Query(order=Order.LEAST_SURE)
+        if not (session.fit and session.fit.knows_only_background):
+            self._sorted_by_novelty = None
+        elif (
+            session.all_read
+            and session.is_current
+            and self._sorted_by_novelty != session.versions.model
+        ):
+            self._sorted_by_novelty = session.versions.model
+            if self.query in (Query(), odd_first):
+                self.show_query(odd_first)
 
     def _keep_up(self) -> None:
         controller, query = self._controller, self.query

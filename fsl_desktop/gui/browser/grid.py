@@ -57,6 +57,7 @@ class Grid(QAbstractScrollArea):
         self.setAccessibleName("Images")
         controller.changed.connect(self.viewport().update)
         controller.pictures.loaded.connect(self.viewport().update)
+        controller.heat.changed.connect(self.viewport().update)
         controller.selected.connect(self._show_selection)
 
     @property

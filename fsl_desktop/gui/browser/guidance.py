@@ -48,6 +48,10 @@ def hint(controller: ProjectController, query: Query) -> str:
     if query.tab is Tab.ALL:
         if controller.project.setting("sample"):
             return "These leaves are drawn by the program. One kind is untaught: see Unknown."
+        if (fit := controller.session.fit) and fit.knows_only_background:
+            return ""
+        if controller.heat.is_possible and taught > 1:
+            return "F3 shows where the model looked. F4 zooms the tiles to that place."
         if not taught:
             return (
                 "Select three to five images of one kind, and type a name or drag them to a class."

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QPainter, QPen, QPixmap, QPixmapCache
 
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
-from fsl_desktop.gui.widgets.painting import elided
+from fsl_desktop.gui.widgets.painting import elided, paint_picture
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.formatting import percent
 
@@ -77,7 +77,7 @@ def paint_tile(
     colours = theme.colours()
     picture = QRectF(rect.x(), rect.y(), rect.width(), rect.width())
     strip = QRectF(picture.bottomLeft(), rect.bottomRight())
-    controller.pictures.paint(painter, image, picture)
+    paint_picture(painter, _picture(controller, image), picture)
     if text.status is Status.EXCLUDED:
         veil = QColor(colours.surface)
         veil.setAlpha(175)
@@ -112,7 +112,7 @@ def paint_kept_tile(
     painter: QPainter, controller: ProjectController, image: int, rect: QRectF, text: Caption
 ) -> None:
     """In one call where it is unchanged: each call into Qt may have to wait for the GIL."""
-    thumbnail, ratio = controller.pictures.thumbnail(image), painter.device().devicePixelRatioF()
+    thumbnail, ratio = _picture(controller, image), painter.device().devicePixelRatioF()
     key = str(
         (thumbnail and thumbnail.cacheKey(), text, rect.width(), ratio, theme.colours().panel)
     )
@@ -127,3 +127,7 @@ def paint_kept_tile(
             paint_tile(own, controller, image, QRectF(QPointF(), rect.size()), text)
         QPixmapCache.insert(key, tile)
     painter.drawPixmap(rect.topLeft(), tile)
+
+
+def _picture(controller: ProjectController, image: int) -> QPixmap | None:
+    return controller.heat.spot(image) or controller.pictures.thumbnail(image)

@@ -17,6 +17,7 @@ from fsl_desktop.gui.camera.recorder import Recorder
 from fsl_desktop.gui.camera.sources import SourceCombo
 from fsl_desktop.gui.inspector.plot import Plot
 from fsl_desktop.gui.state.controller import ProjectController
+from fsl_desktop.gui.state.pictures import to_qimage
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.banner import Banner
 from fsl_desktop.media import camera
@@ -170,12 +171,20 @@ class CameraView(QWidget):
             session.model_failed(live.failure)
             live.failure = None
         live.model = (
-            LiveModel(embedder.encoder, fit, self.picture.region, self._plot.plotting.layout)
+            LiveModel(
+                embedder.encoder,
+                fit,
+                self.picture.region,
+                self._plot.plotting.layout,
+                fit.has_heat_maps and self._controller.heat.is_shown,
+            )
             if fit and embedder and embedder.encoder.batch and not session.reading.failure
             else None
         )
         if (newest := live.latest) is not self._raw:
             self._raw = newest
+            overlay = newest and newest.overlay
+            self.picture.overlay = to_qimage(overlay) if overlay else QImage()
             self.answer = (
                 newest.smoothed(self.answer, self.panel.smoothing_seconds) if newest else None
             )

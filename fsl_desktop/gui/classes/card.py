@@ -114,7 +114,8 @@ class Card(DropTarget):
             return "Drop three to five examples here"
         estimate = self._controller.estimates.get(self.label)
         right = f" · {estimate.right} of {estimate.tested} right" if estimate else ""
-        return counted(self.counts.examples, "example") + right
+        background = "Background · " * (self._controller.project.background == self.label)
+        return background + counted(self.counts.examples, "example") + right
 
     def paintEvent(self, event: QPaintEvent) -> None:
         colours, each = theme.colours(), self._controller.project.classes.get(self.label)

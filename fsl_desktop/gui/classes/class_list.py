@@ -209,6 +209,16 @@ class ClassPanel(QWidget):
         menu.addSeparator()
         menu.addAction("Rename", partial(self._rename, label))
         menu.addAction("Colour…", partial(self._recolour, label))
+        background = menu.addAction(
+            "Background (empty, or good)",
+            lambda: controller.edit(
+                lambda: edits.set_background(
+                    project, None if project.background == label else label
+                )
+            ),
+        )
+        background.setCheckable(True)
+        background.setChecked(project.background == label)
         self._list_classes(
             menu.addMenu("Merge into"),
             lambda into: controller.edit(lambda: edits.merge_class(project, label, into)),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from PySide6.QtWidgets import QFormLayout, QInputDialog, QWidget
 
 from fsl_desktop.embedding import devices
-from fsl_desktop.embedding.backbones import FULL, QUICK
+from fsl_desktop.embedding.backbones import CLOSE, FULL, QUICK
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.gui import preferences
 from fsl_desktop.gui.state.controller import ProjectController
@@ -23,7 +23,11 @@ _MODELS = {
     "conv4-omniglot": "Four blocks, for handwriting and symbols",
     "pixels": "Raw pixels (a baseline)",
 }
-_LOOKS = {FULL: "Full: the most accurate", QUICK: "Quick: twice as fast, and less accurate"}
+_LOOKS = {
+    FULL: "Full: the best for most pictures",
+    QUICK: "Quick: twice as fast, and less accurate",
+    CLOSE: "Close: for small subjects and defects, at a third of the speed",
+}
 _DETAILS = (308, 448)
 _TIMM, _FILE = object(), object()
 
@@ -162,6 +166,7 @@ class ModelPanel(Panel):
         self._controller.edit(
             lambda: settings.choose_look(self._controller.project, self.look.value)
         )
+        self._show()
 
     def _choose_detail(self) -> None:
         size = self.detail.value

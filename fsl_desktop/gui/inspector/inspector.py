@@ -12,7 +12,6 @@ from fsl_desktop.gui.inspector.nearest import Nearest
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.painting import fitted
-from fsl_desktop.media.framing import frame
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import ids
 
@@ -26,10 +25,16 @@ class Preview(QWidget):
         super().__init__()
         self._controller = controller
         self.image: QImage | None = None
-        self.message = ""
+        self.message, self.is_whole = "", True
+        controller.heat.changed.connect(self.update)
+        controller.changed.connect(self._heat_may_differ)
         self.setMinimumHeight(120)
         self.setAccessibleName("Preview")
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    def _heat_may_differ(self) -> None:
+        if self._controller.heat.is_shown:
+            self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         area, current = QRectF(self.rect()), self._controller.current
@@ -37,7 +42,9 @@ class Preview(QWidget):
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             painter.fillRect(area, QColor(theme.colours().well))
             if self.image:
-                painter.drawImage(fitted(QSizeF(self.image.size()), area), self.image)
+                painter.drawImage(shown := fitted(QSizeF(self.image.size()), area), self.image)
+                if self.is_whole and (overlay := self._controller.heat.overlay(current)):
+                    painter.drawImage(shown, overlay)
             elif current and self._controller.pictures.thumbnail(current):
                 self._controller.pictures.paint(painter, current, area)
             else:
@@ -124,7 +131,7 @@ class Inspector(QWidget):
         size = backbone.size if self.model_view.isChecked() else 0
         if self._shown == (state := (image, size, region, controller.project.tones)):
             return
-        self._shown = state
+        self._shown, self.preview.is_whole = state, not size
         self._show_preview(None)
         if image is None or region is None:
             controller.pictures.cancel("preview")
@@ -132,7 +139,7 @@ class Inspector(QWidget):
 
         def prepared(picture: Image.Image) -> Image.Image:
             if size:
-                return Image.fromarray(frame(picture, size, region, backbone.keeps_shape))
+                return Image.fromarray(backbone.frame(picture, region))
             picture.thumbnail((2 * _PREVIEW_SIZE,) * 2)
             return picture
 

@@ -140,6 +140,10 @@ _BY_NAME = {
     "zoom out": Command(
         "&View", "Zoom &out", lambda w: w.work.zoom(-1), ("-", "Ctrl+-"), Scope.IMAGES
     ),
+    "heat": Command("&View/", "&Heat map", lambda w: w.work.toggle_heat(False), ("F3",)),
+    "hot spots": Command(
+        "&View", "Zoom tiles to the hot spo&t", lambda w: w.work.toggle_heat(True), ("F4",)
+    ),
     "camera": Command(
         "&View/", "&Camera", lambda w: w.work.toggle_camera(), ("Ctrl+R",), button="Camera"
     ),

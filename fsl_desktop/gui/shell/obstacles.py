@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from fsl_desktop.embedding.backbones import FULL, QUICK
 from fsl_desktop.engine.output import problems
 from fsl_desktop.errors import FslError, cause
 from fsl_desktop.gui.dialogs.folders_panel import relink
 from fsl_desktop.gui.dialogs.model_panel import choose_model_folder
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets.banner import Banner
-from fsl_desktop.project import edits, settings
+from fsl_desktop.project import edits
 
 Action = Callable[[], object]
 
@@ -67,18 +66,8 @@ class Obstacles(Banner):
                 ("Compare…", self._show_set_aside),
                 ("Later", partial(self._dismiss, changed)),
             )
-        elif settings.can_upgrade(controller.project):
-            self.say(
-                "A more accurate model is available. It reads the images again, at half the "
-                "speed. Your labels stay, and Undo goes back.",
-                ("Upgrade", partial(self._choose_look, FULL)),
-                ("Keep this one", partial(self._choose_look, QUICK)),
-            )
         else:
             self.say("")
-
-    def _choose_look(self, look: str) -> None:
-        self._controller.edit(lambda: settings.choose_look(self._controller.project, look))
 
     def _dismiss(self, changed: dict[int, int]) -> None:
         self._dismissed, self._shown = set(changed), None

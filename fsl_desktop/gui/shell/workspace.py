@@ -23,6 +23,7 @@ from fsl_desktop.gui.dialogs.tuning_panel import TuningPanel
 from fsl_desktop.gui.inspector.inspector import Inspector
 from fsl_desktop.gui.inspector.plot import Plot
 from fsl_desktop.gui.shell.obstacles import Obstacles
+from fsl_desktop.gui.shell.offers import Offers
 from fsl_desktop.gui.shell.status import StatusLine
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.state.tuning import Phase, Tuning
@@ -64,7 +65,8 @@ class Workspace(QWidget):
             1,
         )
         self._splitters = (right, across)
-        layout = theme.column(self.obstacle, across, spacing=0)
+        self.offers = Offers(controller)
+        layout = theme.column(self.obstacle, across, self.offers, spacing=0)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         for opened in (self.grid.opened, self.inspector.preview.opened, self.viewer.closed):
@@ -166,6 +168,15 @@ class Workspace(QWidget):
         (self.viewer.canvas if self._middle.currentWidget() is self.viewer else self.grid).zoom(
             steps
         )
+
+    def toggle_heat(self, on_tiles: bool) -> None:
+        heat = self.controller.heat
+        if not heat.is_possible:
+            self.controller.said.emit("Heat maps come from the close look: see Model, then Look")
+        elif on_tiles:
+            heat.zoom_tiles(not heat.zooms_tiles)
+        else:
+            heat.show(not heat.is_shown)
 
     def next_tab(self, step: int) -> None:
         tabs = self.browser.tabs

@@ -14,6 +14,7 @@ from fsl_desktop.engine.jobs import ui_priority
 from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.session import Session
 from fsl_desktop.errors import FslError
+from fsl_desktop.gui.state.heat import Heat
 from fsl_desktop.gui.state.pictures import Pictures
 from fsl_desktop.project.project import Edit
 from fsl_desktop.review import accuracy
@@ -45,7 +46,7 @@ class ProjectController(QObject):
         # BLAS threads spin while they wait, and would leave the window no core.
         threadpool_limits(max(1, core_count() // 4), "blas")
         self.spot_checker = session.spot_checker
-        self.pictures = Pictures(session, self)
+        self.pictures, self.heat = Pictures(session, self), Heat(session, self)
         self.background = session.worker("background")
         self.exports, self.trials = session.worker("export"), session.worker("trials")
         self.selection: Array = np.zeros(0, int)
@@ -102,6 +103,7 @@ class ProjectController(QObject):
     def _pump(self) -> None:
         self.session.pump()
         self.pictures.step()
+        self.heat.step()
         self._announce()
         self.pumped.emit()
         ui_priority.expect_window(_LATE)

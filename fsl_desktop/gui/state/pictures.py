@@ -6,13 +6,12 @@ from functools import partial
 
 from PIL import Image
 from PySide6.QtCore import QObject, QRectF, Signal
-from PySide6.QtGui import QColor, QImage, QPainter, QPixmap
+from PySide6.QtGui import QImage, QPainter, QPixmap
 
 from fsl_desktop.embedding.embedder import THUMBNAIL_SIZE
 from fsl_desktop.engine.jobs.workers import Job
 from fsl_desktop.engine.session import Session
-from fsl_desktop.gui.widgets import theme
-from fsl_desktop.gui.widgets.painting import fitted
+from fsl_desktop.gui.widgets.painting import paint_picture
 from fsl_desktop.media.decode import decode, reduced_jpeg
 from fsl_desktop.project.sources import PictureSources
 
@@ -21,7 +20,9 @@ _A_JOB = 24
 
 
 def to_qimage(image: Image.Image) -> QImage:
-    return QImage(image.tobytes(), *image.size, 3 * image.width, QImage.Format.Format_RGB888).copy()
+    """From RGB or RGBA."""
+    kind = QImage.Format.Format_RGB888 if image.mode == "RGB" else QImage.Format.Format_RGBA8888
+    return QImage(image.tobytes(), *image.size, len(image.mode) * image.width, kind).copy()
 
 
 class Pictures(QObject):
@@ -49,13 +50,7 @@ class Pictures(QObject):
         return image in self._held
 
     def paint(self, painter: QPainter, image: int, rect: QRectF, cover: bool = False) -> None:
-        painter.fillRect(rect, QColor(theme.colours().well))
-        if pixmap := self.thumbnail(image):
-            whole = QRectF(pixmap.rect())
-            if cover:
-                painter.drawPixmap(rect, pixmap, fitted(rect.size(), whole))
-            else:
-                painter.drawPixmap(fitted(whole.size(), rect), pixmap, whole)
+        paint_picture(painter, self.thumbnail(image), rect, cover)
 
     def drop_outdated(self) -> None:
         """Those that were missing, or whose item has another file or other tones by now."""

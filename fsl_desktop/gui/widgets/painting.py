@@ -1,7 +1,9 @@
 """What the widgets that paint themselves share."""
 
 from PySide6.QtCore import QRectF, QSizeF, Qt
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QColor, QPainter, QPixmap
+
+from fsl_desktop.gui.widgets import theme
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 
@@ -20,3 +22,15 @@ def fitted(size: QSizeF, into: QRectF, cover: bool = False) -> QRectF:
     rect = QRectF(into.topLeft(), size.scaled(into.size(), mode))
     rect.moveCenter(into.center())
     return rect
+
+
+def paint_picture(
+    painter: QPainter, pixmap: QPixmap | None, rect: QRectF, cover: bool = False
+) -> None:
+    painter.fillRect(rect, QColor(theme.colours().well))
+    if pixmap:
+        whole = QRectF(pixmap.rect())
+        if cover:
+            painter.drawPixmap(rect, pixmap, fitted(rect.size(), whole))
+        else:
+            painter.drawPixmap(fitted(whole.size(), rect), pixmap, whole)

@@ -21,7 +21,7 @@ class RegionPicker(QWidget):
         super().__init__()
         self._mirrored = False
         self.region = region
-        self.image = QImage()
+        self.image, self.overlay = QImage(), QImage()
         self._drag: tuple[QPointF, Region] | None = None
         self.setMinimumSize(320, 240)
         self.setCursor(Qt.CursorShape.CrossCursor)
@@ -54,6 +54,7 @@ class RegionPicker(QWidget):
                 painter.translate(self.width(), 0)
                 painter.scale(-1, 1)
             painter.drawImage(picture, self.image)
+            painter.drawImage(picture, self.overlay)
             if self.region != WHOLE and not self.image.isNull():
                 left, top, right, bottom = self.region.box(picture.width(), picture.height())
                 inside = QRectF(QPointF(left, top), QPointF(right, bottom)).translated(

@@ -10,7 +10,7 @@ import torch
 
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.devices import core_count
-from fsl_desktop.embedding.networks.network import Trunk
+from fsl_desktop.embedding.networks.network import Trunk, blank
 from fsl_desktop.embedding.runtimes.cpu import CpuRuntime
 from fsl_desktop.embedding.runtimes.to_onnx import quantised
 from fsl_desktop.errors import UnreadableImage
@@ -80,7 +80,7 @@ def _tokens(
 ) -> Iterator[tuple[Item, Sequence[Array]]]:
     size = backbone.size
     # On the CPU the head learns from the same 8-bit trunk that will feed it.
-    runtime = CpuRuntime(quantised(trunk, size)) if device == "cpu" else None
+    runtime = CpuRuntime(quantised(trunk, blank(size))) if device == "cpu" else None
     trunk.to(device)
 
     def picture(index: int) -> Array | None:

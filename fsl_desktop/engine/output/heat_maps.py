@@ -1,0 +1,43 @@
+"""Writing each image with its heat map laid over it."""
+
+from pathlib import Path
+
+import numpy as np
+
+from fsl_desktop.engine.session import Session
+from fsl_desktop.errors import FslError
+from fsl_desktop.project import settings
+from fsl_desktop.project.project import Project
+from fsl_desktop.project.sources import PictureSources
+from fsl_desktop.support.arrays import ids
+from fsl_desktop.support.paths import atomic_folder, unused, writing
+from fsl_desktop.support.progress import Progress, Reporter
+
+_SIDE = 1024
+
+
+def require_close_look(project: Project) -> None:
+    backbone = settings.backbone(project)
+    if not backbone.is_close:
+        backbone.closer()  # refuses a backbone without patches
+        raise FslError("Heat maps come from the close look. Choose that look first.")
+
+
+def write(session: Session, folder: Path, reporter: Reporter) -> int:
+    """A JPEG file for each image, at its own path with `.jpg` added. Returns how many."""
+    project, table, fit = session.project, session.table, session.require_fit()
+    items, written = np.flatnonzero(table.listed & table.embedded).tolist(), 0
+    with writing(folder), atomic_folder(folder) as partial:
+        for done, item in enumerate(items):
+            reporter.report(Progress("Writing heat maps", done, len(items)))
+            sources = PictureSources.of(project, item)
+            if not (picture := sources.picture(_SIDE)):
+                reporter.notify(f"{sources.file.path} has changed or gone, so it has no heat map.")
+                continue
+            picture.thumbnail((_SIDE, _SIDE))
+            embedding, region = session.vectors[ids([item])][0], project.region_of(sources.file)
+            heat = fit.heat_map(embedding, region, int(table.label[item]))
+            (target := partial / sources.file.path).parent.mkdir(parents=True, exist_ok=True)
+            heat.laid_over(picture).save(unused(target.parent, target.name, ".jpg"), quality=88)
+            written += 1
+    return written

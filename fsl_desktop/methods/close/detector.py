@@ -1,0 +1,150 @@
+"""Finding what a class's examples share and the others lack, though nobody has said where it is.
+
+This is multiple-instance learning with a linear detector. Its direction is the subject's mean less
+the background's, whitened by the covariance of the folder's patches (Hariharan et al. 2012).
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fsl_desktop.methods.close.segments import best_mean, best_shares
+from fsl_desktop.support.arrays import Array
+
+_RIDGE = 0.3  # of the mean variance
+_FIRST_PATCHES, _SUBJECT_PATCHES, _SCORED_PATCHES = 10, 4, 3
+_AGREEMENT = 0.7  # the worth of being like the other examples, against being unlike the negatives
+_MARKED_WEIGHT = 3.0
+_LEAST_SPREAD = 0.2  # of the gap between the subject's scores and the negatives'
+_LEAST_VARIANCE = 0.3
+_GUESS_WEIGHT = 0.5  # of a folder's image, against an example
+_MOST_GUESSES = 10.0
+_UNTESTED_SHARE = 0.6  # of a lone example's score, which other images of its class would get
+
+
+@dataclass(frozen=True)
+class Pictures:
+    points: Array  # (n, segments, width)
+    sizes: Array  # (n, segments)
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __getitem__(self, places: Array | slice) -> "Pictures":
+        return Pictures(self.points[places], self.sizes[places])
+
+    @property
+    def flat(self) -> Array:
+        return self.points.reshape(-1, self.points.shape[2])
+
+    @property
+    def mean(self) -> Array:
+        mean: Array = self.sizes.ravel() @ self.flat / self.sizes.sum()
+        return mean
+
+    def pooled(self, values: Array, count: int) -> Array:
+        """(n, width): the mean of each picture's best patches."""
+        pooled: Array = np.einsum("ns,nsd->nd", best_shares(values, self.sizes, count), self.points)
+        return pooled
+
+
+def whitening(pictures: Pictures) -> Array:
+    """The inverse covariance. Segments count by their size, or it would flatten what is rare."""
+    shares = pictures.sizes.reshape(-1, 1) / pictures.sizes.sum()
+    weighted = (pictures.flat - pictures.mean) * np.sqrt(shares)
+    covariance = weighted.T @ weighted
+    covariance[np.diag_indices_from(covariance)] += _RIDGE * covariance.diagonal().mean() + 1e-6
+    return np.linalg.inv(covariance)
+
+
+@dataclass(frozen=True)
+class Detector:
+    subject: Array  # the mean of its patches
+    usual: Array  # the mean of the negatives' patches
+    direction: Array
+    high: float = 1.0  # the usual score of a picture with the subject, and of one without
+    low: float = 0.0
+    variance: float = 0.0
+
+    @classmethod
+    def towards(cls, subject: Array, usual: Array, inverse: Array) -> "Detector":
+        direction = inverse @ (subject - usual)
+        return cls(subject, usual, direction / np.sqrt(direction @ (subject - usual) + 1e-9))
+
+    def values(self, pictures: Pictures) -> Array:
+        values: Array = pictures.points @ self.direction - self.usual @ self.direction
+        return values
+
+    def scores(self, pictures: Pictures) -> Array:
+        return best_mean(self.values(pictures), pictures.sizes, _SCORED_PATCHES)
+
+    def log_odds(self, scores: Array) -> Array:
+        """None either way, where left-out examples score no higher than the negatives."""
+        gap = max(self.high - self.low, 0)
+        variance = self.variance + (_LEAST_SPREAD * gap) ** 2 + _LEAST_VARIANCE
+        return (scores - (self.high + self.low) / 2) * gap / variance
+
+    def heat(self, pictures: Pictures) -> Array:
+        """(n, segments): 0 at the negatives' best places, and 1 at a usual subject."""
+        return (self.values(pictures) - self.low) / max(self.high - self.low, 1)
+
+
+class DetectorTraining:
+    """One class's examples against its negatives. A marked example has only its box's sizes."""
+
+    def __init__(
+        self, examples: Pictures, is_marked: Array, negatives: Pictures, inverse: Array
+    ) -> None:
+        self._examples, self._is_marked = examples, is_marked
+        self._negatives, self._inverse, self._usual = negatives, inverse, negatives.mean
+        self._weights = np.where(is_marked, _MARKED_WEIGHT, 1).astype(np.float32)
+        shape, flat = examples.sizes.shape, examples.flat
+        self._oddness = -(flat @ negatives.flat.T).max(1).reshape(shape)
+        self._likeness = (flat @ flat.T).reshape(*shape, *shape).max(3)  # to each other example
+        self._likeness[np.arange(shape[0]), :, np.arange(shape[0])] = 0
+
+    def fit(self, kept: Array) -> Detector:
+        """On the examples of a mask. Its scale is not set."""
+        examples, weights = self._examples[kept], self._weights[kept]
+        shared = self._likeness[kept][:, :, kept].sum(2) / max(1, len(examples) - 1)
+        is_marked = self._is_marked[kept]
+        first = examples.pooled(self._oddness[kept] + _AGREEMENT * shared, _FIRST_PATCHES)
+        rough = self._towards(first[is_marked].mean(0) if is_marked.any() else first.mean(0))
+        subjects = examples.pooled(rough.values(examples), _SUBJECT_PATCHES)
+        return self._towards(weights @ subjects / weights.sum())
+
+    def scaled(self, detector: Detector, left_out: Array) -> Detector:
+        """`left_out` are scores of its examples by detectors that had not seen them."""
+        lows = detector.scores(self._negatives)
+        if not len(left_out):
+            gaps = detector.scores(self._examples) - lows.mean()
+            left_out = lows.mean() + _UNTESTED_SHARE * gaps
+        variance = float(left_out.var() + lows.var()) / 2
+        return replace(
+            detector, high=float(left_out.mean()), low=float(lows.mean()), variance=variance
+        )
+
+    def with_folder(
+        self, start: Detector, last: Detector, folder: Pictures, has: Array, lacks: Array
+    ) -> Detector:
+        """`start`, moved by the folder's images, which have or lack the subject this probably."""
+        sure = has * (has > 0.5)
+        sure *= _GUESS_WEIGHT * min(1, _MOST_GUESSES / max(sure.sum(), 1e-6))
+        found = folder.pooled(last.values(folder), _SUBJECT_PATCHES)
+        taught = self._weights.sum()
+        moved = self._towards((taught * start.subject + sure @ found) / (taught + sure.sum()))
+        scores, lows = moved.scores(folder), moved.scores(self._negatives)
+
+        def blend(known: float, count: float, shares: Array) -> float:
+            shares = _GUESS_WEIGHT * shares
+            return float((count * known + shares @ scores) / (count + shares.sum()))
+
+        return replace(
+            moved,
+            high=blend(start.high, len(self._examples), has),
+            low=blend(lows.mean(), len(lows), lacks),
+            variance=start.variance,
+        )
+
+    def _towards(self, subject: Array) -> Detector:
+        return Detector.towards(subject.astype(np.float32), self._usual, self._inverse)

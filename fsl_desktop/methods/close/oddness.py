@@ -1,0 +1,63 @@
+"""How unlike the background a picture's worst place is, learned from the background alone.
+
+A patch is rebuilt from the background's patches by ridge regression, and what is left over is its
+oddness. The nearest patch alone (Damm et al. 2025) would also flag new mixtures of known things.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fsl_desktop.methods.close.detector import Pictures
+from fsl_desktop.methods.close.segments import best_mean
+from fsl_desktop.support.arrays import Array
+
+_RIDGE = 0.05  # for each example
+_MOST_AXES = 256
+_SCORED_PATCHES = 2
+_MARGIN, _DEVIATIONS = 1.08, 1.5  # over the left-out examples' mean
+_FOLDER_MARGIN = 1.2
+_UNTESTED_LIMIT = 0.7
+
+
+@dataclass(frozen=True)
+class Oddness:
+    axes: Array  # (width, axes), each scaled by how fully the background covers it
+    limit: float = _UNTESTED_LIMIT
+
+    @classmethod
+    def fit(cls, background: Pictures, folds: list[Array], folder: Pictures) -> "Oddness":
+        """The limit is set by leaving out the masks in `folds`, or else by the folder."""
+        axes = _axes(background)
+        if folds:
+            tested = [cls(_axes(background[~out])).scores(background[out]) for out in folds]
+            scores = np.concatenate(tested)
+            return cls(axes, float(_MARGIN * scores.mean() + _DEVIATIONS * scores.std()))
+        if len(folder):
+            return cls(axes, _FOLDER_MARGIN * float(np.quantile(cls(axes).scores(folder), 0.25)))
+        return cls(axes)
+
+    def values(self, pictures: Pictures) -> Array:
+        along = pictures.flat @ self.axes
+        left: Array = np.maximum(1 - np.vecdot(along, along), 0).reshape(pictures.sizes.shape)
+        return left
+
+    def scores(self, pictures: Pictures) -> Array:
+        return best_mean(self.values(pictures), pictures.sizes, _SCORED_PATCHES)
+
+    def novelty(self, values: Array) -> Array:
+        """From 0 to 2, and 1 at the limit, so that the strictness can reach every image."""
+        raised = (values / max(self.limit, 1e-3)) ** 3
+        novelty: Array = 2 * raised / (1 + raised)
+        return novelty
+
+
+def _axes(background: Pictures) -> Array:
+    rows, ridge = background.flat, _RIDGE * len(background)
+    is_few = len(rows) < rows.shape[1]
+    energies, vectors = np.linalg.eigh(rows @ rows.T if is_few else rows.T @ rows)
+    energies, vectors = np.maximum(energies[-_MOST_AXES:], 0), vectors[:, -_MOST_AXES:]
+    axes: Array = (rows.T @ vectors if is_few else vectors * np.sqrt(energies)) / np.sqrt(
+        energies + ridge
+    )
+    return axes
