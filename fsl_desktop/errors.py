@@ -13,6 +13,10 @@ class ModelUnavailable(FslError):
     """The model's weights cannot be fetched or loaded."""
 
 
+class DownloadNeeded(ModelUnavailable):
+    """A large download, to which the user has not agreed yet."""
+
+
 class ProjectError(FslError):
     """A project file cannot be opened or written."""
 

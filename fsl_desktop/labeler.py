@@ -10,7 +10,8 @@ from typing import Self
 
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.embedder import Embedder, EmbeddingRequest, EmbeddingResult
-from fsl_desktop.embedding.encoder import BackboneEncoder, Encoder, Hardware, MakeEncoder
+from fsl_desktop.embedding.encoder import Encoder, Hardware, MakeEncoder
+from fsl_desktop.embedding.image_text import encoder_for
 from fsl_desktop.engine.browsing.arranging import Arranger
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.engine.learning.fit import Fit
@@ -25,6 +26,7 @@ from fsl_desktop.project import edits, settings
 from fsl_desktop.project.classes import class_name
 from fsl_desktop.project.listed import listed_project
 from fsl_desktop.project.project import Project
+from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import Array, ids
 from fsl_desktop.support.progress import Reporter
 
@@ -56,6 +58,7 @@ class Labeler:
         backbone: StrPath = backbones.DEFAULT,
         look: str = backbones.FULL,
         method: str = catalogue.DEFAULT,
+        words: bool = False,
         detail: int | None = None,
         channels: Iterable[int] = (),
         strictness: float = DEFAULT_STRICTNESS,
@@ -66,6 +69,8 @@ class Labeler:
             raise FslError("The strictness must be from 0 to 1.")
         self._hardware = Hardware(device, Path(model_folder) if model_folder else None)
         self._backbone = backbones.resolve(os.fspath(backbone), look).at_size(detail)
+        if words:
+            self._backbone = self._backbone.with_words()
         self._method, self._strictness = self._backbone.learner(method).entry, strictness
         self._channels = settings.choose_channels(",".join(map(str, channels)))
         self._make_encoder = _reusing_encoders()
@@ -99,11 +104,13 @@ class Labeler:
         unlabeled: Iterable[StrPath] = (),
         *,
         background: str | None = None,
+        descriptions: Mapping[str, str] | None = None,
     ) -> Self:
         """Learn from `examples`, by class name, and forget any earlier fit.
 
         `unlabeled` images of the same kind improve the fit, and are what `suggest` chooses from.
         `background` names the class with nothing in it, such as "good" or "empty".
+        With words, a class needs no examples, and `descriptions` say more than the names.
         """
         self._names, self._regions = {}, {}
         by_name = {name: _paths(members) for name, members in examples.items()}
@@ -116,6 +123,10 @@ class Labeler:
         project.apply(self._channels)
         if background is not None:
             project.apply(edits.name_background(project, background))
+        for name, description in (descriptions or {}).items():
+            project.apply(edits.describe_named_class(project, name, description))
+        if descriptions and not self._backbone.has_words:
+            raise FslError("Descriptions need words: use Labeler(words=True).")
         session, notices = self._start(project, Mode.LISTED), list[str]()
         session.finish(Reporter(notify=notices.append))
         _require_examples(session, names)
@@ -157,19 +168,38 @@ class Labeler:
 
     def suggest(self, count: int) -> list[Path]:
         """The `count` unlabeled images most worth asking a person about, best first."""
-        session = self._fitted()
-        if count < 0:
+        return self._listed(Query(Tab.NEXT, count=count))
+
+    def search(self, text: str, count: int) -> list[Path]:
+        """The `count` unlabeled images that the words fit best, best first."""
+        if not self._backbone.has_words:
+            raise FslError("A search needs words: use Labeler(words=True).")
+        if not text.strip():
+            raise FslError("Give some words to search for.")
+        undecided = (Status.PREDICTED, Status.UNKNOWN)
+        return self._listed(Query(statuses=undecided, words=text.strip(), count=count))
+
+    def _listed(self, query: Query) -> list[Path]:
+        if query.count < 0:
             raise FslError("The count cannot be negative.")
+        session = self._with_folders()
+        items = self._arranger.arrange(query, session.snapshot(), lambda: None).images[
+            : query.count
+        ]
+        files = map(session.project.file_of, items.tolist())
+        return [path for file in files if (path := session.project.path_of(file))]
+
+    def _with_folders(self) -> Session:
+        session = self._fitted()
         session.open_folders(keep_fit=True)
         session.finish(_WARNING)
-        query, project = Query(Tab.NEXT, count=count), session.project
-        items = Arranger().arrange(query, session.snapshot(), lambda: None).images.tolist()
-        return [path for item in items if (path := project.path_of(project.file_of(item)))]
+        return session
 
     def _start(self, project: Project, mode: Mode) -> Session:
         if self._session:
             self._hardware = self._session.hardware  # a GPU that has failed is not tried again
         self._close()
+        self._arranger = Arranger()
         self._session = Session(project, self._hardware, mode, self._make_encoder)
         self._close = weakref.finalize(self, self._session.close)
         return self._session
@@ -205,7 +235,7 @@ def _reusing_encoders() -> MakeEncoder:
     """So that a second fit does not load the model again."""
     made: dict[tuple[str, Hardware], Encoder] = {}
     return lambda backbone, hardware: made.setdefault(
-        (backbone.key, hardware), BackboneEncoder(backbone, hardware)
+        (backbone.key, hardware), encoder_for(backbone, hardware)
     )
 
 
@@ -222,6 +252,7 @@ def _require_examples(session: Session, names: Mapping[int, str]) -> None:
             f"Cannot read {project.file_of(i).path}: {errors[i]}"
             for i in project.labelled_as([key])
         ]
+        problems += ["Its name says nothing, so describe it."] * session.backbone.has_words
         raise FslError(
             " ".join([f"The class “{names[key]}” has no readable example.", *problems[:1]])
         )

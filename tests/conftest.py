@@ -16,9 +16,12 @@ from fsl_desktop.embedding.encoder import Hardware
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 from driver import Driver
+from fakes import FakeComputer, swatches
+from PIL import Image, ImageDraw
 
 from fsl_desktop import Labeler
 from fsl_desktop.cli.main import main
+from fsl_desktop.embedding import image_text
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.media import drawn
 from fsl_desktop.project import edits
@@ -102,6 +105,37 @@ def photos(leaves, tmp_path):
     return tmp_path / "photos"
 
 
+@pytest.fixture(scope="session")
+def parts(tmp_path_factory):
+    """A plate, 12 times good and 12 times with a small stain; and where each stain is, as x, y."""
+    root, rng = tmp_path_factory.mktemp("parts"), np.random.default_rng(2)
+    found, places = {"good": [], "stained": []}, {}
+    for name, paths in found.items():
+        (root / name).mkdir()
+        for number in range(12):
+            plate = Image.fromarray(rng.normal(150, 5, (240, 320, 1)).repeat(3, 2).astype("uint8"))
+            pen, shift = ImageDraw.Draw(plate), rng.integers(30)
+            for x in range(shift, 320, 60):
+                pen.line((x, 0, x, 240), "#667", 5)
+            paths.append(path := root / name / f"{name}-{number:02}.jpg")
+            if name == "stained":
+                places[path] = rng.uniform(0.15, 0.85, 2)
+                pen.regular_polygon((*(places[path] * plate.size), 11), 5, fill="#532")
+            plate.save(path, quality=90)
+    return found, places
+
+
+@pytest.fixture
+def colours(tmp_path, monkeypatch):
+    """Pictures by colour, and a fake in place of the image-text model."""
+    monkeypatch.setattr(
+        image_text,
+        "ImageTextEncoder",
+        lambda backbone, _: FakeComputer()(backbone, Hardware("cpu")),
+    )
+    return swatches(tmp_path / "colours")
+
+
 @pytest.fixture
 def session(photos, examples, tmp_path):
     project = Project.new(tmp_path / "project.fsl")
@@ -131,7 +165,9 @@ def shared():
 def user(qapp, labeler):
     driver = Driver()
     yield driver
+    notices = driver.window.notices.all
     driver.quit()
+    assert not [each.text for each in notices if each.text.startswith("Something went wrong in")]
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from fsl_desktop.gui.shell import app
 from fsl_desktop.gui.shell.commands import COMMANDS
 from fsl_desktop.gui.shell.window import MainWindow
 
+PATIENCE = 120  # seconds
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
 
@@ -42,8 +43,8 @@ class Driver:
             self.window.activateWindow()
             self.wait(self.window.isActiveWindow)
 
-    def wait(self, condition, seconds=120):
-        deadline = time.monotonic() + seconds
+    def wait(self, condition, seconds=None):
+        deadline = time.monotonic() + (seconds or PATIENCE)
         while True:
             QApplication.processEvents()
             QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
@@ -131,6 +132,11 @@ class Driver:
     def button(self, text):
         return next(
             b for b in self.window.findChildren(QPushButton) if b.text() == text and b.isVisible()
+        )
+
+    def offered(self, text):
+        return any(
+            b.text() == text and b.isVisible() for b in self.window.findChildren(QPushButton)
         )
 
     def panel(self, kind):

@@ -1,8 +1,12 @@
 """An encoder for tests in which the model is not the subject."""
 
+import re
+
 import numpy as np
+from PIL import Image, ImageColor
 
 from fsl_desktop.embedding.encoder import GpuFailed, Runtime
+from fsl_desktop.methods.words.text_view import WIDTH
 
 
 class FakeEncoder:
@@ -32,6 +36,44 @@ class FakeEncoder:
         return (cells.reshape(len(pixels), -1) @ self._projection).astype(np.float16)
 
 
+class FakeImageText(FakeEncoder):
+    """Its last view is the picture's mean colour, and it knows the names of colours."""
+
+    asked = 0
+
+    def embed(self, pictures):
+        rows = super().embed(pictures)
+        rows[:, -WIDTH:] = [_colour(picture.mean((0, 1)), _PICTURES) for picture in pictures]
+        return rows
+
+    def embed_texts(self, texts, reporter):
+        FakeImageText.asked += len(texts)
+        named = ({*re.findall("[a-z]+", text.lower())} & {*ImageColor.colormap} for text in texts)
+        return np.array([_colour(ImageColor.getrgb(min(e, default="grey")), _TEXTS) for e in named])
+
+
+_PICTURES, _TEXTS = 3, 4
+
+
+def _colour(rgb, side):
+    """As in the real model, pictures and texts lie far apart, and a match has a cosine of 0.13."""
+    row = np.zeros(WIDTH, np.float32)
+    row[:3] = (np.array(rgb) - np.mean(rgb)) / (np.linalg.norm(rgb - np.mean(rgb)) + 9) * 0.38
+    row[side] = 0.92
+    return row
+
+
+def swatches(folder, colours=("red", "lime", "blue"), each=8):
+    """Noisy pictures of these colours, whose file names say nothing."""
+    rng, found = np.random.default_rng(0), {colour: [] for colour in colours}
+    folder.mkdir(exist_ok=True)
+    for number, colour in enumerate(colours * each):
+        pixels = rng.normal(ImageColor.getrgb(colour), 40, (8, 8, 3)).clip(0, 255).astype("uint8")
+        Image.fromarray(pixels).resize((64, 64)).save(path := folder / f"{number:02}.jpg")
+        found[colour].append(path)
+    return found
+
+
 class FakeComputer:
     """Makes fake encoders. Its GPU fails after so many pictures."""
 
@@ -39,4 +81,5 @@ class FakeComputer:
         self.pictures_left = pictures_left
 
     def __call__(self, backbone, hardware):
-        return FakeEncoder(backbone, "cpu" if hardware.device == "cpu" else "cuda", self)
+        kind = FakeImageText if backbone.has_words else FakeEncoder
+        return kind(backbone, "cpu" if hardware.device == "cpu" else "cuda", self)

@@ -29,6 +29,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     window = command("open", "window:open_window", "open the window; the word can be left out")
     window.add_argument("path", nargs="?", type=Path, metavar="PROJECT.fsl | FOLDER")
     window.add_argument("--camera", metavar="CAMERA", help=_CAMERA)
+    _word_options(window)
     _background_option(window)
     _channel_option(window)
     _model_options(window)
@@ -36,9 +37,11 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
 
     label = command("label", "label:label", "label a folder and write a CSV file")
     label.add_argument("folder", type=Path, metavar="FOLDER")
-    source = label.add_mutually_exclusive_group(required=True)
+    source = label.add_mutually_exclusive_group()
     source.add_argument("--examples", type=Path, metavar="SOURCE", help=_LABELS)
     source.add_argument("--project", type=Path, metavar="PROJECT.fsl", help="left unchanged")
+    _word_options(label)
+    label.set_defaults(refuse=label.error)
     label.add_argument("--out", type=Path, required=True, metavar="FILE.csv")
     label.add_argument(
         "--save", type=Path, metavar="PROJECT.fsl", help="keep the work as a new project"
@@ -85,6 +88,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     watch = command("watch", "watch:watch", "classify frames, and print a JSON line for each")
     watch.add_argument("source", metavar="CAMERA", help=_CAMERA)
     watch.add_argument("--project", type=Path, required=True, metavar="PROJECT.fsl")
+    _word_options(watch)
     _background_option(watch)
     _model_options(watch)
 
@@ -103,6 +107,13 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     _episode_options(evaluate, trains=False)
     _model_options(evaluate)
     return parser, list(commands.choices)
+
+
+def _word_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--words", action="store_true", help="use the classes' names too; downloads 1.5 GB once"
+    )
+    parser.add_argument("--classes", metavar="LIST", help="such as fox,badger; with --words")
 
 
 def _background_option(parser: argparse.ArgumentParser) -> None:

@@ -22,6 +22,8 @@ from fsl_desktop.support.formatting import counted
 
 
 def label(options: Namespace) -> None:
+    if not (options.examples or options.project) and options.classes is None:
+        options.refuse("one of the arguments --examples --project --classes is required")
     require_folder(options.folder)
     check_file(options.out, "csv", overwrite=True)
     if options.examples and options.examples.resolve() == options.out.resolve():
@@ -34,8 +36,9 @@ def label(options: Namespace) -> None:
     with terminal_reporter() as reporter:
         if options.strictness is not None:
             project.apply(settings.choose_strictness(options.strictness))
-        if options.examples:
+        if not options.project:
             project.apply(edits.add_folder(project, options.folder))
+        if options.examples:
             import_source(project, options.examples, options, reporter)
         shared.choose_model(project, options)
         if options.heat_maps:
@@ -46,7 +49,7 @@ def label(options: Namespace) -> None:
             session.require_fit()
             if options.project:
                 _only(session, options.folder)
-            session.open_folders(keep_fit=bool(options.project))
+            session.open_folders(keep_fit=bool(options.project) and options.classes is None)
             session.finish(reporter)
             _require_images(session, options.folder, options.out)
             for problem in problems(session):

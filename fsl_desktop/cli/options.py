@@ -1,5 +1,6 @@
 """The model options that several commands share."""
 
+import csv
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,15 @@ def choose_model(project: Project, options: Namespace) -> None:
         project.apply(settings.choose_detail(project, options.detail))
     if getattr(options, "channels", None) is not None:
         project.apply(settings.choose_channels(options.channels))
+    if getattr(options, "words", False):
+        project.apply(settings.choose_words(project, True))
+    if (classes := getattr(options, "classes", None)) is not None:
+        if not settings.has_words(project):
+            raise FslError(
+                "A class without examples is found by its name, so --classes needs --words."
+            )
+        [names] = csv.reader([" ".join(classes.splitlines()) or " "], skipinitialspace=True)
+        project.apply(edits.add_examples(project, {name: [] for name in names}))
     if background := getattr(options, "background", None):
         project.apply(edits.name_background(project, background))
     if options.method:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import asdict, astuple, dataclass, replace
 from functools import cached_property
@@ -12,6 +11,7 @@ import numpy as np
 import safetensors.numpy
 from PIL import Image
 
+from fsl_desktop.embedding.checkpoints import CHECKPOINTS, IMAGE_TEXT, Checkpoint, checkpoint
 from fsl_desktop.embedding.views import FULL_VIEWS, VIEWS
 from fsl_desktop.errors import FslError, cause
 from fsl_desktop.media.framing import PATCH_SIDE, WHOLE, Region, frame, frame_in_patches
@@ -20,6 +20,7 @@ from fsl_desktop.methods.adaptive.view_gate import SIGNS
 from fsl_desktop.methods.base import Prior
 from fsl_desktop.methods.close.segments import DEPTHS, summary_size
 from fsl_desktop.methods.learner import Learner
+from fsl_desktop.methods.words.text_view import with_text_view
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.paths import resource
 
@@ -35,61 +36,6 @@ _METADATA_KEY = "fsl-desktop"
 _WEIGHTS_VERSION = 2
 _METHOD = "method."
 
-
-@dataclass(frozen=True)
-class Checkpoint:
-    """A network before any training by episodes."""
-
-    name: str
-    repository: str  # at the Hugging Face hub; empty for the small networks, which are our own
-    architecture: str  # timm's name for it, or the small network's
-    size: int  # the standard input side, in pixels
-    revision: str = "main"
-    sha256: str = ""
-    trained_part: str = ""  # its file under resources/
-    full_part: str = ""  # the same for the full look, which only DINOv2 has
-    width: int = 0  # of DINOv2's patches
-
-    @property
-    def is_dino(self) -> bool:
-        return self.repository.startswith("facebook/dinov2")
-
-    @property
-    def untrained_prior(self) -> Prior:
-        if self.repository:
-            return UNTRAINED_PRIOR
-        size = 64 if self.architecture == "conv4" else 3 * self.size**2
-        return replace(UNTRAINED_PRIOR, view_sizes=(size,), view_weights=(1.0,))
-
-
-CHECKPOINTS = {
-    each.name: each
-    for each in (
-        Checkpoint(
-            name="dinov2-small",
-            repository="facebook/dinov2-small",
-            architecture="vit_small_patch14_dinov2",
-            size=154,
-            width=384,
-            revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
-            sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
-            trained_part="dinov2-small-episodic.safetensors",
-            full_part="dinov2-small-full.safetensors",
-        ),
-        Checkpoint(
-            name="dinov2-base",
-            repository="facebook/dinov2-base",
-            architecture="vit_base_patch14_dinov2",
-            size=154,
-            width=768,
-            revision="f9e44c814b77203eaa57a6bdbbd535f21ede1415",
-            sha256="d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841",
-        ),
-        Checkpoint("conv4-omniglot", "", "conv4", 28, trained_part="conv4-omniglot.safetensors"),
-        Checkpoint("conv4", "", "conv4", 28),
-        Checkpoint("pixels", "", "pixels", 28),
-    )
-}
 
 UNTRAINED_PRIOR = Prior(
     view_sizes=tuple(view.size for view in VIEWS),
@@ -110,6 +56,13 @@ FULL_PRIOR = replace(
 )
 
 
+def untrained_prior(base: Checkpoint) -> Prior:
+    if base.repository and base != IMAGE_TEXT:
+        return UNTRAINED_PRIOR
+    size = base.width or (64 if base.architecture == "conv4" else 3 * base.size**2)
+    return replace(UNTRAINED_PRIOR, view_sizes=(size,), view_weights=(1.0,))
+
+
 @dataclass(frozen=True)
 class Backbone:
     base: Checkpoint
@@ -119,6 +72,7 @@ class Backbone:
     tuned_on: frozenset[str] = frozenset()  # the content hashes of a fine-tuning's images
     keeps_shape: bool = False  # see `framing.frame`
     is_close: bool = False  # whether it keeps a summary of the patches too
+    wordless: "Backbone | None" = None  # set where the image-text model's embedding is a last view
 
     def __repr__(self) -> str:
         return f"Backbone({self.base.name}, {self.size})"
@@ -140,6 +94,7 @@ class Backbone:
         entry, prefix = catalogue.entry(method), f"{_METHOD}{method}."
         if entry.module:
             self.require_plain(f"The method “{method}”")
+            self.require_wordless(f"The method “{method}”")
         own = (item for item in self._all_tensors.items() if item[0].startswith(prefix))
         weights = {name.removeprefix(prefix): tensor for name, tensor in own}
         if entry.has_weights and not weights:
@@ -147,7 +102,7 @@ class Backbone:
                 f"This backbone has no trained weights for the method “{method}”. "
                 f"Choose another method, or train them with `fsl-desktop train --method {method}`."
             )
-        return Learner(self.prior, entry, weights, self.patch_width)
+        return Learner(self.prior, entry, weights, self.patch_width, self.has_words)
 
     @cached_property
     def key(self) -> str:
@@ -155,6 +110,7 @@ class Backbone:
         base = self.base
         source = f"{_PIPELINE} {base.repository or base.architecture} {base.revision} {self.size}"
         source += " keeps shape" * self.keeps_shape + " close" * self.is_close
+        source += f" {IMAGE_TEXT.revision}" * self.has_words
         digest = hashlib.sha256(source.encode())
         for name, tensor in sorted(self.tensors.items()):
             digest.update(name.encode() + tensor.tobytes())
@@ -163,7 +119,7 @@ class Backbone:
     @property
     def untrained(self) -> "Backbone":
         is_full = self.prior.view_sizes == FULL_PRIOR.view_sizes
-        prior = FULL_PRIOR if is_full else self.base.untrained_prior
+        prior = FULL_PRIOR if is_full else untrained_prior(self.base)
         return replace(self, trained=b"", prior=prior, tuned_on=frozenset())
 
     @property
@@ -191,6 +147,20 @@ class Backbone:
                 "Choose the full look for this."
             )
 
+    def require_wordless(self, work: str) -> None:
+        if self.has_words:
+            raise FslError(f"{work} works without the image-text model. Turn words off for this.")
+
+    @property
+    def has_words(self) -> bool:
+        return self.wordless is not None
+
+    def with_words(self) -> "Backbone":
+        """The last step in choosing a backbone."""
+        if self.prior.is_raw:
+            raise FslError(f"Words need a pretrained backbone, such as {DEFAULT}.")
+        return replace(self, prior=with_text_view(self.prior), wordless=self)
+
     def closer(self) -> "Backbone":
         if not self.base.is_dino:
             raise FslError(
@@ -207,18 +177,6 @@ class Backbone:
         if not MIN_SIZE <= size <= MAX_SIZE:
             raise FslError(f"The detail must be from {MIN_SIZE} to {MAX_SIZE} pixels.")
         return replace(self, size=size - size % PATCH_SIDE if self.base.is_dino else size)
-
-
-def checkpoint(name: str) -> Checkpoint:
-    for known in CHECKPOINTS.values():
-        if name and name in (known.name, known.repository):
-            return known
-    if match := re.fullmatch(r"timm/(\w[\w.-]*)", name, re.ASCII):
-        return Checkpoint(name, name, match[1], 224)
-    raise FslError(
-        f"Unknown backbone “{name}”. Use {', '.join(CHECKPOINTS)}, timm/NAME, "
-        "or a file that `fsl-desktop train` wrote."
-    )
 
 
 def resolve(choice: str | Path = DEFAULT, look: str = FULL) -> Backbone:
@@ -241,7 +199,7 @@ def resolve(choice: str | Path = DEFAULT, look: str = FULL) -> Backbone:
         return from_weights(resource(part).read_bytes(), part)
     if is_full:
         return Backbone(base, _FULL_SIZE, prior=FULL_PRIOR, keeps_shape=True)
-    return Backbone(base, base.size, prior=base.untrained_prior)
+    return Backbone(base, base.size, prior=untrained_prior(base))
 
 
 def from_weights(weights: bytes, name: str) -> Backbone:
@@ -255,7 +213,7 @@ def from_weights(weights: bytes, name: str) -> Backbone:
         prior = Prior(**about["prior"] | lists)
         positive = (*prior.view_weights, prior.shrinkage, prior.view_pull)
         base = checkpoint(about["base"])
-        layouts = [base.untrained_prior.view_sizes] + [FULL_PRIOR.view_sizes] * base.is_dino
+        layouts = [untrained_prior(base).view_sizes] + [FULL_PRIOR.view_sizes] * base.is_dino
         if prior.view_sizes not in layouts or len(prior.view_weights) != len(prior.view_sizes):
             raise ValueError("other views")
         if (len(prior.gate), len(prior.gate_usual)) not in (
@@ -290,3 +248,7 @@ def with_weights(backbone: Backbone, tensors: dict[str, Array], prior: Prior) ->
 def with_method(backbone: Backbone, method: str, weights: Mapping[str, Array]) -> Backbone:
     named = {f"{_METHOD}{method}.{name}": tensor for name, tensor in weights.items()}
     return with_weights(backbone, backbone._all_tensors | named, backbone.prior)
+
+
+# So that every runtime can run it as it runs a backbone.
+IMAGE_TOWER = Backbone(IMAGE_TEXT, IMAGE_TEXT.size, prior=untrained_prior(IMAGE_TEXT))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from PIL import Image
@@ -30,6 +30,7 @@ class Hardware:
 
     device: str = "auto"
     model_folder: Path | None = None
+    asks_first: bool = False  # before it downloads the image-text model
 
     def after(self, failure: GpuFailed, notify: Callable[[str], None]) -> "Hardware":
         notify(f"The GPU failed ({str(failure)[:100]}), so the CPU takes over.")
@@ -70,6 +71,12 @@ class Encoder(Protocol):
 
     def embed(self, pictures: Sequence[Array]) -> Array:
         """Framed pictures to (n, dimensions) float16."""
+
+
+@runtime_checkable
+class WordEncoder(Encoder, Protocol):
+    def embed_texts(self, texts: Sequence[str], reporter: Reporter) -> Array:
+        """(n, width) of unit length, in the space of the last view. With none, it gets ready."""
 
 
 MakeEncoder = Callable[[Backbone, Hardware], Encoder]

@@ -12,7 +12,8 @@ import numpy as np
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.cache.blobs import BlobCache
 from fsl_desktop.embedding.embedder import Embedder
-from fsl_desktop.embedding.encoder import BackboneEncoder, GpuFailed, Hardware, MakeEncoder
+from fsl_desktop.embedding.encoder import GpuFailed, Hardware, MakeEncoder
+from fsl_desktop.embedding.image_text import encoder_for
 from fsl_desktop.engine.jobs.workers import Mailbox, Worker
 from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.learning.fitter import Fitter
@@ -29,7 +30,7 @@ from fsl_desktop.engine.snapshot import Snapshot
 from fsl_desktop.engine.vectors.embedding_worker import EmbeddingWorker
 from fsl_desktop.engine.vectors.encoders import Encoders
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
-from fsl_desktop.engine.vectors.vectors import ReadingState, Vectors
+from fsl_desktop.engine.vectors.vectors import ReadingState, Vectors, WordVectors
 from fsl_desktop.errors import FslError, cause
 from fsl_desktop.media.find import Skipped
 from fsl_desktop.methods.base import novelty_limit
@@ -78,7 +79,7 @@ class Session:
         project: Project,
         hardware: Hardware,
         mode: Mode,
-        make_encoder: MakeEncoder = BackboneEncoder,
+        make_encoder: MakeEncoder = encoder_for,
         notices: Notices | None = None,
     ) -> None:
         self.project, self._mode, self._make_encoder = project, mode, make_encoder
@@ -108,7 +109,7 @@ class Session:
         )
         self._edited()
         self._measurer.trust_stored()
-        if mode is Mode.WINDOW and self.table.example_counts().any():
+        if mode is Mode.WINDOW and (self.table.example_counts().any() or self.training_set.texts):
             self.table.restore(self._predictions.get(self._predictions_key) or b"")
 
     def __enter__(self) -> Self:
@@ -186,6 +187,10 @@ class Session:
     @property
     def vectors(self) -> Vectors:
         return self._encoders.serving.vectors
+
+    @property
+    def words(self) -> WordVectors | None:
+        return self._encoders.words
 
     @property
     def read_errors(self) -> Mapping[int, str]:
@@ -271,6 +276,11 @@ class Session:
     def fit(self) -> Fit | None:
         return self._fitter.fit
 
+    @property
+    def answering_fit(self) -> Fit | None:
+        """The best that there is so far, which may be of the model that is still reading."""
+        return (self._second_look and self._second_look.fit) or self.fit
+
     def scorer_of(self, item: int | None) -> tuple[Fit | None, Vectors]:
         """The fit and the embeddings behind an item's answer."""
         if item and (second := self._second_look) and self.table.is_improved[item]:
@@ -336,6 +346,7 @@ class Session:
             novelty_limit=self.novelty_limit,
             files_version=self.versions.files,
             embeddings_version=self.versions.embeddings,
+            words=self.words,
         )
 
     @property

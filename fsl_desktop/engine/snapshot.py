@@ -9,7 +9,7 @@ import numpy as np
 from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.learning.training_set import folder_sample
 from fsl_desktop.engine.library.item_table import ItemTable
-from fsl_desktop.engine.vectors.vectors import Vectors
+from fsl_desktop.engine.vectors.vectors import Vectors, WordVectors
 from fsl_desktop.methods.base import Prior
 from fsl_desktop.methods.space import Space
 from fsl_desktop.project.tables import FileTable, ItemRecords
@@ -31,6 +31,7 @@ class Snapshot:
     novelty_limit: float
     files_version: int
     embeddings_version: int
+    words: WordVectors | None
 
     def views(self, images: Array) -> Array:
         return self.vectors.views(images, self.prior.dimensions)

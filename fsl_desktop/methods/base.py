@@ -63,6 +63,10 @@ class Task:
     # By example, the box around its subject: left, top, right and bottom, from 0 to 1.
     places: Mapping[int, Array] = field(default_factory=dict)
 
+    # With words, a text embedding for each class, and zeros for one whose name says nothing.
+    # Only then may a class lack examples.
+    texts: Array | None = None
+
     @classmethod
     def of(cls, examples: Array, labels: Array, folder: Array | None = None) -> "Task":
         """Of independent examples that a person picked."""
@@ -95,7 +99,7 @@ class Task:
 
     @property
     def class_count(self) -> int:
-        return int(self.labels.max()) + 1
+        return int(self.labels.max()) + 1 if self.texts is None else len(self.texts)
 
 
 class Scores(NamedTuple):

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from fsl_desktop.methods.adaptive import classifier as adaptive
 from fsl_desktop.methods.base import Classifier, Prior, Task
 from fsl_desktop.methods.catalogue import MethodSpec
 from fsl_desktop.methods.close import classifier as close
+from fsl_desktop.methods.words import classifier as words
 from fsl_desktop.support.arrays import Array
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ class Learner:
     entry: MethodSpec
     weights: Mapping[str, Array]
     patch_width: int = 0  # of the close look's segments
+    has_words: bool = False
 
     @cached_property
     def _neural(self) -> "NeuralLearner | None":
@@ -31,6 +33,8 @@ class Learner:
         return NeuralLearner(self.entry, self.prior, self.weights)
 
     def fit(self, task: Task, check: Callable[[], None] = lambda: None) -> Classifier:
+        if task.texts is not None:
+            return words.fit(task, self.prior, partial(self.fit, check=check), not self.patch_width)
         default = adaptive.fit(task.views(self.prior.dimensions), self.prior, check)
         if self.patch_width:
             return close.fit(task, default, self.patch_width, check)
@@ -38,6 +42,10 @@ class Learner:
 
     def refit(self, task: Task, previous: Classifier | None) -> Classifier:
         """A quick fit, which takes what is slow to find from a fit to nearly the same task."""
+        if task.texts is not None:
+            visuals = previous.visuals if isinstance(previous, words.WordsClassifier) else ()
+            refit = partial(self.refit, previous=visuals[0].classifier if visuals else None)
+            return words.fit(task, self.prior, refit, not self.patch_width)
         if self._neural:
             return self._neural.refit(task, previous)
         views = task.views(self.prior.dimensions)

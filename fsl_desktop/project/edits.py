@@ -8,11 +8,12 @@ from pathlib import Path
 from fsl_desktop.errors import FslError
 from fsl_desktop.media.find import folded, require_folder
 from fsl_desktop.media.framing import WHOLE, Region
-from fsl_desktop.project.classes import class_name
+from fsl_desktop.project.classes import MAX_NAME, class_name
 from fsl_desktop.project.edit_builder import EditBuilder, Example
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.project.records import Decision, Folder, Merge, Origin, Setting, Status
 from fsl_desktop.project.tracking import has_moved_to
+from fsl_desktop.support.formatting import valid_text
 
 
 def add_folder(project: Project, path: Path) -> Edit:
@@ -77,6 +78,15 @@ def rename_class(project: Project, key: int, typed: str) -> Edit:
     )
 
 
+def describe_class(project: Project, key: int, typed: str) -> Edit:
+    """What the image-text model is asked in place of the name."""
+    if len(description := " ".join(valid_text(typed).split())) > MAX_NAME:
+        raise FslError(f"A description can have at most {MAX_NAME} characters.")
+    return Edit(
+        "describe class", {"classes": {key: project.classes[key]._replace(description=description)}}
+    )
+
+
 def recolour_class(project: Project, key: int, colour: str) -> Edit:
     return Edit("recolour class", {"classes": {key: project.classes[key]._replace(colour=colour)}})
 
@@ -92,10 +102,18 @@ def set_background(project: Project, key: int | None) -> Edit:
 
 
 def name_background(project: Project, name: str) -> Edit:
+    return set_background(project, _named(project, name, "The background"))
+
+
+def describe_named_class(project: Project, name: str, description: str) -> Edit:
+    return describe_class(project, _named(project, name, "The described class"), description)
+
+
+def _named(project: Project, name: str, role: str) -> int:
     if (key := project.class_named(class_name(name))) is None:
         known = ", ".join(each.name for each in project.classes.values())
-        raise FslError(f"The background “{name}” is not one of the classes: {known}.")
-    return set_background(project, key)
+        raise FslError(f"{role} “{name}” is not one of the classes: {known}.")
+    return key
 
 
 def mark_place(project: Project, item: int, place: Region) -> Edit:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.embedding.checkpoints import CHECKPOINTS, checkpoint
 from fsl_desktop.media.framing import Region
 from fsl_desktop.media.tones import Ranges, parse_channels
 from fsl_desktop.methods import catalogue
@@ -25,6 +26,7 @@ class ModelChoice(NamedTuple):
     weights: str
     detail: str
     look: str  # format 1 had only the quick one
+    has_words: bool
     tuned: str
 
 
@@ -32,24 +34,31 @@ def model_choice(project: Project) -> ModelChoice:
     """Equal for as long as `backbone` would be."""
     name = project.setting("backbone", backbones.DEFAULT)
     weights, detail, tuned = map(project.setting, ("weights", "detail", _TUNED))
-    return ModelChoice(name, weights, detail, project.setting("look", backbones.QUICK), tuned)
+    look = project.setting("look", backbones.QUICK)
+    return ModelChoice(name, weights, detail, look, has_words(project), tuned)
 
 
 def backbone(project: Project) -> Backbone:
-    return _backbone(project, project.setting(_TUNED) or project.setting("weights"))
+    return _worded(
+        project, _backbone(project, project.setting(_TUNED) or project.setting("weights"))
+    )
 
 
 def untuned_backbone(project: Project) -> Backbone:
     return _backbone(project, project.setting("weights"))
 
 
+def _worded(project: Project, chosen: Backbone) -> Backbone:
+    return chosen.with_words() if has_words(project) else chosen
+
+
 def _backbone(project: Project, weights: str) -> Backbone:
-    name, _, detail, look, _ = model_choice(project)
+    name, _, detail, look, *_ = model_choice(project)
     if weights:
         chosen = backbones.from_weights(project.store.value("weights", weights) or b"", name)
         chosen = chosen.closer() if look == backbones.CLOSE else chosen
     else:  # through `checkpoint`, so that someone else's project cannot name a file here
-        chosen = backbones.resolve(backbones.checkpoint(name).name, look)
+        chosen = backbones.resolve(checkpoint(name).name, look)
     return chosen.at_size(int(detail) if detail else None)
 
 
@@ -62,9 +71,10 @@ def choose_backbone(project: Project, choice: str | Path) -> Edit:
     chosen, name, weights = backbones.resolve(choice), str(choice), {}
     if model_choice(project).look == backbones.CLOSE:
         chosen.closer()  # refuses a backbone without patches
+    _worded(project, chosen)  # refuses a backbone that cannot have them
     if name == chosen.base.repository:
         name = chosen.base.name
-    elif name not in backbones.CHECKPOINTS:
+    elif name not in CHECKPOINTS:
         name = valid_text(Path(choice).name)
         weights = {_weights_key(chosen): (chosen.trained,)}
     values = {"backbone": name, "weights": next(iter(weights), "")}
@@ -79,14 +89,14 @@ def use_model(chosen: Backbone, method: str = catalogue.DEFAULT) -> Edit:
     """For a new project, and a backbone that is at hand already."""
     weights = {_weights_key(chosen): (chosen.trained,)} if chosen.trained else {}
     values = {"backbone": chosen.base.name, "weights": next(iter(weights), "")}
-    values["look"] = chosen.look
+    values |= {"look": chosen.look, "words": "yes" * chosen.has_words}
     edit = change_settings("", values | {"detail": str(chosen.size), "method": method})
     return Edit("change model", {**edit.tables, "weights": weights})
 
 
 def has_looks(project: Project) -> bool:
     name, weights, *_ = model_choice(project)
-    return not weights and name in backbones.CHECKPOINTS and backbones.CHECKPOINTS[name].is_dino
+    return not weights and name in CHECKPOINTS and CHECKPOINTS[name].is_dino
 
 
 def choose_look(project: Project, look: str) -> Edit:
@@ -99,6 +109,23 @@ def choose_look(project: Project, look: str) -> Edit:
     )
 
 
+def has_words(project: Project) -> bool:
+    return bool(project.setting("words"))
+
+
+def can_have_words(project: Project) -> bool:
+    """Whether they are off, and worth offering."""
+    return not has_words(project) and has_looks(project) and method(project) == catalogue.DEFAULT
+
+
+def choose_words(project: Project, wanted: bool) -> Edit:
+    if wanted and not has_words(project):
+        backbone(project).with_words().learner(method(project))  # refuses what cannot have them
+    return change_settings(
+        "turn words on" if wanted else "turn words off", {"words": "yes" * wanted}
+    )
+
+
 def can_upgrade(project: Project) -> bool:
     """Whether it has the quick look only because it is older than the full one."""
     return has_looks(project) and not (project.setting("look") or is_tuned(project))
@@ -108,6 +135,8 @@ def first_look(project: Project) -> Backbone | None:
     """The quick look, if it can answer until the project's own model has read the images."""
     choice = model_choice(project)
     is_usual = has_looks(project) and not choice.tuned and method(project) == catalogue.DEFAULT
+    if choice.has_words and not project.decisions:  # it would have nothing to go by
+        return None
     return (
         backbones.resolve(choice.name, backbones.QUICK)
         if is_usual and choice.look != backbones.QUICK
@@ -121,7 +150,7 @@ def is_tuned(project: Project) -> bool:
 
 def awaited_backbone(project: Project) -> Backbone | None:
     """A fine-tuned model that takes over once it has read every image."""
-    return _backbone(project, key) if (key := project.setting(_AWAITED)) else None
+    return _worded(project, _backbone(project, key)) if (key := project.setting(_AWAITED)) else None
 
 
 def await_backbone(project: Project, tuned: Backbone | None) -> None:

@@ -1,5 +1,7 @@
+import hashlib
 import shutil
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -13,14 +15,15 @@ from conftest import TAUGHT
 from fsl_desktop import Labeler
 from fsl_desktop.embedding import backbones, devices
 from fsl_desktop.embedding.cache.store import NO_ROW, keys_of
-from fsl_desktop.embedding.download import fetch
+from fsl_desktop.embedding.checkpoints import WEIGHTS, Published
+from fsl_desktop.embedding.download import fetch, missing_bytes
 from fsl_desktop.embedding.embedder import Embedder, EmbeddingRequest
 from fsl_desktop.embedding.encoder import BackboneEncoder, Hardware
 from fsl_desktop.embedding.networks.head import Head
 from fsl_desktop.embedding.networks.network import build
 from fsl_desktop.embedding.runtimes.cpu import CpuRuntime, prepared_graph
 from fsl_desktop.embedding.runtimes.gpu import GpuRuntime
-from fsl_desktop.errors import ModelUnavailable
+from fsl_desktop.errors import Cancelled, ModelUnavailable
 from fsl_desktop.media.decode import decode
 from fsl_desktop.media.framing import WHOLE, Region, frame
 from fsl_desktop.support.arrays import unit
@@ -103,7 +106,7 @@ def hub(tmp_path, monkeypatch):
     """A model hub on this computer, with one small file. It refuses until `open` is set."""
 
     class Hub(BaseHTTPRequestHandler):
-        open, requests, body = False, 0, bytes(3_000_000)
+        open, requests, sent, body = False, 0, 0, np.random.default_rng(0).bytes(3_000_000)
 
         def do_HEAD(self):
             Hub.requests += 1
@@ -114,8 +117,13 @@ def hub(tmp_path, monkeypatch):
             self.end_headers()
 
         def do_GET(self):
-            self.do_HEAD()
-            self.wfile.write(Hub.body * Hub.open)
+            rest = Hub.body[int(self.headers["Range"][6:-1]) :]
+            Hub.sent = len(rest)
+            self.send_response(206)
+            self.send_header("Content-Length", str(len(rest)))
+            self.end_headers()
+            with suppress(OSError):
+                self.wfile.write(rest)
 
         def log_message(self, *_):
             pass
@@ -123,9 +131,9 @@ def hub(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         address = f"http://127.0.0.1:{server.server_port}"
-        real = huggingface_hub.hf_hub_download
+        real = huggingface_hub.hf_hub_url
         monkeypatch.setattr(
-            huggingface_hub, "hf_hub_download", lambda *a, **k: real(*a, endpoint=address, **k)
+            huggingface_hub, "hf_hub_url", lambda *a, **k: real(*a, endpoint=address, **k)
         )
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
         yield Hub
@@ -133,7 +141,7 @@ def hub(tmp_path, monkeypatch):
 
 
 def test_a_download_says_what_to_do_is_retried_and_happens_once(hub):
-    checkpoint, reports = replace(DEFAULT.base, revision="1" * 40, sha256=""), []
+    checkpoint, reports = replace(DEFAULT.base, revision="1" * 40, files={}), []
     with pytest.raises(ModelUnavailable, match="Check the connection and try again"):
         fetch(checkpoint, None, SILENT)
     hub.open = True
@@ -142,6 +150,32 @@ def test_a_download_says_what_to_do_is_retried_and_happens_once(hub):
     asked = hub.requests
     assert fetch(checkpoint, None, SILENT).exists()
     assert hub.requests == asked
+
+
+def test_a_stopped_download_goes_on_from_where_it_was(hub):
+    hub.open, reports = True, []
+    published = Published(len(hub.body), hashlib.sha256(hub.body).hexdigest())
+    checkpoint = replace(DEFAULT.base, revision="1" * 40, files={WEIGHTS: published})
+
+    def stop_midway():
+        if reports and reports[-1].done:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        fetch(checkpoint, None, Reporter(reports.append, check=stop_midway))
+    assert 0 < (left := missing_bytes(checkpoint, None)) < len(hub.body)
+    assert fetch(checkpoint, None, SILENT).read_bytes() == hub.body
+    assert (hub.sent, missing_bytes(checkpoint, None)) == (left, 0)
+
+
+def test_a_damaged_download_is_not_kept(hub):
+    hub.open = True
+    checkpoint = replace(
+        DEFAULT.base, revision="1" * 40, files={WEIGHTS: Published(3 * 10**6, "0")}
+    )
+    with pytest.raises(ModelUnavailable, match="came damaged"):
+        fetch(checkpoint, None, SILENT)
+    assert missing_bytes(checkpoint, None) == 3 * 10**6
 
 
 def test_a_model_folder_is_used_and_checked(weights, tmp_path):

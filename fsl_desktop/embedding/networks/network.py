@@ -12,7 +12,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.embedding.checkpoints import IMAGE_TEXT
 from fsl_desktop.embedding.networks.head import Head
+from fsl_desktop.embedding.networks.siglip import ImageTower
 from fsl_desktop.embedding.networks.small import Conv4, Pixels
 from fsl_desktop.embedding.views import STAGES
 from fsl_desktop.errors import ModelUnavailable, cause
@@ -126,12 +128,17 @@ def blank(size: int) -> Tensor:
     return torch.zeros(1, size, size, 3, dtype=torch.uint8)
 
 
-def build(backbone: Backbone, weights: Path | None) -> Network | Conv4 | Pixels:
+AnyNetwork = Network | Conv4 | Pixels | ImageTower
+
+
+def build(backbone: Backbone, weights: Path | None) -> AnyNetwork:
     """`weights` is the pretrained network's file, which the small networks do not have."""
     base = backbone.base
     try:
-        network: Network | Conv4 | Pixels
-        if weights:
+        network: AnyNetwork
+        if weights and base == IMAGE_TEXT:
+            network = ImageTower(weights)
+        elif weights:
             trunk = _trunk(backbone, safetensors.torch.load_file(weights))
             network = (CloseNetwork if backbone.is_close else Network)(trunk, backbone)
         else:

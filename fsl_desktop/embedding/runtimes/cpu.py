@@ -1,14 +1,15 @@
 """The CPU runtime: the network in ONNX Runtime, with 8-bit matrix products."""
 
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.cache.blobs import BlobCache
 from fsl_desktop.embedding.download import fetch
+from fsl_desktop.embedding.runtimes.onnx_session import on_cpu
 from fsl_desktop.support import helper_process
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.paths import bundled
@@ -25,11 +26,7 @@ class CpuRuntime:
     batch = 1
 
     def __init__(self, graph: bytes) -> None:
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._session = on_cpu(graph, threads=1)
 
     def embed(self, pixels: Array) -> Array:
         """(n, size, size, 3) uint8 to (n, dimensions)."""
@@ -42,13 +39,22 @@ class CpuRuntime:
 def prepared_graph(backbone: Backbone, model_folder: Path | None, reporter: Reporter) -> bytes:
     if own := bundled(backbone.base.name, f"{backbone.key}.onnx"):
         return own.read_bytes()
-    key = f"{backbone.key} onnx-int8"
+    return compiled(
+        f"{backbone.key} onnx-int8",
+        "compile_backbone",
+        lambda: (backbone, fetch(backbone.base, model_folder, reporter)),
+        reporter,
+    )
+
+
+def compiled(
+    key: str, job: str, arguments: Callable[[], Sequence[object]], reporter: Reporter
+) -> bytes:
+    """A graph from the cache, or else from this function of `to_onnx`."""
     with closing(BlobCache("models")) as cache:
-        graph = cache.get(key)
-        if graph is None:
-            weights = fetch(backbone.base, model_folder, reporter)
+        if (graph := cache.get(key)) is None:
+            given, job = arguments(), f"fsl_desktop.embedding.runtimes.to_onnx:{job}"
             reporter.report(Progress("Preparing the model for this computer (once only)"))
-            job = "fsl_desktop.embedding.runtimes.to_onnx:compile_backbone"
-            [graph] = helper_process.run(job, backbone, weights, check=reporter.check)
+            [graph] = helper_process.run(job, *given, check=reporter.check)
             cache.put(key, graph)
     return graph

@@ -8,8 +8,7 @@ import torch
 
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.download import fetch
-from fsl_desktop.embedding.networks.network import Network, build
-from fsl_desktop.embedding.networks.small import Conv4, Pixels
+from fsl_desktop.embedding.networks.network import AnyNetwork, build
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.progress import Reporter
 
@@ -19,7 +18,7 @@ _PIXELS_A_BATCH = 128 * 154**2
 class GpuRuntime:
     """Raises RuntimeError where the device cannot embed even one picture."""
 
-    def __init__(self, network: Network | Conv4 | Pixels, device: str, batch: int) -> None:
+    def __init__(self, network: AnyNetwork, device: str, batch: int) -> None:
         self._network = network.to(device)
         self._network.trunk.half()  # pooling stays in float32, where squares cannot overflow
         self._device = device

@@ -14,18 +14,27 @@ from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
 from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.embedding.checkpoints import IMAGE_TEXT
 from fsl_desktop.embedding.networks.network import CloseNetwork, DinoTrunk, blank, build
+from fsl_desktop.embedding.networks.siglip import TextTower
 from fsl_desktop.media.framing import PATCH_SIDE
 
 OPSET = 23
 # By order: the first block's MLP and the third's last layer. In DINOv2 their inputs have outliers,
 # and rounding them causes more error than all the other layers together.
 _EXACT_LAYERS = (2, 3, 11)
+_EXACT_IN_TOWERS = {*range(3, 48, 4), *range(48, 60)}  # each MLP's last layer, and the pooling
 
 
 def compile_backbone(backbone: Backbone, weights: Path | None) -> Iterator[bytes]:
     """For a helper process: exporting holds the GIL for seconds."""
-    yield quantised(build(backbone, weights), blank(backbone.size))
+    exact = _EXACT_IN_TOWERS if backbone.base == IMAGE_TEXT else _EXACT_LAYERS
+    yield quantised(build(backbone, weights), blank(backbone.size), exact)
+
+
+def compile_text_tower(weights: Path, tokens: int) -> Iterator[bytes]:
+    """For a helper process."""
+    yield quantised(TextTower(weights), torch.zeros(1, tokens, IMAGE_TEXT.width), _EXACT_IN_TOWERS)
 
 
 def quantised(module: nn.Module, sample: Tensor, exact: Container[int] = _EXACT_LAYERS) -> bytes:

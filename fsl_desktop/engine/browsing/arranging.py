@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from fsl_desktop.engine.browsing.name_order import NameOrder
 from fsl_desktop.engine.browsing.query import Order, Query, Tab
 from fsl_desktop.engine.browsing.split_groups import copies_among, fingerprints_of
+from fsl_desktop.engine.browsing.word_search import WordSearch
 from fsl_desktop.engine.library.item_table import UNDECIDED
 from fsl_desktop.engine.snapshot import Snapshot
 from fsl_desktop.media.find import local_times
@@ -17,7 +18,7 @@ from fsl_desktop.project.records import Status
 from fsl_desktop.review import accuracy, groups
 from fsl_desktop.review.duplicates import frames_with_small_change
 from fsl_desktop.review.suggest import missed_changes, suggest
-from fsl_desktop.support.arrays import Array, ids, unit
+from fsl_desktop.support.arrays import Array, ids, is_among, unit
 from fsl_desktop.support.progress import checked
 
 _GROUP_PREVIEW = 10  # of each group, so that several groups fit on the screen
@@ -37,7 +38,7 @@ class Arranger:
     """Remembers what is slow to work out again. For one worker thread."""
 
     def __init__(self) -> None:
-        self._names = NameOrder()
+        self._names, self.search = NameOrder(), WordSearch()
         self._by_name: tuple[object, Array] = (None, ids())
         self._found: dict[object, tuple[object, Any]] = {}
 
@@ -65,7 +66,15 @@ class Arranger:
             return _mistakes(images, state)
         if query.tab is Tab.UNKNOWN:
             images = images[table.has(Status.UNKNOWN)[images]]
-        return Arrangement(_ordered(images, query, state, check))
+        images = _ordered(images, query, state, check)
+        if query.words and state.words and query.tab is Tab.ALL:
+            others = self._filtered(replace(query, name=""), state, check)
+            named = images if query.name else ids()
+            ranked = self.search.ranked(
+                others[~is_among(others, named)], query.words, state.words, check
+            )
+            return Arrangement(np.concatenate([named, ranked]))
+        return Arrangement(images)
 
     def _named(self, state: Snapshot, check: Check) -> Array:
         if self._by_name[0] != (version := (state.files_version, len(state.items))):

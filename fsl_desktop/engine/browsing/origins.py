@@ -15,7 +15,7 @@ def origin_in(query: Query) -> Origin | None:
         return Origin.SPOT_CHECK
     if query.tab is Tab.GROUPS or query.only:
         return Origin.GROUPED
-    by_model = query.tab in (Tab.NEXT, Tab.UNKNOWN, Tab.MISTAKES) or query.label
+    by_model = query.tab in (Tab.NEXT, Tab.UNKNOWN, Tab.MISTAKES) or query.label or query.words
     one_sided = len({Status.PREDICTED, Status.UNKNOWN} & set(query.statuses)) == 1
     is_plain = query.order in (Order.NAME, Order.DATE) and not (by_model or one_sided)
     return None if is_plain else Origin.SUGGESTED

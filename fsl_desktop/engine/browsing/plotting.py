@@ -152,6 +152,6 @@ def _prototypes(state: Snapshot, layout: Layout, job: Job) -> list[tuple[int, Ar
             [k for k in fit.training_set.examples[members[:_MOST_MEMBERS]] if k in state.vectors]
         )
         if len(images):
-            mean = state.vectors[images].mean(0, np.float32, keepdims=True)
+            mean = state.views(images).mean(0, np.float32, keepdims=True)
             found.append((int(fit.classes[column]), layout.place(mean)[0]))
     return found

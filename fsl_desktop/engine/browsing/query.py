@@ -37,6 +37,7 @@ class Query:
     folder: int | None = None
     subfolder: str = ""  # ends in a slash
     name: str = ""
+    words: str = ""  # after the files with that name come the images that these fit best
     like: tuple[int, ...] = ()  # for Order.LIKENESS
     order_label: int | None = None  # for Order.PROBABILITY
     group_scale: float = 1.0  # more or fewer groups than the default
@@ -45,7 +46,7 @@ class Query:
 
     @property
     def depends_on_labels(self) -> bool:
-        plain = self.tab is Tab.ALL and self.order in (Order.NAME, Order.DATE)
+        plain = self.tab is Tab.ALL and self.order in (Order.NAME, Order.DATE) and not self.words
         return self.tab is not Tab.SPOT_CHECK and not (
             plain and not self.label and not self.statuses
         )

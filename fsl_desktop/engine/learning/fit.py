@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.engine.vectors.vectors import Vectors
+from fsl_desktop.errors import FslError
 from fsl_desktop.media.framing import Region
 from fsl_desktop.media.heat_map import HeatMap
 from fsl_desktop.methods.adaptive.calibration import likeness
 from fsl_desktop.methods.base import Classifier, LeftOut
 from fsl_desktop.methods.close.classifier import CloseClassifier
+from fsl_desktop.methods.words.classifier import WordsClassifier
 from fsl_desktop.review import accuracy
 from fsl_desktop.support.arrays import Array, chunks
 
@@ -34,8 +37,28 @@ class Fit:
     sameness: float  # of the folder's pictures
 
     @property
+    def _close(self) -> tuple[CloseClassifier, Array] | None:
+        """The part that looks at patches, and its class ids."""
+        classifier, classes = self.classifier, self.classes
+        if isinstance(classifier, WordsClassifier) and classifier.visuals:
+            classifier, columns = classifier.visuals[0]
+            classes = classes[columns]
+        return (classifier, classes) if isinstance(classifier, CloseClassifier) else None
+
+    @property
     def has_heat_maps(self) -> bool:
-        return isinstance(self.classifier, CloseClassifier)
+        return self._close is not None
+
+    @cached_property
+    def named_only(self) -> set[int]:
+        """The classes that have no example, so that their confidence is rough."""
+        return set(np.setdiff1d(self.classes, self.training_set.labels).tolist())
+
+    @cached_property
+    def unhelpful_names(self) -> set[int]:
+        if not isinstance(self.classifier, WordsClassifier):
+            return set()
+        return set(self.classes[~self.classifier.names.helps].tolist())
 
     @property
     def knows_only_background(self) -> bool:
@@ -55,9 +78,11 @@ class Fit:
 
     def heat_map(self, embedding: Array, region: Region, label: int | None = None) -> HeatMap:
         """For a class id; by default for the best class."""
-        assert isinstance(self.classifier, CloseClassifier)
-        column = self.classes.tolist().index(label) if label in self.classes else None
-        return HeatMap(self.classifier.heat(embedding, column), region)
+        if not self._close:
+            raise FslError("A heat map needs examples, or a folder in which to find some.")
+        classifier, classes = self._close
+        column = classes.tolist().index(label) if label in classes else None
+        return HeatMap(classifier.heat(embedding, column), region)
 
     def left_out_shares(self, image: int) -> Array | None:
         """An example's probabilities by the other examples alone, if it was left out."""

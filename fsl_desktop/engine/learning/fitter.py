@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.devices import core_count
 from fsl_desktop.engine.jobs.workers import Job, Worker
+from fsl_desktop.engine.learning.class_texts import ClassTexts
 from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.engine.library.item_table import ItemTable
@@ -52,10 +54,12 @@ class Fitter:
         self.problem = ""  # why the chosen method cannot be used, so that the default is
         self.visible = ids()
         self._training_set: TrainingSet | None = None
-        self._classes = project.classes.copy()
+        self._texts = ClassTexts(project)
+        self._choices: object = None
         self._begun = self.training_set
         self._count = 0
-        self._stale = False  # the model, the method, or an embedding that the fit used has changed
+        # The model, the method, or an embedding that the fit used has changed.
+        self._stale = bool(self._begun.texts)
         self._has_unscored = False
         self._newly_read: list[Array] = []
         self._relabelling = self._refining = False  # why the scores are being replaced
@@ -65,8 +69,9 @@ class Fitter:
 
     @property
     def training_set(self) -> TrainingSet:
-        if not self._training_set or self._classes != self._project.classes:
-            self._classes = self._project.classes.copy()
+        project = self._project
+        if not self._training_set or self._choices != (project.classes, project.settings):
+            self._choices = project.classes.copy(), project.settings.copy()
             self._training_set = TrainingSet.of(self._table, self._project)
         return self._training_set
 
@@ -116,6 +121,8 @@ class Fitter:
     def step(self, embeddings: ItemEmbeddings, all_read: bool, interactive: bool) -> None:
         if self._worker.busy("fit") or not (interactive or all_read):
             return
+        if embeddings.backbone.has_words and not self._can_use_words(embeddings):
+            return
         if not (self.frozen and self.fit) and self._outdated(all_read):
             self._relabelling, self._refining = True, False
             self._start(
@@ -140,12 +147,19 @@ class Fitter:
             self._has_unscored, self._newly_read = False, []
             self._relabelling = self._refining = False
 
+    def _can_use_words(self, embeddings: ItemEmbeddings) -> bool:
+        """The reader prepares the text tower, since it shows its progress."""
+        is_ready = embeddings.reader.is_ready or self._texts.has_all(self.training_set.texts)
+        return is_ready and embeddings.vectors.store is not None
+
     def _start(self, embeddings: ItemEmbeddings, thorough: bool) -> None:
         training_set = self._begun = self.training_set
+        if not embeddings.backbone.has_words:  # it serves until the one with words has read all
+            training_set = replace(training_set, texts={})
         self._worker.cancel("score")
-        self._stale, self._tried_thorough = False, thorough or not len(training_set.examples)
+        self._stale, self._tried_thorough = False, thorough or not len(training_set.classes)
         self._read_at_fit, self.problem = int(np.count_nonzero(self._table.embedded)), ""
-        if not len(training_set.examples):
+        if not len(training_set.classes):
             self.fit = self.checked = None
             self._table.set(np.flatnonzero(self._table.guess), guess=0)
             self._scored()
@@ -157,6 +171,10 @@ class Fitter:
 
         def work(job: Job) -> None:
             task = task_later()
+            if learner.has_words:
+                texts = self._texts.embeddings(training_set, embeddings.reader.encoder, job.check)
+                job.post(self._texts.keep, training_set, texts)
+                task = replace(task, texts=texts)
             classifier = learner.fit(task, job.check) if thorough else learner.refit(task, previous)
             classes, left_out = training_set.classes, classifier.left_out
             estimates = (
@@ -176,9 +194,10 @@ class Fitter:
                 visible,
                 fit.columns(vectors, visible, job.check) if len(visible) else {},
             )
-            oldest = table.scored_by[table.embedded].min()
+            oldest = table.scored_by[table.embedded].min(initial=number)
             items = np.flatnonzero(table.embedded & (table.scored_by == oldest))[:_SCORED_WITH_FIT]
-            job.post(self._record, items, fit.columns(vectors, items, job.check))
+            if len(items):
+                job.post(self._record, items, fit.columns(vectors, items, job.check))
 
         self._worker.submit("fit", work)
 

@@ -1,6 +1,6 @@
 """What a fit learns from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +11,11 @@ from fsl_desktop.engine.vectors.vectors import Vectors
 from fsl_desktop.media.content import KEY_RANGE
 from fsl_desktop.media.framing import Region
 from fsl_desktop.methods.base import FOLDER_SAMPLE, Task
+from fsl_desktop.project import settings
+from fsl_desktop.project.classes import class_text
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Origin, Status
-from fsl_desktop.support.arrays import Array
+from fsl_desktop.support.arrays import Array, ids
 
 # Labels of images that a person picked without the model's help. Only they can grade the model.
 UNBIASED_ORIGINS = frozenset({Origin.DROPPED, Origin.IMPORTED, Origin.RECORDED})
@@ -46,12 +48,14 @@ class TrainingSet:
     folder: Array  # a sample of the unlabelled items
     place_keys: Array
     background: int | None
+    texts: Mapping[int, str]  # by class id, where the project has words
 
     @classmethod
     def of(cls, table: ItemTable, project: Project) -> "TrainingSet":
         examples = np.flatnonzero(table.embedded & (table.decision == CODE[Status.CONFIRMED]))
         negatives = np.flatnonzero(table.embedded & (table.decision == CODE[Status.NONE]))
         accepted = table.listed & table.embedded & (table.decision == CODE[Status.ACCEPTED])
+        texts = ((key, class_text(e.name, e.description)) for key, e in project.classes.items())
         return cls(
             examples,
             table.decided_label[examples],
@@ -59,10 +63,11 @@ class TrainingSet:
             sample_of(table, table.open | accepted),
             table.place_key[examples],
             project.background,
+            {key: text for key, text in texts if text and settings.has_words(project)},
         )
 
     def has_same_labels(self, other: "TrainingSet") -> bool:
-        parts = ("examples", "labels", "negatives", "place_keys", "background")
+        parts = ("examples", "labels", "negatives", "place_keys", "background", "texts")
         return self is other or all(
             np.array_equal(getattr(self, part), getattr(other, part)) for part in parts
         )
@@ -77,7 +82,7 @@ class TrainingSet:
 
     @property
     def classes(self) -> Array:
-        return np.unique(self.labels)
+        return np.union1d(self.labels, ids(self.texts))
 
     def task_later(
         self, project: Project, backbone: Backbone, vectors: Vectors

@@ -39,6 +39,7 @@ class Export:
         path = self.path
         if not self.format.statuses:
             settings.backbone(project).require_plain("The ONNX export")
+            settings.backbone(project).require_wordless("The ONNX export")
         if self.format.suffix:
             check_file(path, self.format.suffix, self.overwrite)
         else:

@@ -28,6 +28,9 @@ def problems(session: Session) -> list[str]:
     taught = set(session.training_set.classes.tolist())
     for key in sorted(project.classes.keys() - taught):
         notes.append(f"The class “{project.classes[key].name}” has no readable example.")
+    if session.fit and (named := sorted(session.fit.named_only)):
+        names = ", ".join(f"“{project.classes[key].name}”" for key in named[:10])
+        notes.append(f"With no example, the confidence is rough for {names}.")
     return notes
 
 

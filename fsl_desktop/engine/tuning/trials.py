@@ -41,7 +41,10 @@ class _Labels:
             raise FslError("Give at least two classes some examples first.")
         kept = own[np.sort(folds.balanced(training_set.labels[own], most))]
         self.training_set: TrainingSet = replace(
-            training_set, examples=training_set.examples[kept], labels=training_set.labels[kept]
+            training_set,
+            examples=training_set.examples[kept],
+            labels=training_set.labels[kept],
+            texts={},
         )
         self.state = session.snapshot()
         self._task = self.training_set.task_later(
@@ -59,6 +62,7 @@ class _Labels:
 class MethodTrial:
     def __init__(self, session: Session) -> None:
         session.backbone.require_plain("Comparing methods")
+        session.backbone.require_wordless("Comparing methods")
         self._labels, self._backbone = _Labels(session, compare.MOST_LABELS), session.backbone
         self.classes = self._labels.training_set.classes
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from fsl_desktop.embedding.backbones import Backbone
-from fsl_desktop.embedding.encoder import GpuFailed, Hardware
+from fsl_desktop.embedding.encoder import GpuFailed, Hardware, WordEncoder
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
-from fsl_desktop.engine.vectors.vectors import ReadingState
+from fsl_desktop.engine.vectors.vectors import ReadingState, WordVectors
 from fsl_desktop.project import settings
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.arrays import Array, ids, is_among
@@ -54,6 +54,17 @@ class Encoders:
     def working(self) -> ItemEmbeddings:
         is_waiting = self.coming and not self.serving.is_done and self.coming.order is not None
         return self.staged if self.staged and not is_waiting else self.serving
+
+    @property
+    def words(self) -> WordVectors | None:
+        own = self.coming or self.serving
+        if (
+            own.backbone.has_words
+            and own.reader.is_ready
+            and isinstance(own.reader.encoder, WordEncoder)
+        ):
+            return WordVectors(own.reader.encoder, own.vectors, own.backbone.prior.dimensions)
+        return None
 
     def want(self, items: Array, missing_folders: set[int]) -> None:
         self._missing_folders = missing_folders

@@ -1,8 +1,10 @@
 """The items' embeddings at one moment, and how far reading has got."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from fsl_desktop.embedding.cache.store import NO_ROW, EmbeddingStore
+from fsl_desktop.embedding.encoder import WordEncoder
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.progress import Progress
 
@@ -45,3 +47,11 @@ class ReadingState:
     is_paused: bool
     failure: Exception | None
     is_new_model: bool  # another serves meanwhile
+
+
+class WordVectors(NamedTuple):
+    """What a search by words needs. The model may still be reading."""
+
+    encoder: WordEncoder
+    vectors: Vectors
+    dimensions: int  # of the views, the last of which is the image tower's

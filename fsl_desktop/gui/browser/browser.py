@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtWidgets import QTabBar, QToolButton, QWidget
+from PySide6.QtWidgets import QApplication, QTabBar, QToolButton, QWidget
 
 from fsl_desktop.engine.browsing.arranging import Arrangement, Arranger
 from fsl_desktop.engine.browsing.query import Order, Query, Tab
@@ -21,12 +21,13 @@ from fsl_desktop.gui.browser.threshold import Threshold
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.banner import Banner, Choice
+from fsl_desktop.project import settings
 from fsl_desktop.project.records import Origin, Status
 from fsl_desktop.review.groups import TYPICAL
 from fsl_desktop.support.formatting import counted
 
 TABS = tuple(Tab)
-_TOP_UP_EVERY = 0.5  # seconds
+_TOP_UP_EVERY, _SEARCHED_EVERY = 0.5, 1.5  # seconds
 
 
 class Browser(QWidget):
@@ -55,14 +56,18 @@ class Browser(QWidget):
         parts = (top, self.filters, self.grid, self.threshold, self.hint)
         self.setLayout(theme.column(*parts, spacing=0))
         self._sorted_by_novelty: object = None
+        self._searched: object = None
         self._frozen: dict[int, tuple[int, float]] = {}
         self._outdated = self._provisional = False
         self._topped_up = 0.0
+        self._named = self._texts()
         self.grid.caption_of, self.grid.heading_of = self._caption, self._heading
         self.grid.typed.connect(self.find_class)
         self.grid.section_acted.connect(self._act_on_section)
         self.tabs.currentChanged.connect(lambda place: self.show_query(Query(tab=TABS[place])))
         self.filters.changed.connect(self._filter)
+        QApplication.instance().focusChanged.connect(self._prepare_search)  # type: ignore[union-attr]
+        self.filters.name.returnPressed.connect(self.grid.setFocus)
         self.refresh_button.clicked.connect(self.refresh)
         controller.asked_to_show.connect(self.show_query)
         controller.changed.connect(self._changed)
@@ -105,6 +110,13 @@ class Browser(QWidget):
     def refresh(self) -> None:
         self._provisional = not self._controller.session.all_read
         self._arrange(keep_place=False)
+
+    def _prepare_search(self, _old: QWidget, focused: QWidget) -> None:
+        """While the user types the first word."""
+        if focused is self.filters.name and (words := self._controller.session.words):
+            self._worker.submit(
+                "prepare", lambda job: self._arranger.search.prepare(words, job.check)
+            )
 
     def more_like_selection(self) -> None:
         self.show_query(Query(order=Order.LIKENESS))
@@ -159,6 +171,22 @@ class Browser(QWidget):
         if self.query.tab is Tab.SPOT_CHECK and not self._frozen:
             self.show_query(Query())
         self.tabs.setTabVisible(TABS.index(Tab.SPOT_CHECK), bool(self._frozen))
+        self._show_new_name()
+
+    def _texts(self) -> dict[int, str]:
+        return dict(self._controller.session.training_set.texts)
+
+    def _show_new_name(self) -> None:
+        """A class that has just got a name or words, and has no example, shows its likeliest."""
+        before, self._named = self._named, self._texts()
+        counts, classes = self._controller.table.example_counts(), self._controller.project.classes
+        new = [
+            key for key, text in self._named.items() if before.get(key) != text and not counts[key]
+        ]
+        if new:
+            self.show_query(Query(name=classes[new[0]].name))
+        elif self.query.words != self.filters.applied_to(self.query).words:
+            self._filter()
 
     def _changed(self) -> None:
         self._outdated = True
@@ -181,6 +209,8 @@ class Browser(QWidget):
 
     def _keep_up(self) -> None:
         controller, query = self._controller, self.query
+        if query.words and self._found_more():
+            self._arrange(keep_place=not self.grid.is_untouched)
         finished = self._provisional and query.is_slow and controller.session.all_read
         if not (self._outdated or finished) or self._worker.busy():
             return
@@ -195,6 +225,14 @@ class Browser(QWidget):
                 self._outdated = False
                 self.refresh_button.setVisible(query.tab not in (Tab.NEXT, Tab.DUPLICATES))
 
+    def _found_more(self) -> bool:
+        """Whether the image-text model has read more since the search was made."""
+        if self._worker.busy() or time.monotonic() < self._topped_up + _SEARCHED_EVERY:
+            return False
+        words = self._controller.session.words
+        before, self._searched = self._searched, words and np.count_nonzero(words.vectors.rows >= 0)
+        return before != self._searched
+
     def _guide(self) -> None:
         controller, query = self._controller, self.query
         if not self._worker.busy():
@@ -206,6 +244,18 @@ class Browser(QWidget):
             self.hint.say(
                 "Showing what you lassoed in the plot.",
                 ("Show all", lambda: self.show_query(Query())),
+            )
+        elif query.words:
+            teach = (f"Add to “{query.name[:30]}”", lambda: self.labelling.assign_named(query.name))
+            self.hint.say("The best matches come first. Select those that are right.", teach)
+        elif (
+            query.name and not len(self.grid.images) and settings.can_have_words(controller.project)
+        ):
+            turn_on = partial(
+                controller.edit, lambda: settings.choose_words(controller.project, True)
+            )
+            self.hint.say(
+                "With words, this searches what the pictures show.", ("Use words", turn_on)
             )
         else:
             self.hint.say(

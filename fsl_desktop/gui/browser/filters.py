@@ -12,6 +12,8 @@ from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.value_combo import ValueCombo
 from fsl_desktop.media.find import natural_order
+from fsl_desktop.project import settings
+from fsl_desktop.project.classes import class_text
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import chunks
 
@@ -35,7 +37,7 @@ class Filters(QWidget):
             ValueCombo[tuple[Order, int | None]]("Sort by"),
         )
         self.name = QLineEdit(placeholderText="File name", clearButtonEnabled=True)
-        self.name.setAccessibleName("Filter by file name")
+        self.name.setAccessibleName("Search")
         self.name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         undecided = (Status.PREDICTED, Status.UNKNOWN, Status.WAITING)
         statuses = [(name, (status,), None) for status, name in STATUS_NAMES.items()]
@@ -61,6 +63,9 @@ class Filters(QWidget):
     def applied_to(self, query: Query) -> Query:
         folder, subfolder = self.folder.value
         order, order_label = self.order.value
+        project, text = self._controller.project, self.name.text().strip()
+        named = project.classes.get(project.class_named(text) or 0)
+        words = class_text(named.name, named.description) if named else text
         sortable = query.tab in (Tab.ALL, Tab.UNKNOWN)
         self.order.setEnabled(sortable)
         return replace(
@@ -69,7 +74,8 @@ class Filters(QWidget):
             statuses=self.status.value,
             folder=folder,
             subfolder=subfolder,
-            name=self.name.text().strip(),
+            name=text,
+            words=words if settings.has_words(project) and query.tab is Tab.ALL else "",
             order=order if sortable else Order.NAME,
             order_label=order_label,
         )
@@ -82,6 +88,8 @@ class Filters(QWidget):
         self.name.setText(query.name)
 
     def _list_classes(self) -> None:
+        has_words = settings.has_words(self._controller.project)
+        self.name.setPlaceholderText("Words or name" if has_words else "File name")
         classes = sorted(self._controller.project.classes.items())
         if classes == self._classes:
             return

@@ -71,6 +71,11 @@ class Grid(QAbstractScrollArea):
         return int(found[0]) if len(found) else None
 
     @property
+    def is_untouched(self) -> bool:
+        """Whether the user has neither scrolled nor selected since it was arranged."""
+        return not self._top and self._offered == self._controller.current and not self.position
+
+    @property
     def _top(self) -> int:
         return self.verticalScrollBar().value()
 

@@ -28,6 +28,8 @@ def empty_text(controller: ProjectController, query: Query) -> str:
         return "Looking for images…"
     if not controller.table.listed.any() and not query.statuses:
         return "There are no images in this folder.\nDrop another here, or choose Add folder."
+    if query.words:
+        return "The best matches appear here as the images are read."
     if query.label or query.statuses or query.name or query.folder:
         return "No image matches these filters."
     if query.tab in (Tab.NEXT, Tab.UNKNOWN, Tab.MISTAKES) and not session.fit:

@@ -52,13 +52,14 @@ def caption(
     if frozen and image not in project.decisions:
         status, (label, confidence) = Status.PREDICTED, frozen
     if each := project.classes.get(label):
-        fit = controller.session.fit
+        fit = controller.session.answering_fit
+        rough = "~" * (fit is not None and label in fit.named_only)
         alike = " alike" * (fit is not None and len(fit.classes) == 1)
         return Caption(
             status,
             each.name,
             each.colour,
-            "" if math.isnan(confidence) else percent(confidence) + alike,
+            "" if math.isnan(confidence) else rough + percent(confidence) + alike,
         )
     if status is Status.WAITING:
         return Caption(status, project.file_of(image).path.rpartition("/")[2])

@@ -110,12 +110,18 @@ class Card(DropTarget):
         return self.counts.newest[: max(0, (self.width() - 2 * _PAD + _GAP) // (_THUMB + _GAP) - 1)]
 
     def _footer(self) -> str:
+        fit = self._controller.session.answering_fit
         if not self.counts.examples:
-            return "Drop three to five examples here"
-        estimate = self._controller.estimates.get(self.label)
-        right = f" · {estimate.right} of {estimate.tested} right" if estimate else ""
-        background = "Background · " * (self._controller.project.background == self.label)
-        return background + counted(self.counts.examples, "example") + right
+            is_named = fit and self.label in fit.named_only
+            return "By its name alone: rough" if is_named else "Drop three to five examples here"
+        parts = [counted(self.counts.examples, "example")]
+        if self._controller.project.background == self.label:
+            parts.append("background")
+        elif fit and self.label in fit.unhelpful_names:
+            parts.append("name not helping")
+        elif estimate := self._controller.estimates.get(self.label):
+            parts.append(f"{estimate.right} of {estimate.tested} right")
+        return " · ".join(parts)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         colours, each = theme.colours(), self._controller.project.classes.get(self.label)

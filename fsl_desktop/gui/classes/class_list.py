@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QCursor
-from PySide6.QtWidgets import QApplication, QColorDialog, QMenu, QScrollArea, QWidget
+from PySide6.QtWidgets import QApplication, QColorDialog, QInputDialog, QMenu, QScrollArea, QWidget
 
 from fsl_desktop.engine.browsing.query import Order, Query
 from fsl_desktop.gui.browser import drops
@@ -17,7 +17,7 @@ from fsl_desktop.gui.classes.drop_targets import NewClassTarget
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import file_dialogs, theme
 from fsl_desktop.media.find import SUFFIXES
-from fsl_desktop.project import edits
+from fsl_desktop.project import edits, settings
 from fsl_desktop.project.classes import COLOURS
 from fsl_desktop.project.records import Status
 
@@ -208,6 +208,8 @@ class ClassPanel(QWidget):
         )
         menu.addSeparator()
         menu.addAction("Rename", partial(self._rename, label))
+        if settings.has_words(project):
+            menu.addAction("Describe…", partial(self._describe, label))
         menu.addAction("Colour…", partial(self._recolour, label))
         background = menu.addAction(
             "Background (empty, or good)",
@@ -226,6 +228,18 @@ class ClassPanel(QWidget):
         )
         menu.addAction("Delete class", partial(self._delete, label))
         menu.popup(where)
+
+    def _describe(self, label: int) -> None:
+        controller, project = self._controller, self._controller.project
+        dialog = QInputDialog(self)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setWindowTitle(project.classes[label].name)
+        dialog.setLabelText("What its pictures show, such as “a red fox at night”:")
+        dialog.setTextValue(project.classes[label].description)
+        dialog.textValueSelected.connect(
+            lambda text: controller.edit(lambda: edits.describe_class(project, label, text))
+        )
+        dialog.open()
 
     def _recolour(self, label: int) -> None:
         controller = self._controller

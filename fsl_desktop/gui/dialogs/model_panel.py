@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtWidgets import QFormLayout, QInputDialog, QWidget
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QInputDialog, QWidget
 
 from fsl_desktop.embedding import devices
 from fsl_desktop.embedding.backbones import CLOSE, FULL, QUICK
@@ -53,6 +53,8 @@ class ModelPanel(Panel):
         self.device, self.source = ValueCombo[str]("Device"), ValueCombo[object]("Model files")
         self.look = ValueCombo[str]("Look")
         self.look.offer((text, key, None) for key, text in _LOOKS.items())
+        self.words = QCheckBox("Find classes by their names, and search by words")
+        self.words.clicked.connect(self._choose_words)
         self.strictness = theme.slider("Strictness", 20)
         self.strictness.setTracking(False)
         self._unknown = theme.label(role="muted")
@@ -61,6 +63,7 @@ class ModelPanel(Panel):
         form.addRow("&Strictness", self.strictness)
         form.addRow("", self._unknown)
         form.addRow("&Look", self.look)
+        form.addRow("&Words", self.words)
         form.addRow("D&etail", self.detail)
         form.addRow("&Model", self.model)
         form.addRow("&Device", self.device)
@@ -90,8 +93,9 @@ class ModelPanel(Panel):
 
     def _show(self) -> None:
         project, hardware = self._controller.project, self._controller.session.hardware
-        name, _, detail, look, tuned = settings.model_choice(project)
+        name, _, detail, look, has_words, tuned = settings.model_choice(project)
         self.look.choose(look)
+        self.words.setChecked(has_words)
         self.look.setEnabled(settings.has_looks(project))
         method = METHODS.get(settings.method(project), METHODS[DEFAULT])
         self.method.choose(method.name)
@@ -166,6 +170,10 @@ class ModelPanel(Panel):
         self._controller.edit(
             lambda: settings.choose_look(self._controller.project, self.look.value)
         )
+        self._show()
+
+    def _choose_words(self, wanted: bool) -> None:
+        self._controller.edit(lambda: settings.choose_words(self._controller.project, wanted))
         self._show()
 
     def _choose_detail(self) -> None:

@@ -176,6 +176,6 @@ class Inspector(QWidget):
         rows = min(len(fit.classes), 6) if fit and several else 0
         self._scroll.setFixedHeight(rows * (self.fontMetrics().height() + 5))
         for part in (self._nearest_heading, self.nearest):
-            part.setVisible(fit is not None)
+            part.setVisible(bool(fit and len(fit.training_set.examples)))
         self._nearest_heading.setText("Most similar examples" if is_read else "")
         self.nearest.look_for(image)

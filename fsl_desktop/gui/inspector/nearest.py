@@ -36,7 +36,7 @@ class Nearest(QWidget):
     def look_for(self, image: int | None) -> None:
         session, vectors = self._controller.session, self._controller.session.vectors
         fit = session.checked_fit or session.fit  # the first changes less often, which spares work
-        if fit and image and image in vectors:
+        if fit and len(fit.training_set.examples) and image and image in vectors:
             self._worker.submit("nearest", partial(self._find, fit, vectors, image), self._show)
         else:
             self._worker.cancel("nearest")

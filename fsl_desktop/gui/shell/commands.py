@@ -161,7 +161,7 @@ _BY_NAME = {
     ),
     "search": Command(
         "&View",
-        "&Search by file name",
+        "&Search",
         lambda w: w.work.browser.filters.name.setFocus(),
         (Key.Find,),
     ),

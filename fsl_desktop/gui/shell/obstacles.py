@@ -1,15 +1,16 @@
 """The strip that says what stands in a project's way, for as long as it does."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from fsl_desktop.engine.output import problems
-from fsl_desktop.errors import FslError, cause
+from fsl_desktop.errors import DownloadNeeded, FslError, cause
 from fsl_desktop.gui.dialogs.folders_panel import relink
 from fsl_desktop.gui.dialogs.model_panel import choose_model_folder
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets.banner import Banner
-from fsl_desktop.project import edits
+from fsl_desktop.project import edits, settings
 
 Action = Callable[[], object]
 
@@ -38,7 +39,19 @@ class Obstacles(Banner):
         if self._shown == (state := (failure, missing, session.method_problem, versions)):
             return
         self._shown, changed = state, session.set_aside
-        if failure:
+        if isinstance(failure, DownloadNeeded):
+            self.say(
+                str(failure),
+                ("Download", lambda: session.use(replace(session.hardware, asks_first=False))),
+                ("Choose model folder…", partial(choose_model_folder, controller, self)),
+                (
+                    "Turn words off",
+                    lambda: controller.edit(
+                        lambda: settings.choose_words(controller.project, False)
+                    ),
+                ),
+            )
+        elif failure:
             self.say(
                 str(failure)
                 if isinstance(failure, FslError)

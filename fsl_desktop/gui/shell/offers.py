@@ -11,6 +11,7 @@ from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets.banner import Banner, Choice
 from fsl_desktop.methods import catalogue
 from fsl_desktop.project import edits, settings
+from fsl_desktop.project.classes import class_text
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.project.sources import PictureSources
 from fsl_desktop.support.formatting import duration
@@ -30,6 +31,7 @@ class Offers(Banner):
             "upgrade": self._upgrade,
             "background": self._background,
             "close look": self._close_look,
+            "words": self._words,
         }
         controller.changed.connect(self._show)
         self._show()
@@ -67,6 +69,17 @@ class Offers(Banner):
             f"Is “{found[1].name}” the background, with nothing in it? Then the model looks for "
             "what differs from it.",
             self._editing("Yes, it is", lambda project: edits.set_background(project, found[0])),
+        )
+
+    def _words(self) -> tuple[str, Choice] | None:
+        project, counts = self._controller.project, self._controller.table.example_counts()
+        empty = (each for key, each in project.classes.items() if not counts[key])
+        named = next((each for each in empty if class_text(each.name, "")), None)
+        if not (named and project.shown_folders() and settings.can_have_words(project)):
+            return None
+        return (
+            f"No example of “{named.name}” at hand? With words, its name finds them.",
+            self._editing("Use words", lambda project: settings.choose_words(project, True)),
         )
 
     def _close_look(self) -> tuple[str, Choice] | None:

@@ -151,7 +151,9 @@ class StatusLine(QWidget):
             text = f"Stopped, with {counted(reading.remaining, 'image')} to read"
         else:
             text = described(progress, reading.rate) if progress else self._summary
-        if session.is_improving:
+        if reading.failure or reading.preparing:
+            pass
+        elif session.is_improving:
             text = f"{'Improving the answers' if reading.is_new_model else 'Quick answers'}: {text}"
         elif reading.is_new_model:
             text = f"New model: {text}"

@@ -201,6 +201,7 @@ class MainWindow(QMainWindow):
         hardware = Hardware(
             self._launch.device or preferences.recall("device", "auto"),
             Path(folder) if folder else None,
+            asks_first=True,
         )
         with ExitStack() as on_failure:
             session = on_failure.enter_context(

@@ -108,7 +108,7 @@ class Tuning(QObject):
         return f"{doing} · {'up to' if stage < FOLDS else 'about'} {duration(seconds)} left"
 
     @property
-    def _model(self) -> tuple[str, ...]:
+    def _model(self) -> object:
         return settings.model_choice(self._controller.project)[:-1]
 
     def _resume(self) -> None:

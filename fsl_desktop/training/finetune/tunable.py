@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from fsl_desktop.embedding.networks.network import DinoTrunk, Network
+from fsl_desktop.embedding.networks.network import AnyNetwork, DinoTrunk, Network
+from fsl_desktop.embedding.networks.siglip import ImageTower
 from fsl_desktop.embedding.networks.small import Conv4, Pixels, ink
 from fsl_desktop.embedding.views import STAGES, VIEWS
 from fsl_desktop.errors import FslError
@@ -83,8 +84,8 @@ class _Conv4(Tunable):
         return features.flatten(1)
 
 
-def cut(network: Network | Conv4 | Pixels) -> Tunable:
-    if isinstance(network, Pixels):
+def cut(network: AnyNetwork) -> Tunable:
+    if isinstance(network, Pixels | ImageTower):
         raise FslError("Raw pixels have nothing to fine-tune. Choose another model.")
     if isinstance(network, Conv4):
         return _Conv4(network)

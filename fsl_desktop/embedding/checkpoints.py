@@ -1,0 +1,104 @@
+"""The pretrained networks that are known by name, and where their files come from."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fsl_desktop.errors import FslError
+
+WEIGHTS = "model.safetensors"
+TOKENIZER = "tokenizer.model"
+
+
+class Published(NamedTuple):
+    size: int  # in bytes
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A network before any training by episodes."""
+
+    name: str
+    repository: str  # at the Hugging Face hub; empty for the small networks, which are our own
+    architecture: str  # timm's name for it, or the small network's
+    size: int  # the standard input side, in pixels
+    revision: str = "main"
+    files: Mapping[str, Published] = field(default_factory=dict, compare=False)
+    trained_part: str = ""  # its file under resources/
+    full_part: str = ""  # the same for the full look, which only DINOv2 has
+    width: int = 0  # of DINOv2's patches
+
+    @property
+    def is_dino(self) -> bool:
+        return self.repository.startswith("facebook/dinov2")
+
+
+CHECKPOINTS = {
+    each.name: each
+    for each in (
+        Checkpoint(
+            name="dinov2-small",
+            repository="facebook/dinov2-small",
+            architecture="vit_small_patch14_dinov2",
+            size=154,
+            width=384,
+            revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
+            files={
+                WEIGHTS: Published(
+                    88_249_960, "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
+                )
+            },
+            trained_part="dinov2-small-episodic.safetensors",
+            full_part="dinov2-small-full.safetensors",
+        ),
+        Checkpoint(
+            name="dinov2-base",
+            repository="facebook/dinov2-base",
+            architecture="vit_base_patch14_dinov2",
+            size=154,
+            width=768,
+            revision="f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+            files={
+                WEIGHTS: Published(
+                    346_345_912, "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841"
+                )
+            },
+        ),
+        Checkpoint("conv4-omniglot", "", "conv4", 28, trained_part="conv4-omniglot.safetensors"),
+        Checkpoint("conv4", "", "conv4", 28),
+        Checkpoint("pixels", "", "pixels", 28),
+    )
+}
+
+
+# It serves beside a backbone, and is none itself.
+IMAGE_TEXT = Checkpoint(
+    name="siglip2-base",
+    repository="google/siglip2-base-patch16-224",
+    architecture="siglip",
+    size=224,
+    width=768,
+    revision="75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    files={
+        WEIGHTS: Published(
+            1_500_800_904, "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b"
+        ),
+        TOKENIZER: Published(
+            4_241_003, "61a7b147390c64585d6c3543dd6fc636906c9af3865a5548f27f31aee1d4c8e2"
+        ),
+    },
+)
+
+
+def checkpoint(name: str) -> Checkpoint:
+    for known in CHECKPOINTS.values():
+        if name and name in (known.name, known.repository):
+            return known
+    if match := re.fullmatch(r"timm/(\w[\w.-]*)", name, re.ASCII):
+        return Checkpoint(name, name, match[1], 224)
+    raise FslError(
+        f"Unknown backbone “{name}”. Use {', '.join(CHECKPOINTS)}, timm/NAME, "
+        "or a file that `fsl-desktop train` wrote."
+    )

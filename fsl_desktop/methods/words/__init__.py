@@ -1,0 +1,1 @@
+"""Classes from their names: prototypes from text, beside those from examples."""

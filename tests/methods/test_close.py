@@ -1,0 +1,71 @@
+"""The close look on the real model: small subjects, a background alone, and heat maps."""
+
+import numpy as np
+import pytest
+from conftest import rows, run
+from PIL import Image
+
+from fsl_desktop import FslError, Labeler
+from fsl_desktop.methods.close.segments import Segments, summarise
+
+
+@pytest.fixture(scope="module")
+def close():
+    return Labeler(look="close")
+
+
+def peak(heat):
+    return ((np.array(np.unravel_index(heat.argmax(), heat.shape)) + 0.5) / heat.shape)[::-1]
+
+
+def test_small_stains_are_found_and_the_map_shows_where(close, parts):
+    found, places = parts
+    folder = found["good"][4:] + found["stained"][4:]
+    close.fit({name: paths[:4] for name, paths in found.items()}, folder, background="good")
+    assert [each.label for each in close.predict(folder)] == ["good"] * 8 + ["stained"] * 8
+    for path in found["stained"][4:]:
+        heat = close.explain(path)
+        assert heat.shape[1] > heat.shape[0]
+        assert np.abs(peak(heat) - places[path]).max() < 0.08
+        assert heat.max() > close.explain(found["good"][5], "stained").max()
+    with pytest.raises(FslError, match="no class “bent”"):
+        close.explain(folder[0], "bent")
+
+
+def test_good_examples_alone_rank_every_stain_as_more_novel(close, parts):
+    found, places = parts
+    folder = found["good"][5:] + found["stained"]
+    said = close.fit({"good": found["good"][:5]}, folder, background="good").predict(folder)
+    assert max(each.novelty for each in said[:7]) < min(each.novelty for each in said[7:])
+    assert all(each.unknown for each in said[7:])
+    assert np.abs(peak(close.explain(folder[-1])) - places[folder[-1]]).max() < 0.08
+
+
+def test_what_cannot_be_done_is_refused_with_the_reason(labeler, parts):
+    with pytest.raises(FslError, match="close look"):
+        labeler.explain(parts[0]["good"][0])
+    with pytest.raises(FslError, match="patches"):
+        Labeler(backbone="pixels", look="close")
+    with pytest.raises(FslError, match="not one of the classes: good"):
+        Labeler().fit({"good": parts[0]["good"]}, background="empty")
+
+
+def test_label_writes_overlays_and_the_model_export_refuses(parts, tmp_path, capsys):
+    found, _ = parts
+    table, project, maps = (tmp_path / name for name in ("given.csv", "p.fsl", "maps"))
+    table.write_text("file,label\n" + "".join(f"{p},{n}\n" for n in found for p in found[n][:4]))
+    flags = ("--look", "close", "--background", "good", "--heat-maps", maps, "--save", project)
+    root = found["good"][0].parents[1]
+    assert run("label", root, "--examples", table, "--out", tmp_path / "out.csv", *flags) == 0
+    assert rows(tmp_path / "out.csv")["stained/stained-09.jpg"]["label"] == "stained"
+    assert [Image.open(path).size for path in maps.rglob("*.jpg")] == [(320, 240)] * 24
+    assert run("export", project, "--format", "onnx", "--out", tmp_path / "m.onnx") == 1
+    assert "close look answers from their patches" in capsys.readouterr().err
+
+
+def test_a_lone_odd_patch_survives_the_summary():
+    rng = np.random.default_rng(0)
+    patches = rng.normal(size=64) + 0.1 * rng.normal(size=(20, 28, 64))
+    patches[3, 7] = rng.normal(size=64)
+    members = Segments.behind(summarise(patches)[None], 64).members(0)
+    assert np.argwhere(members == members[3, 7]).tolist() == [[3, 7]]
