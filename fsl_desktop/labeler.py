@@ -17,6 +17,7 @@ from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.output import problems
 from fsl_desktop.engine.output.heat_maps import require_close_look
+from fsl_desktop.engine.output.standing import estimate_of, why_no_estimate
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
 from fsl_desktop.media.framing import WHOLE, Region
@@ -44,6 +45,7 @@ class Prediction:
     novelty: float | None  # rises as the image fits no class
     unknown: bool  # whether `novelty` is past the threshold
     error: str | None = None
+    labels: tuple[str, ...] = ()  # those that apply: none if it is unknown
 
 
 class Labeler:
@@ -59,6 +61,7 @@ class Labeler:
         look: str = backbones.FULL,
         method: str = catalogue.DEFAULT,
         words: bool = False,
+        multi_label: bool = False,
         detail: int | None = None,
         channels: Iterable[int] = (),
         strictness: float = DEFAULT_STRICTNESS,
@@ -72,6 +75,9 @@ class Labeler:
         if words:
             self._backbone = self._backbone.with_words()
         self._method, self._strictness = self._backbone.learner(method).entry, strictness
+        if multi_label:
+            settings.require_fit_for_several(self._backbone, method)
+        self._multi_label = multi_label
         self._channels = settings.choose_channels(",".join(map(str, channels)))
         self._make_encoder = _reusing_encoders()
         self._session: Session | None = None
@@ -95,6 +101,7 @@ class Labeler:
         labeler._method = catalogue.entry(settings.method(copy))
         labeler._names = {key: each.name for key, each in copy.classes.items()}
         labeler._channels = settings.choose_channels(copy.setting("channels"))
+        labeler._multi_label = copy.has_several_labels
         labeler._regions = copy.regions()
         return labeler
 
@@ -116,11 +123,12 @@ class Labeler:
         by_name = {name: _paths(members) for name, members in examples.items()}
         if not by_name:
             raise FslError("There are no examples. Give at least one class with one image.")
-        project, names = listed_project(by_name, _paths(unlabeled))
+        project, names = listed_project(by_name, _paths(unlabeled), self._multi_label)
         self._method.require_room(len(project.decisions), len(names))
         project.apply(settings.use_model(self._backbone, self._method.name))
         project.apply(settings.choose_strictness(self._strictness))
         project.apply(self._channels)
+        project.apply(settings.choose_several_labels(project, self._multi_label))
         if background is not None:
             project.apply(edits.name_background(project, background))
         for name, description in (descriptions or {}).items():
@@ -179,6 +187,16 @@ class Labeler:
         undecided = (Status.PREDICTED, Status.UNKNOWN)
         return self._listed(Query(statuses=undecided, words=text.strip(), count=count))
 
+    def estimate(self) -> tuple[float, float, float]:
+        """The share of the answers for the unlabeled images that are right: low, value and high.
+
+        Unknown images do not count. It is the model's own estimate, and no guarantee.
+        """
+        session = self._with_folders()
+        if not (found := estimate_of(session)):
+            raise FslError(f"There is no estimate: {why_no_estimate(session)}.")
+        return found.low, found.value, found.high
+
     def _listed(self, query: Query) -> list[Path]:
         if query.count < 0:
             raise FslError("The count cannot be negative.")
@@ -222,12 +240,26 @@ class Labeler:
         if result.error:
             return Prediction(path, None, None, {}, None, False, result.error)
         # One row at a time: matrix products round differently in batches of different sizes.
-        scores = fit.classifier.score(embedder.store.vectors(ids([result.row])))
+        if result.frames:
+            scores = fit.of_clip(embedder.store.vectors(result.frames.rows))[1]
+        else:
+            scores = fit.classifier.score(embedder.store.vectors(ids([result.row])))
         names = (self._names[key] for key in fit.classes.tolist())
         shares = dict(zip(names, scores.probabilities[0].tolist(), strict=True))
         label, novelty = max(shares, key=shares.__getitem__), float(scores.novelty[0])
+        unknown = novelty > novelty_limit(self._strictness)
+        applying = (
+            name for name in shares if name == label or (self._multi_label and shares[name] >= 0.5)
+        )
         return Prediction(
-            path, label, shares[label], shares, novelty, novelty > novelty_limit(self._strictness)
+            path,
+            label,
+            shares[label],
+            shares,
+            novelty,
+            unknown,
+            None,
+            () if unknown else tuple(applying),
         )
 
 

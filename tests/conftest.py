@@ -15,9 +15,12 @@ from fsl_desktop.embedding.encoder import Hardware
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
+import itertools
+
+import cv2
 from driver import Driver
 from fakes import FakeComputer, swatches
-from PIL import Image, ImageDraw
+from PIL import ExifTags, Image, ImageDraw
 
 from fsl_desktop import Labeler
 from fsl_desktop.cli.main import main
@@ -126,6 +129,38 @@ def parts(tmp_path_factory):
 
 
 @pytest.fixture
+def card(leaves, parts, tmp_path):
+    """A camera's card, and examples for it. Burst n is Oak, Birch or empty in turn."""
+    empty, root = parts[0]["good"], tmp_path / "card"
+    for name, paths in {"Oak": leaves["Oak"], "Birch": leaves["Birch"], "empty": empty}.items():
+        (tmp_path / "given" / name).mkdir(parents=True)
+        for path in paths[:3]:
+            shutil.copy(path, tmp_path / "given" / name)
+    for burst in range(6):
+        middle = (leaves["Oak"], leaves["Birch"], empty)[burst % 3][5 + burst]
+        for frame, source in enumerate((empty[3 + burst], middle, empty[4 + burst])):
+            time = f"2024-05-0{1 + burst // 3} 0{burst}:0{frame}:00"
+            timed(source, root / f"cam{burst % 2}" / f"{burst}-{frame}.jpg", time)
+    shutil.copy(empty[11], root / "cam0" / "untimed.jpg")
+    video(root / "oak.avi", [*empty[3:8], *leaves["Oak"][6:8], *empty[8:11]])
+    video(root / "still.avi", empty[3:9])
+    return root, tmp_path / "given"
+
+
+@pytest.fixture(scope="session")
+def scenes(leaves, tmp_path_factory):
+    """Pictures of two leaves, with their kinds; and as examples, the first two of each pair."""
+    root, truth, kinds = tmp_path_factory.mktemp("scenes"), {}, ("Maple", "Oak", "Willow")
+    for pair, number in itertools.product(
+        itertools.combinations_with_replacement(kinds, 2), range(5)
+    ):
+        halves = [np.asarray(Image.open(leaves[k][2 * number + n])) for n, k in enumerate(pair)]
+        Image.fromarray(np.hstack(halves)).save(path := root / f"{'-'.join(pair)}-{number}.jpg")
+        truth[path] = set(pair)
+    return truth, {k: [p for p in truth if k in truth[p] and p.stem[-1] in "01"] for k in kinds}
+
+
+@pytest.fixture
 def colours(tmp_path, monkeypatch):
     """Pictures by colour, and a fake in place of the image-text model."""
     monkeypatch.setattr(
@@ -198,3 +233,22 @@ def run(*arguments):
 def rows(path):
     with path.open(newline="", encoding="utf-8") as file:
         return {row["file_name"]: row for row in csv.DictReader(file)}
+
+
+def timed(source, path, taken):
+    """A copy with this time in its EXIF data."""
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = taken.replace("-", ":")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.open(source).save(path, exif=exif, quality=95)
+    return path
+
+
+def video(path, pictures, rate=4):
+    """A second of each picture."""
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), rate, (256, 256))
+    for picture in pictures:
+        for _ in range(rate):
+            writer.write(np.asarray(Image.open(picture).resize((256, 256)))[..., ::-1].copy())
+    writer.release()
+    return path

@@ -10,7 +10,9 @@ from fsl_desktop.methods.catalogue import METHODS
 
 _USAGE = """fsl-desktop [PROJECT.fsl | FOLDER]   open the window
        fsl-desktop COMMAND ...              see fsl-desktop COMMAND --help"""
-_LABELS = "class folders, a table, or a file from Teachable Machine, Label Studio or CVAT"
+_LABELS = (
+    "class folders, a table, a project, or a file from Teachable Machine, Label Studio or CVAT"
+)
 _CAMERA = "a camera's number (the first is 0), a video file, or a stream's address"
 
 
@@ -29,6 +31,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     window = command("open", "window:open_window", "open the window; the word can be left out")
     window.add_argument("path", nargs="?", type=Path, metavar="PROJECT.fsl | FOLDER")
     window.add_argument("--camera", metavar="CAMERA", help=_CAMERA)
+    _content_options(window, several=True)
     _word_options(window)
     _background_option(window)
     _channel_option(window)
@@ -40,6 +43,8 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     source = label.add_mutually_exclusive_group()
     source.add_argument("--examples", type=Path, metavar="SOURCE", help=_LABELS)
     source.add_argument("--project", type=Path, metavar="PROJECT.fsl", help="left unchanged")
+    _content_options(label, several=True)
+    _details_option(label)
     _word_options(label)
     label.set_defaults(refuse=label.error)
     label.add_argument("--out", type=Path, required=True, metavar="FILE.csv")
@@ -63,6 +68,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     bring = command("import", "exchange:import_labels", "add labels to a project")
     bring.add_argument("project", type=Path, metavar="PROJECT.fsl", help="made if it is missing")
     bring.add_argument("source", type=Path, metavar="SOURCE", help=_LABELS)
+    _content_options(bring, several=True)
     _column_options(bring)
     _hardware_options(bring)
 
@@ -74,7 +80,25 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     export.add_argument("--include-predicted", action="store_true", help="add the model's answers")
     export.add_argument("--min-confidence", type=_between(float, 0, 1), metavar="0..1")
     export.add_argument("--overwrite", action="store_true", help="replace a file; never a folder")
+    _folder_option(export)
+    _details_option(export)
+    _content_options(export, several=False)
     _hardware_options(export)
+
+    summary = command("summary", "summary:summary", "count a project's labels by place and time")
+    summary.add_argument("project", type=Path, metavar="PROJECT.fsl", help="left unchanged")
+    summary.add_argument(
+        "--by", default="", metavar="LIST", help="of folder, subfolder, day, hour and month"
+    )
+    summary.add_argument(
+        "--out", type=Path, required=True, metavar="FILE", help=".csv, .xlsx or .html"
+    )
+    summary.add_argument(
+        "--overwrite", action="store_true", help="replace a file that is no summary"
+    )
+    _folder_option(summary)
+    _content_options(summary, several=False)
+    _hardware_options(summary)
 
     tune = command("finetune", "finetune:finetune", "fine-tune, and keep the result if it wins")
     tune.add_argument("project", type=Path, metavar="PROJECT.fsl")
@@ -107,6 +131,32 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     _episode_options(evaluate, trains=False)
     _model_options(evaluate)
     return parser, list(commands.choices)
+
+
+def _content_options(parser: argparse.ArgumentParser, several: bool) -> None:
+    parser.add_argument(
+        "--burst-gap",
+        type=_between(float, 0, 86_400),
+        nargs="?",
+        const=60.0,
+        metavar="SECONDS",
+        help="answer for each burst as a whole: pictures taken this close together (default 60)",
+    )
+    parser.add_argument("--videos", action="store_true", help="label the folders' clips too")
+    if several:
+        parser.add_argument(
+            "--multi-label", action="store_true", help="allow several labels an image"
+        )
+
+
+def _details_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--details", action="store_true", help="add subfolder, burst and time_in_video"
+    )
+
+
+def _folder_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--folder", type=Path, help="only this folder of the project, or subfolder")
 
 
 def _word_options(parser: argparse.ArgumentParser) -> None:

@@ -2,13 +2,14 @@
 
 from argparse import Namespace
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
 from fsl_desktop.cli import options as shared
 from fsl_desktop.cli.terminal import terminal_reporter
 from fsl_desktop.engine.output.exporting import Export
 from fsl_desktop.engine.output.problems import problems
-from fsl_desktop.engine.output.results import Selection
+from fsl_desktop.engine.output.results import Selection, items_under
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.formats import FORMATS, Format
@@ -25,7 +26,9 @@ def import_source(project: Project, source: Path, options: Namespace, reporter: 
     """Returns how many labels the source has."""
     columns = ColumnChoice(options.file_column or "", options.label_column or "")
     try:
-        imported = any_source.read(source, list(project.regions()), reporter.check, columns)
+        imported = any_source.read(
+            source, list(project.regions()), reporter.check, columns, project.has_several_labels
+        )
     except ColumnsNeeded as error:
         raise FslError(f"{error} Name them with --file-column and --label-column.") from error
     edit, notes = import_edit(project, imported)
@@ -45,6 +48,7 @@ def import_labels(options: Namespace) -> None:
             project = on_failure.enter_context(
                 closing(Project.new() if is_new else Project.open(path))
             )
+            shared.choose_contents(project, options)
             count = import_source(project, options.source, options, reporter)
             project.save_as(path)
             on_failure.pop_all()
@@ -58,7 +62,12 @@ def import_labels(options: Namespace) -> None:
 
 def export(options: Namespace) -> None:
     kind = FORMATS[options.format]
+    if options.details and kind.name != "csv":
+        raise FslError("--details adds columns to a table, so it goes with --format csv.")
+    if options.folder and not kind.statuses:
+        raise FslError("A model holds no images, so --folder does not apply to it.")
     project = Project.open_copy(options.project)
+    shared.choose_contents(project, options)
     mode = Mode.COMMAND if kind.statuses else Mode.MODEL_ONLY
     with (
         terminal_reporter() as reporter,
@@ -66,11 +75,15 @@ def export(options: Namespace) -> None:
     ):
         outside = Selection.usual(kind, project).outside
         selection = Selection(_statuses(options, kind), options.min_confidence or 0, outside)
-        job = Export(kind, options.out, selection, options.overwrite)
+        job = Export(kind, options.out, selection, options.overwrite, details=options.details)
         job.check(project)
         session.finish(reporter)
         if session.method_problem:
             raise FslError(session.method_problem)
+        if options.folder:
+            job = replace(
+                job, selection=replace(selection, within=items_under(session, options.folder))
+            )
         write = job.prepare(session)
         for problem in problems(session):
             reporter.notify(problem)

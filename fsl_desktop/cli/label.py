@@ -36,6 +36,7 @@ def label(options: Namespace) -> None:
     with terminal_reporter() as reporter:
         if options.strictness is not None:
             project.apply(settings.choose_strictness(options.strictness))
+        shared.choose_contents(project, options)
         if not options.project:
             project.apply(edits.add_folder(project, options.folder))
         if options.examples:
@@ -54,8 +55,8 @@ def label(options: Namespace) -> None:
             _require_images(session, options.folder, options.out)
             for problem in problems(session):
                 reporter.notify(problem)
-            rows = Results(session).rows()
-            csv_table.write(rows, options.out)
+            rows = Results(session).rows(details=options.details)
+            csv_table.write(rows, options.out, False, options.details, project.has_several_labels)
             if options.save:
                 project.save_as(options.save)
             if options.heat_maps:

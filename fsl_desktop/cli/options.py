@@ -24,6 +24,16 @@ def backbone(options: Namespace) -> Backbone:
     ).at_size(options.detail)
 
 
+def choose_contents(project: Project, options: Namespace) -> None:
+    """What an item is, and how many labels it may have."""
+    if getattr(options, "burst_gap", None) is not None:
+        project.apply(settings.choose_burst_gap(options.burst_gap))
+    if getattr(options, "videos", False):
+        project.apply(settings.choose_videos(True))
+    if getattr(options, "multi_label", False):
+        project.apply(settings.choose_several_labels(project, True))
+
+
 def choose_model(project: Project, options: Namespace) -> None:
     if options.backbone:
         project.apply(settings.choose_backbone(project, options.backbone))

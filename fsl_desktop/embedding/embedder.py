@@ -3,22 +3,32 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from fsl_desktop.embedding import devices
 from fsl_desktop.embedding.backbones import MIN_SIZE, Backbone
 from fsl_desktop.embedding.cache import space
 from fsl_desktop.embedding.cache.blobs import BlobCache
-from fsl_desktop.embedding.cache.store import NO_ROW, EmbeddingStore, PictureFacts, keys_of
+from fsl_desktop.embedding.cache.store import (
+    NO_ROW,
+    EmbeddingStore,
+    PictureFacts,
+    frame_keys,
+    keys_of,
+)
 from fsl_desktop.embedding.encoder import BackboneEncoder, Encoder, GpuFailed, Hardware
 from fsl_desktop.errors import UnreadableImage
+from fsl_desktop.media.clip import Clip
 from fsl_desktop.media.content import HASHES, Source, content_hash
 from fsl_desktop.media.decode import decode, reduced_jpeg, tones_for
+from fsl_desktop.media.find import is_video
 from fsl_desktop.media.framing import WHOLE, Region, fingerprint
 from fsl_desktop.media.signature import is_blank, signature
 from fsl_desktop.media.tones import NO_TONES, Tones
@@ -34,6 +44,12 @@ class EmbeddingRequest(NamedTuple):
     region: Region = WHOLE
     tones: Tones = NO_TONES
     tag: Any = None  # the caller's own
+    content: str = ""  # its hash, if that is known: a clip is slow to hash
+
+
+class ClipFrames(NamedTuple):
+    times: Array  # in seconds
+    rows: Array  # in the store
 
 
 @dataclass(slots=True)
@@ -42,12 +58,14 @@ class EmbeddingResult:
     content: str = ""
     row: int = NO_ROW  # in the embedder's store, unless there is an error
     error: str = ""
+    frames: ClipFrames | None = None  # of a clip, whose `row` is that of the middle one
     is_fresh: bool = False  # or else from the cache
 
 
 @dataclass(slots=True)
 class _Decoded:
     result: EmbeddingResult
+    key: Array
     taken: str
     signature: Array
     is_blank: bool
@@ -86,7 +104,9 @@ class Embedder:
             while True:
                 batch = max(1, self.encoder.batch)
                 wanted = 2 * (batch + cores) - len(ahead)
-                ahead += (pool.submit(self._prepare, r) for r in islice(source, max(wanted, 0)))
+                ahead += (
+                    pool.submit(self._prepare, r, reporter) for r in islice(source, max(wanted, 0))
+                )
                 if not ahead:
                     return
                 ready = [ahead.popleft().result() for _ in range(batch) if ahead]
@@ -96,29 +116,52 @@ class Embedder:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _prepare(self, request: EmbeddingRequest) -> EmbeddingResult | _Decoded:
-        size = self.encoder.size
+    def _prepare(self, request: EmbeddingRequest, reporter: Reporter) -> EmbeddingResult | _Decoded:
         try:
+            if isinstance(request.source, Path) and is_video(request.source.name):
+                return self._read_clip(request, request.source, reporter)
             result = EmbeddingResult(request, content_hash(request.source))
             result.row = int(self.store.find(_key(result))[0])
             if result.row != NO_ROW:
                 return result
-            least = request.region.least_side(max(size, MIN_SIZE))
+            least = request.region.least_side(max(self.encoder.size, MIN_SIZE))
             picture = decode(request.source, least, request.tones)
         except UnreadableImage as error:
             return EmbeddingResult(request, error=str(error))
-        image, its_signature = picture.image, signature(picture.image)
-        pixels = self.encoder.frame(image, request.region)
-        decoded = _Decoded(
-            result, picture.taken, its_signature, is_blank(image, its_signature), pixels
-        )
         if self._thumbnails:
-            self._thumbnails.put(
-                result.content + request.tones.key, reduced_jpeg(image, THUMBNAIL_SIZE, 80)
-            )
+            thumbnail = reduced_jpeg(picture.image, THUMBNAIL_SIZE, 80)
+            self._thumbnails.put(result.content + request.tones.key, thumbnail)
+        return self._framed(result, _key(result), picture.image, picture.taken)
+
+    def _framed(
+        self, result: EmbeddingResult, key: Array, image: Image.Image, taken: str
+    ) -> _Decoded:
+        pixels, its_signature = self.encoder.frame(image, result.request.region), signature(image)
+        decoded = _Decoded(
+            result, key, taken, its_signature, is_blank(image, its_signature), pixels
+        )
         if self.encoder.batch and self.runtime.device == "cpu":
-            decoded.embedding = self.encoder.embed([decoded.pixels])[0]
+            decoded.embedding = self.encoder.embed([pixels])[0]
         return decoded
+
+    def _read_clip(
+        self, request: EmbeddingRequest, path: Path, reporter: Reporter
+    ) -> EmbeddingResult:
+        """Its own key is stored last, and says that all the frames that it has were read."""
+        result = EmbeddingResult(request, request.content or content_hash(path))
+        with closing(Clip(path)) as clip:
+            times = np.array(clip.sample_times)
+            keys = frame_keys(_key(result), len(times))
+            rows = self.store.find(keys)
+            if self.store.find(_key(result))[0] == NO_ROW or (rows[:-1] == NO_ROW).any():
+                for key, image in zip(keys[:, None], clip.samples(), strict=False):
+                    reporter.check()
+                    self._store([decoded := self._framed(result, key, image, "")], reporter)
+                self._store([replace(decoded, key=_key(result))], reporter)
+                rows = self.store.find(keys)
+        result.frames = ClipFrames(times[rows != NO_ROW], rows[rows != NO_ROW])
+        result.row = int(result.frames.rows[len(result.frames.rows) // 2])
+        return result
 
     def _store(self, decoded: list[_Decoded], reporter: Reporter) -> None:
         if waiting := [each for each in decoded if each.embedding is None]:
@@ -127,7 +170,7 @@ class Embedder:
             for each, embedding in zip(waiting, embeddings, strict=True):
                 each.embedding = embedding
         rows = self.store.add(
-            np.concatenate([_key(each.result) for each in decoded]),
+            np.concatenate([each.key for each in decoded]),
             np.array([each.embedding for each in decoded]),
             PictureFacts(
                 np.array([fingerprint(each.pixels) for each in decoded]),

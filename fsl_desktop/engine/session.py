@@ -20,6 +20,7 @@ from fsl_desktop.engine.learning.fitter import Fitter
 from fsl_desktop.engine.learning.second_look import SecondLook
 from fsl_desktop.engine.learning.spot_checker import SpotChecker
 from fsl_desktop.engine.learning.training_set import TrainingSet
+from fsl_desktop.engine.library.burst_finder import BurstFinder
 from fsl_desktop.engine.library.folder_scanner import FolderScanner
 from fsl_desktop.engine.library.item_table import UNDECIDED, ItemTable
 from fsl_desktop.engine.library.label_follower import LabelFollower
@@ -104,12 +105,14 @@ class Session:
         self._library = Library(project, self.table, self._scanner)
         self._follower = LabelFollower(project, self.table, self.worker("follow"), self._followed)
         self._measurer = RangeMeasurer(project, self.table, self.worker("measure"), self._sync)
+        self._bursts = BurstFinder(project, self.table)
         self._fitter = Fitter(
             project, self.table, self.worker("fit", awaited=True), self._count_scores
         )
         self._edited()
         self._measurer.trust_stored()
-        if mode is Mode.WINDOW and (self.table.example_counts().any() or self.training_set.texts):
+        is_taught = self.table.example_counts().any() or self.training_set.texts
+        if mode is Mode.WINDOW and is_taught and not project.has_several_labels:
             self.table.restore(self._predictions.get(self._predictions_key) or b"")
 
     def __enter__(self) -> Self:
@@ -377,10 +380,18 @@ class Session:
             self._second_look.step(self._fitter.visible, encoders.serving.is_done)
         self._watch_pictures()
         all_read = self.all_read and not self._follower.busy
+        if self._bursts.group((self.versions.files, self.versions.embeddings, all_read), all_read):
+            self._fitter.notice(ids())
+            self._count_scores()
         due = [each for each in self._when_final if not (each[1] and self.is_improving)]
         if due:
             self._fitter.hurry()
         self._fitter.step(encoders.serving, all_read, self._mode is Mode.WINDOW)
+        if self._bursts.decide(
+            (self.versions.scores, self.versions.edits, self._fitter.is_final(all_read)),
+            self.novelty_limit,
+        ):
+            self._count_scores()
         if self._saves:
             self._autosave.step(
                 encoders.serving, self.training_set, all_read and not self.is_improving

@@ -21,6 +21,7 @@ class Format:
     module: str = ""  # which has `write(entries, copier)`, for a format that is a folder
     suffix: str = ""  # for one that is a file
     keeps_copies_together: bool = False
+    holds_several: bool = True  # labels an image
 
     @property
     def possible(self) -> tuple[Status, ...]:
@@ -38,6 +39,7 @@ FORMATS = {
             "A folder of copies for each class, as PyTorch and Keras read them.",
             DECIDED,
             "class_folders",
+            holds_several=False,
         ),
         Format(
             "ultralytics",
@@ -46,6 +48,7 @@ FORMATS = {
             DECIDED,
             "ultralytics",
             keeps_copies_together=True,
+            holds_several=False,
         ),
         Format(
             "huggingface",
@@ -67,6 +70,13 @@ FORMATS = {
             "Copies, tasks.json and config.xml. Only confirmed labels are annotations.",
             LABELLED,
             "label_studio",
+        ),
+        Format(
+            "changes",
+            "Changes since the import (CSV)",
+            "A row for each imported label that has been changed or removed, with what it was.",
+            EVERY,
+            suffix="csv",
         ),
         Format(
             "onnx",

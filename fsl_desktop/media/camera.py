@@ -10,14 +10,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-# OpenCV and FFmpeg would print beside our own messages. They read these when first used.
-os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-
-import cv2
 from cv2_enumerate_cameras import enumerate_cameras
 
 from fsl_desktop.errors import FslError, cause
+from fsl_desktop.media.opencv import cv2
 from fsl_desktop.support.arrays import Array
 
 _TIMEOUT_MS = 10_000

@@ -37,3 +37,11 @@ def hash_words(hashes: Array) -> Array:
 def content_keys(hashes: Array) -> Array:
     """A number for each content hash: a random order that is the same on every computer."""
     return (hash_words(hashes)[:, 0] >> 4).astype(np.int64)
+
+
+def identity(source: Source) -> str:
+    """Equal for copies. For a file that cannot be read, it is its path."""
+    try:
+        return content_hash(source)
+    except UnreadableImage:
+        return str(source)

@@ -31,6 +31,19 @@ SUFFIXES = _RAW_SUFFIXES | frozenset(
         *(".tif", ".tiff", ".bmp", ".gif", ".jp2", ".j2k", ".jpx", ".pnm", ".ppm", ".pgm", ".pbm"),
     }
 )
+VIDEO_SUFFIXES = (
+    ".mp4",
+    ".m4v",
+    ".mov",
+    ".avi",
+    ".mkv",
+    ".webm",
+    ".mts",
+    ".m2ts",
+    ".mpg",
+    ".wmv",
+    ".asf",
+)
 _CLUTTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"})
 _DIGITS = re.compile(r"([0-9]+)")
 _MOST_TIME = 2**63 - 1
@@ -56,6 +69,10 @@ class Skipped:
         counts = [f"{count:,} {suffix or 'with no extension'}" for suffix, count in kinds[:12]]
         others = sum(count for _, count in kinds[12:])
         return ", ".join(counts + [f"{others:,} of other kinds"] * bool(others))
+
+    @property
+    def videos(self) -> int:
+        return sum(self.passed_over[suffix] for suffix in VIDEO_SUFFIXES)
 
     def notes(self, folder: Path) -> list[str]:
         notes = [f"Cannot look in {folder / name}: {why}" for name, why in self.closed.items()]
@@ -98,6 +115,10 @@ def is_image(name: str) -> bool:
     return os.path.splitext(name)[1].lower() in SUFFIXES
 
 
+def is_video(name: str) -> bool:
+    return name[-5:].lower().endswith(VIDEO_SUFFIXES)
+
+
 def is_raw(name: str) -> bool:
     return os.path.splitext(name)[1].lower() in _RAW_SUFFIXES
 
@@ -125,6 +146,7 @@ def scan(
     skipped: Skipped | None = None,
     check: Callable[[], None] = lambda: None,
     depth: int = 10**6,
+    videos: bool = False,
 ) -> Iterator[FoundFile]:
     """Every image under `folder`. `check` is called often, and may raise to stop the scan."""
     require_folder(folder)
@@ -150,7 +172,7 @@ def scan(
                 subfolders.append(entry)
             elif entry.name in paired:
                 continue
-            elif is_image(entry.name):
+            elif is_image(entry.name) or (videos and is_video(entry.name)):
                 yield _found(entry, prefix)
             else:
                 skipped.passed_over[os.path.splitext(entry.name)[1].lower()] += 1

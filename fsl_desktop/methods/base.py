@@ -66,6 +66,8 @@ class Task:
     # With words, a text embedding for each class, and zeros for one whose name says nothing.
     # Only then may a class lack examples.
     texts: Array | None = None
+    # With several labels an image, (n, classes): which each example has. `labels` has the first.
+    memberships: Array | None = None
 
     @classmethod
     def of(cls, examples: Array, labels: Array, folder: Array | None = None) -> "Task":

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from fsl_desktop.methods import multi_label
 from fsl_desktop.methods.adaptive import classifier as adaptive
 from fsl_desktop.methods.base import Classifier, Prior, Task
 from fsl_desktop.methods.catalogue import MethodSpec
@@ -33,6 +34,8 @@ class Learner:
         return NeuralLearner(self.entry, self.prior, self.weights)
 
     def fit(self, task: Task, check: Callable[[], None] = lambda: None) -> Classifier:
+        if task.memberships is not None:
+            return multi_label.fit(task, self.prior)
         if task.texts is not None:
             return words.fit(task, self.prior, partial(self.fit, check=check), not self.patch_width)
         default = adaptive.fit(task.views(self.prior.dimensions), self.prior, check)
@@ -42,6 +45,8 @@ class Learner:
 
     def refit(self, task: Task, previous: Classifier | None) -> Classifier:
         """A quick fit, which takes what is slow to find from a fit to nearly the same task."""
+        if task.memberships is not None:
+            return self.fit(task)
         if task.texts is not None:
             visuals = previous.visuals if isinstance(previous, words.WordsClassifier) else ()
             refit = partial(self.refit, previous=visuals[0].classifier if visuals else None)

@@ -44,13 +44,13 @@ class Comparison:
         self._labelled_sizes = set(files.size[decided].tolist())
         self.skipped = Skipped()
 
-    def changes(self, is_thorough: bool) -> Iterator[Changes]:
+    def changes(self, is_thorough: bool, videos: bool) -> Iterator[Changes]:
         """Raises FslError if the folder is away. Not all systems' marks show every change, so a
         thorough look also hashes the labelled files that could have been swapped."""
         files, unseen = self._files, self._own & self._files.present
         had_files, count = bool(unseen.any()), 0
         present, absent = FileIndex(files, unseen), FileIndex(files, self._own & ~files.present)
-        found, arrivals = scan(self._root, self.skipped, self._check), []
+        found, arrivals = scan(self._root, self.skipped, self._check, videos=videos), []
         while batch := [
             File(self._folder, *each[:3], mark=each.mark) for each in islice(found, _BATCH)
         ]:
@@ -72,7 +72,9 @@ class Comparison:
             if not unseen.any():  # else they wait, so that a file is never listed under two names
                 yield from arrivals
                 arrivals.clear()
-        if had_files and not count:  # as a card's mount point is, once the card is out
+        if had_files and not (
+            count or self.skipped.videos
+        ):  # as a card's mount point is, once the card is out
             raise FslError(f"{self._root} is empty.")
         closed, missing = tuple(self.skipped.closed), np.flatnonzero(unseen)
         paths = checked(files.path[missing], self._check)

@@ -11,7 +11,16 @@ from fsl_desktop.media.framing import WHOLE, Region
 from fsl_desktop.project.classes import MAX_NAME, class_name
 from fsl_desktop.project.edit_builder import EditBuilder, Example
 from fsl_desktop.project.project import Edit, Project
-from fsl_desktop.project.records import Decision, Folder, Merge, Origin, Setting, Status
+from fsl_desktop.project.records import (
+    Classes,
+    Decision,
+    Folder,
+    Merge,
+    Origin,
+    Setting,
+    Status,
+    class_ids,
+)
 from fsl_desktop.project.tracking import has_moved_to
 from fsl_desktop.support.formatting import valid_text
 
@@ -156,30 +165,37 @@ def add_examples(
     builder, decisions = EditBuilder(project, burst), dict[int, Decision]()
     for typed, members in examples.items():
         decision = Decision.now(Status.CONFIRMED, builder.class_id(typed), origin)
-        decisions |= dict.fromkeys(map(builder.item_id, members), decision)
+        for item in map(builder.item_id, members):
+            old = decisions.get(item) or project.decisions.get(item)
+            adds = project.has_several_labels and old and old.status is Status.CONFIRMED
+            decisions[item] = decision.joined(old) if old and adds else decision
     return builder.edit("add examples" if decisions else "add class", decisions)
 
 
-def confirm(project: Project, answers: Mapping[int, tuple[int, Origin]]) -> Edit:
-    """Confirm items, each as its own class.
+def confirm(project: Project, answers: Mapping[int, tuple[Classes, Origin]]) -> Edit:
+    """Confirm items, each as its own classes. With no class, it is none of them.
 
-    One that is already so keeps its origin, unless it was only confirmed in bulk.
+    One that is already so keeps its origin, unless it was only confirmed in bulk, or is now kept.
     """
     decisions = {}
     for item, (label, origin) in answers.items():
-        old = project.decisions.get(item)
-        if not (old and old.says(Status.CONFIRMED, label)) or old.origin is Origin.BULK != origin:
-            decisions[item] = Decision.now(Status.CONFIRMED, label, origin)
+        old, status = project.decisions.get(item), Status.CONFIRMED if label else Status.NONE
+        if not (old and old.says(status, label)):
+            decisions[item] = Decision.now(status, label, origin)
+        elif old.origin != origin and (old.origin is Origin.BULK or origin is Origin.KEPT):
+            decisions[item] = old._replace(origin=origin)
     return Edit("label", {"decisions": decisions})
 
 
-def accept(project: Project, predictions: Iterable[tuple[int, int, float]]) -> Edit:
+def accept(project: Project, predictions: Iterable[tuple[int, Classes, float]]) -> Edit:
     """Fix predictions (item, class, confidence). What a person has decided stays."""
     exists = project.items.exists
     decisions = {
         item: Decision.now(Status.ACCEPTED, label, Origin.BULK, confidence)
         for item, label, confidence in predictions
-        if item not in project.decisions and label in project.classes
+        if item not in project.decisions
+        and label
+        and project.classes.keys() >= set(class_ids(label))
         if item < len(exists) and exists[item]
     }
     return Edit("accept predictions", {"decisions": decisions})

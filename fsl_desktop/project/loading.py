@@ -13,6 +13,7 @@ from fsl_desktop.media.framing import Region
 from fsl_desktop.media.tones import Tones
 from fsl_desktop.project.records import (
     Decision,
+    FirstLabel,
     Folder,
     Label,
     LabelClass,
@@ -55,6 +56,11 @@ class Contents:
         return self.settings.get(name, Setting(default)).value
 
     @property
+    def has_several_labels(self) -> bool:
+        """Whether an image may have any number of labels."""
+        return bool(self.setting("several labels"))
+
+    @property
     def tones(self) -> Tones:
         return Tones.parse(self.setting("ranges"), self.setting("channels"))
 
@@ -63,6 +69,9 @@ class Contents:
         self.folders = {key: Folder(*row) for key, *row in store.rows("folders")}
         self.classes = {key: LabelClass(*row) for key, *row in store.rows("classes")}
         self.merges = {key: Merge(*row) for key, *row in store.rows("merges")}
+        self.first_labels = {
+            k: FirstLabel(*map(str, row)) for k, *row in store.rows("first_labels")
+        }
         for name, table in (("files", self.files), ("items", self.items)):
             table.grow(1)
             for rows in store.batches(name):
@@ -97,6 +106,7 @@ class Contents:
             self.tones
             and 0 <= float(self.setting("strictness", "0")) <= 1
             and int(self.setting("detail") or 0) >= 0
+            and 0 <= float(self.setting("burst gap") or 0) < np.inf
             and all(isinstance(each.value, str) for each in self.settings.values())
             and all(isinstance(text, str) for each in self.classes.values() for text in each[:3])
             and all(0 <= (label.confidence or 0) <= 1 for label in labels)

@@ -18,7 +18,7 @@ from fsl_desktop.project.records import Decision, File, Folder, Item, Setting
 from fsl_desktop.project.storage.store import Rows, Store, opening
 from fsl_desktop.support.arrays import Array, chunks, ids
 
-_UNDOABLE = ("settings", "folders", "classes", "merges", "decisions")
+_UNDOABLE = ("settings", "folders", "classes", "merges", "decisions", "first_labels")
 _FLUSHED_AT_ONCE = 20_000
 
 

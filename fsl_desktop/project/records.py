@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -31,6 +32,7 @@ class Origin(StrEnum):
     CORRECTED = "corrected"
     REVIEWED = "reviewed"  # a prediction that a person agreed with
     GROUPED = "grouped"
+    KEPT = "kept"  # it was a suspected mistake, and a person has settled it
     BULK = "bulk"  # a prediction that was taken along with many others
 
 
@@ -93,6 +95,13 @@ class Label(NamedTuple):
     place: str = ""  # where in the picture it is; see Region.parse
 
 
+Classes = int | Sequence[int] | None  # one class's id, several, or none
+
+
+def class_ids(classes: Classes) -> tuple[int, ...]:
+    return tuple(classes) if isinstance(classes, Sequence) else (classes,) if classes else ()
+
+
 class Decision(NamedTuple):
     """What a person has settled about an item."""
 
@@ -103,14 +112,19 @@ class Decision(NamedTuple):
 
     @classmethod
     def now(
-        cls, status: Status, label: int | None, origin: Origin, confidence: float | None = None
+        cls, status: Status, classes: Classes, origin: Origin, confidence: float | None = None
     ) -> "Decision":
-        return cls(status, (Label(label, confidence),) if label else (), origin, time.time())
+        labels = tuple(Label(key, confidence) for key in class_ids(classes))
+        return cls(status, labels, origin, time.time())
 
     @property
     def label(self) -> int | None:
         """The first class."""
         return self.labels[0].class_id if self.labels else None
+
+    @property
+    def classes(self) -> tuple[int, ...]:
+        return tuple(label.class_id for label in self.labels)
 
     @property
     def confidence(self) -> float | None:
@@ -124,8 +138,24 @@ class Decision(NamedTuple):
     def is_example(self) -> bool:
         return self.status in (Status.CONFIRMED, Status.NONE)
 
-    def says(self, status: Status, label: int | None) -> bool:
-        return (self.status, self.label) == (status, label)
+    def joined(self, earlier: "Decision") -> "Decision":
+        """With the labels of both."""
+        new = (label for label in self.labels if label.class_id not in earlier.classes)
+        return self._replace(labels=(*earlier.labels, *new))
+
+    def says(self, status: Status, classes: Classes) -> bool:
+        return self.status == status and set(self.classes) == set(class_ids(classes))
+
+
+class FirstLabel(NamedTuple):
+    """What an item's label was when it was imported, for listing the changes since."""
+
+    classes: str  # their ids, as `key_of` writes them
+    names: str
+
+    @staticmethod
+    def key_of(classes: Iterable[int]) -> str:
+        return ",".join(map(str, sorted(classes)))
 
 
 class Setting(NamedTuple):

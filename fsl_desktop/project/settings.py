@@ -9,6 +9,7 @@ from typing import NamedTuple
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.checkpoints import CHECKPOINTS, checkpoint
+from fsl_desktop.errors import FslError
 from fsl_desktop.media.framing import Region
 from fsl_desktop.media.tones import Ranges, parse_channels
 from fsl_desktop.methods import catalogue
@@ -16,7 +17,7 @@ from fsl_desktop.methods.base import DEFAULT_STRICTNESS
 from fsl_desktop.project.edits import change_settings
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.project.records import Setting
-from fsl_desktop.support.formatting import valid_text
+from fsl_desktop.support.formatting import counted, valid_text
 
 _TUNED, _AWAITED = "tuned weights", "awaited weights"
 
@@ -102,6 +103,7 @@ def has_looks(project: Project) -> bool:
 def choose_look(project: Project, look: str) -> Edit:
     """A fine-tuning belongs to the look that it was made with."""
     if look == backbones.CLOSE:
+        require_one_label(project, "The close look")
         backbone(project).closer()  # refuses a backbone without patches
     is_same = look == model_choice(project).look or not has_looks(project)
     return change_settings(
@@ -115,14 +117,25 @@ def has_words(project: Project) -> bool:
 
 def can_have_words(project: Project) -> bool:
     """Whether they are off, and worth offering."""
-    return not has_words(project) and has_looks(project) and method(project) == catalogue.DEFAULT
+    is_usual = has_looks(project) and method(project) == catalogue.DEFAULT
+    return is_usual and not (has_words(project) or project.has_several_labels)
 
 
 def choose_words(project: Project, wanted: bool) -> Edit:
     if wanted and not has_words(project):
+        require_one_label(project, "Finding classes by name")
         backbone(project).with_words().learner(method(project))  # refuses what cannot have them
     return change_settings(
         "turn words on" if wanted else "turn words off", {"words": "yes" * wanted}
+    )
+
+
+def can_look_closer(project: Project) -> bool:
+    is_usual = has_looks(project) and method(project) == catalogue.DEFAULT
+    return (
+        is_usual
+        and model_choice(project).look != backbones.CLOSE
+        and not project.has_several_labels
     )
 
 
@@ -172,6 +185,8 @@ def method(project: Project) -> str:
 
 
 def choose_method(project: Project, name: str) -> Edit:
+    if name != catalogue.DEFAULT:
+        require_one_label(project, f"The method “{name}”")
     labels = [each.label for each in project.decisions.values() if each.is_example and each.label]
     backbone(project).learner(name).entry.require_room(len(labels), len(set(labels)))
     return change_settings("change method", {"method": name})
@@ -215,3 +230,46 @@ def choose_channels(typed: str) -> Edit:
 def note_ranges(project: Project, ranges: Mapping[str, Ranges]) -> None:
     """A fact, not an edit: they are measured."""
     project.write({"settings": {"ranges": Setting(json.dumps(ranges))}})
+
+
+def choose_several_labels(project: Project, wanted: bool) -> Edit:
+    if wanted:
+        require_fit_for_several(backbone(project), method(project))
+    elif count := sum(len(each.labels) > 1 for each in project.decisions.values()):
+        raise FslError(
+            f"Several labels cannot be turned off while {counted(count, 'image')} has them."
+        )
+    return change_settings("change labels an image", {"several labels": "yes" * wanted})
+
+
+def require_fit_for_several(chosen: Backbone, method: str) -> None:
+    chosen.require_plain("The classifier for several labels")
+    chosen.require_wordless("The classifier for several labels")
+    if method != catalogue.DEFAULT:
+        raise FslError(
+            f"The method “{method}” gives one label an image. Choose the default method."
+        )
+
+
+def require_one_label(project: Project, work: str) -> None:
+    if project.has_several_labels:
+        raise FslError(f"{work} needs one label an image, and this project allows several.")
+
+
+def burst_gap(project: Project) -> float | None:
+    """In seconds. None where pictures are not grouped."""
+    return float(gap) if (gap := project.setting("burst gap")) else None
+
+
+def choose_burst_gap(seconds: float | None) -> Edit:
+    return change_settings("change bursts", {"burst gap": "" if seconds is None else str(seconds)})
+
+
+def has_videos(project: Project) -> bool:
+    return bool(project.setting("videos"))
+
+
+def choose_videos(wanted: bool) -> Edit:
+    return change_settings(
+        "include videos" if wanted else "leave videos out", {"videos": "yes" * wanted}
+    )

@@ -1,5 +1,6 @@
 """Everywhere that an item's picture may be found."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,9 +8,10 @@ from pathlib import Path
 from PIL import Image
 
 from fsl_desktop.errors import UnreadableImage
+from fsl_desktop.media.clip import still
 from fsl_desktop.media.content import content_hash
 from fsl_desktop.media.decode import decode
-from fsl_desktop.media.find import mark_of, stamp
+from fsl_desktop.media.find import is_video, mark_of, stamp
 from fsl_desktop.media.tones import NO_TONES, Tones
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import File
@@ -25,12 +27,19 @@ class PictureSources:
     path: Path | None
     copy: bytes | None = None
     tones: Tones = NO_TONES
+    time: float | None = None  # of the frame that stands for a clip
 
     @classmethod
-    def of(cls, project: Project, item: int) -> "PictureSources":
+    def of(cls, project: Project, item: int, time: float = math.nan) -> "PictureSources":
         file = project.file_of(item)
         copy = project.store.value("copies", item) if item in project.decisions else None
-        return cls(file, project.path_of(file), copy, project.tones_of(file))
+        return cls(
+            file,
+            project.path_of(file),
+            copy,
+            project.tones_of(file),
+            None if math.isnan(time) else time,
+        )
 
     @property
     def unchanged_path(self) -> Path | None:
@@ -47,5 +56,7 @@ class PictureSources:
         for source in (self.unchanged_path, self.copy):
             if source:
                 with suppress(UnreadableImage):
+                    if isinstance(source, Path) and is_video(source.name):
+                        return still(source, self.time)
                     return decode(source, least, self.tones).image
         return None

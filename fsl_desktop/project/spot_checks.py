@@ -33,6 +33,13 @@ class SpotCheck:
     confidences: Array
     sample: Array  # positions in those
     wrong: Array = field(default_factory=ids)  # positions, once finished
+    others: Array = field(default_factory=ids)  # a position and a class, for each further label
+
+    def label_sets(self) -> list[list[int]]:
+        sets = [[label] for label in self.labels.tolist()]
+        for place, label in self.others.reshape(-1, 2).tolist():
+            sets[place].append(label)
+        return sets
 
     @property
     def has_result(self) -> bool:
@@ -60,7 +67,10 @@ def _from_row(
     check = SpotCheck(
         float(time), str(scope), float(threshold), int(attempt), int(allowed), State(state), *arrays
     )
-    count, places = len(check.items), np.r_[check.sample, check.wrong]
+    count, places = (
+        len(check.items),
+        np.r_[check.sample, check.wrong, check.others.reshape(-1, 2)[:, 0]],
+    )
     if not (
         count == len(check.labels) == len(check.confidences) > 0
         and min(check.attempt, check.items.min()) > 0

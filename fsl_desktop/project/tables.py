@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fsl_desktop.media.content import HASHES
+from fsl_desktop.media.find import is_video
 from fsl_desktop.project.records import File, Item
 from fsl_desktop.support.arrays import Array, ids
 from fsl_desktop.support.columns import Column, Columns
@@ -25,6 +26,7 @@ class FileTable(Columns):
     content = Column(HASHES, b"")
     present = Column(bool)
     mark = Column(np.int64)
+    is_video = Column(bool)
     lookup_key = Column(np.int64)  # for FileIndex; it holds only within this process
 
     def __getitem__(self, key: int) -> File:
@@ -63,6 +65,7 @@ class FileTable(Columns):
             content=content,
             present=present,
             mark=mark,
+            is_video=list(map(is_video, path)),
             lookup_key=ids(map(hash, zip(folder, path, size, modified, strict=True))),
         )
 

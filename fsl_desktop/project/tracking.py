@@ -82,6 +82,7 @@ def forget_unused(project: Project) -> None:
         "files": np.flatnonzero(files).tolist(),
         "signatures": [key for key in store.keys("signatures") if key not in decided_files],
         "copies": copies,
+        "first_labels": project.first_labels.keys() - set(items[wanted].tolist()),
         "weights": store.keys("weights") - {each.value for each in project.settings.values()},
     }
     project.write({table: dict.fromkeys(keys) for table, keys in unused.items()})

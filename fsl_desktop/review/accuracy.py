@@ -53,13 +53,6 @@ def estimates(
     return found
 
 
-def overall(by_class: dict[int, ClassEstimate], class_count: int) -> float | None:
-    """The mean over classes, where at least four in five of them have an estimate."""
-    if not by_class or len(by_class) < 0.8 * class_count:
-        return None
-    return float(np.mean([each.share for each in by_class.values()]))
-
-
 def possible_mistakes(left_out: LeftOut, labels: Array, classes: Array) -> tuple[Array, Array]:
     """Examples that the rest would clearly put elsewhere, worst first, and where they would."""
     own = np.searchsorted(classes, labels[left_out.examples])

@@ -26,3 +26,7 @@ def valid_text(name: str) -> str:
 def percent(share: float) -> str:
     """Never 100% or 0%, which no model can know."""
     return f"{min(99, round(100 * share))}%" if share >= 0.005 else "<1%"
+
+
+def clock(seconds: float) -> str:
+    return f"{int(seconds) // 60}:{int(seconds) % 60:02}"

@@ -305,7 +305,8 @@ def test_accepting_after_a_spot_check(taught):
     taught.press("Ctrl+Return")
     statement = f"1 of the {len(sample)} checked was wrong"
     assert statement in taught.work.browser.hint.message.text()
-    taught.click(taught.work.status.accuracy)
+    taught.wait(taught.work.estimate.text.isVisible)
+    taught.click(taught.work.estimate.text)
     panel = taught.panel(AccuracyPanel)
     assert statement in panel.checks.text()
     assert panel.classes.topLevelItem(0).text(1) == "5 of 5 (100%)"
@@ -345,7 +346,7 @@ def test_the_plot_is_linked_with_the_selection(taught, photos, leaves):
 def test_strictness_and_region_are_set_in_their_panels(taught):
     taught.press("Ctrl+,")
     panel = taught.panel(ModelPanel)
-    assert taught.work.status.device.text().split()[0] in ("CPU", "GPU")
+    assert taught.work.status.device.text().split()[2] in ("CPU", "GPU")
     panel.strictness.setValue(0)
     assert taught.controller.session.novelty_limit == np.inf
     taught.choose(panel.device, "CPU")

@@ -42,6 +42,12 @@ def keys_of(contents: Array, region: Region, tones: Tones = NO_TONES) -> Array:
     return keys
 
 
+def frame_keys(clip_key: Array, count: int) -> Array:
+    """For the samples of a clip, from its own (1, 2) key."""
+    keys: Array = clip_key + np.arange(1, count + 1, dtype=np.uint64)[:, None]
+    return keys
+
+
 class PictureFacts(NamedTuple):
     """What is kept of some pictures besides their embeddings, a row each."""
 

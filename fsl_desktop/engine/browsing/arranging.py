@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fsl_desktop.engine.browsing.copies import best_first, disagree
 from fsl_desktop.engine.browsing.name_order import NameOrder
 from fsl_desktop.engine.browsing.query import Order, Query, Tab
 from fsl_desktop.engine.browsing.split_groups import copies_among, fingerprints_of
@@ -49,7 +50,7 @@ class Arranger:
         images = self._filtered(query, state, check)
         if query.tab is Tab.NEXT:
             images = images[(table.open & (table.guess > 0))[images]]
-            images = images[~table.copies_of_examples(images)]
+            images = table.one_a_burst(images[~table.copies_of_examples(images)])
             return Arrangement(
                 _next(images, query.count, state, *self._compared(_scenes, state, check))
             )
@@ -61,19 +62,23 @@ class Arranger:
             shown = np.zeros(len(table), bool)
             shown[images] = True
             copies = self._compared(_copies, state, check)
-            return _sectioned([group for group in copies if shown[group].any()])
+            sets = [best_first(group, state) for group in copies if shown[group].any()]
+            return _sectioned(sorted(sets, key=lambda group: not disagree(group, table)))
         if query.tab is Tab.MISTAKES:
             return _mistakes(images, state)
         if query.tab is Tab.UNKNOWN:
             images = images[table.has(Status.UNKNOWN)[images]]
-        images = _ordered(images, query, state, check)
+        images = _ordered(
+            table.one_a_burst(images) if query.stacks else images, query, state, check
+        )
         if query.words and state.words and query.tab is Tab.ALL:
             others = self._filtered(replace(query, name=""), state, check)
             named = images if query.name else ids()
             ranked = self.search.ranked(
                 others[~is_among(others, named)], query.words, state.words, check
             )
-            return Arrangement(np.concatenate([named, ranked]))
+            images = np.concatenate([named, ranked])
+            return Arrangement(table.one_a_burst(images) if query.stacks else images)
         return Arrangement(images)
 
     def _named(self, state: Snapshot, check: Check) -> Array:
@@ -92,7 +97,7 @@ class Arranger:
         if query.only:
             wanted &= np.isin(np.arange(len(table)), query.only)
         if query.label:
-            wanted &= table.label == query.label
+            wanted &= table.with_label(query.label)
         if query.folder:
             wanted &= state.files.folder[state.items.file] == query.folder
         images = self._named(state, check)
@@ -159,12 +164,14 @@ def _groups(images: Array, scale: float, state: Snapshot, check: Check) -> list[
 
 def _mistakes(images: Array, state: Snapshot) -> Arrangement:
     fit = state.checked
-    if not (fit and fit.left_out):
+    if not (fit and fit.left_out) or (state.fit and state.fit.training_set.has_several):
         return Arrangement(images[:0])
     places, instead = accuracy.possible_mistakes(fit.left_out, fit.training_set.labels, fit.classes)
     suspects = fit.training_set.examples[places]
-    current = np.isin(suspects, images) & (
-        state.table.label[suspects] == fit.training_set.labels[places]
+    current = (
+        np.isin(suspects, images)
+        & ~state.table.is_kept[suspects]
+        & (state.table.label[suspects] == fit.training_set.labels[places])
     )
     return Arrangement(
         suspects[current], instead=dict(zip(suspects.tolist(), instead.tolist(), strict=True))

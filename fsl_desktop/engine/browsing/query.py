@@ -42,7 +42,9 @@ class Query:
     order_label: int | None = None  # for Order.PROBABILITY
     group_scale: float = 1.0  # more or fewer groups than the default
     count: int = QUEUE_LENGTH  # for Tab.NEXT
-    only: tuple[int, ...] = ()  # a spot check's sample, or what was lassoed in the plot
+    only: tuple[int, ...] = ()  # a spot check's sample, a summary's cell, or a lasso in the plot
+    about: str = ""  # what `only` holds, in words
+    stacks: bool = False  # whether one frame stands for its burst
 
     @property
     def depends_on_labels(self) -> bool:

@@ -29,7 +29,11 @@ def fingerprints_of(state: Snapshot, images: Array) -> tuple[Array, Rows]:
 def split_groups(state: Snapshot, images: Array, check: Callable[[], None]) -> Array:
     """A number for each image, shared by exact copies, near copies and the frames of one take."""
     pairs = [(group, np.full(len(group), group[0])) for group in copies_among(state, images, check)]
-    for marks in (state.items.burst[images], state.table.content_key[images]):
+    for marks in (
+        state.items.burst[images],
+        state.table.burst[images],
+        state.table.content_key[images],
+    ):
         _, firsts, kind = np.unique(marks, return_index=True, return_inverse=True)
         pairs.append((np.flatnonzero(marks), firsts[kind][marks != 0]))
     return linked(pairs, len(images))

@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 
 from fsl_desktop.engine.learning.training_set import TrainingSet
+from fsl_desktop.engine.library import label_sets
 from fsl_desktop.engine.vectors.vectors import Vectors
 from fsl_desktop.errors import FslError
 from fsl_desktop.media.framing import Region
 from fsl_desktop.media.heat_map import HeatMap
 from fsl_desktop.methods.adaptive.calibration import likeness
-from fsl_desktop.methods.base import Classifier, LeftOut
+from fsl_desktop.methods.base import Classifier, LeftOut, Scores
 from fsl_desktop.methods.close.classifier import CloseClassifier
 from fsl_desktop.methods.words.classifier import WordsClassifier
 from fsl_desktop.review import accuracy
-from fsl_desktop.support.arrays import Array, chunks
+from fsl_desktop.review.clips import deciding_frame
+from fsl_desktop.support.arrays import Array, chunks, ids, is_among
 
 _MUCH_ALIKE, _CONFUSED, _ENOUGH_TESTED = 0.5, 0.8, 6
 _CHUNK = 1024  # fewer, and the threads would spend their time passing the GIL
@@ -35,6 +37,7 @@ class Fit:
     left_out: LeftOut | None  # only from a thorough fit, as are the estimates
     estimates: dict[int, accuracy.ClassEstimate]
     sameness: float  # of the folder's pictures
+    agreement: float  # of the labels of those that look alike
 
     @property
     def _close(self) -> tuple[CloseClassifier, Array] | None:
@@ -93,6 +96,16 @@ class Fit:
         ]
         return rows[0] if len(rows) else None
 
+    def of_clip(self, frames: Array) -> tuple[int, Scores]:
+        """From its frames' embeddings, the deciding frame, and the clip's scores as one row."""
+        scores, background = self.classifier.score(frames), self.training_set.background
+        if self.training_set.has_several:
+            frame, shares = int(scores.novelty.argmin()), scores.probabilities.max(0)
+        else:
+            column = self.classes.tolist().index(background) if background in self.classes else None
+            frame, shares = deciding_frame(scores, column)
+        return frame, Scores(shares[None], scores.novelty[[frame]])
+
     def columns(self, vectors: Vectors, items: Array, check: Callable[[], None]) -> dict[str, Any]:
         """The items' scores, as the item table's columns."""
         parts = []
@@ -100,15 +113,34 @@ class Fit:
             check()
             parts.append(self.classifier.score(vectors[items[part]]))
         probabilities, novelty = map(np.concatenate, zip(*parts, strict=True))
-        rows, columns = np.arange(len(items)), probabilities.argmax(1)
+        moment = np.full(len(items), np.nan)
+        for place in np.flatnonzero(is_among(items, ids(vectors.clips))).tolist():
+            check()
+            frame, scores = self.of_clip(vectors.frames(item := int(items[place])))
+            moment[place] = vectors.clips[item].times[frame]
+            probabilities[place], novelty[place] = scores.probabilities[0], scores.novelty[0]
+        columns = probabilities.argmax(1)
+        sureness = self._several if self.training_set.has_several else self._one
+        return {
+            "scored_by": self.number,
+            "guess": self.classes[columns],
+            "novelty": novelty,
+            "moment": moment,
+            **sureness(probabilities, columns, novelty),
+        }
+
+    def _one(self, probabilities: Array, columns: Array, novelty: Array) -> dict[str, Array]:
+        rows = np.arange(len(columns))
         best = probabilities[rows, columns]
         probabilities[rows, columns] = 0  # a lone class has a runner-up of 0
         if len(self.classes) == 1:  # its probability is always 1, which would read as certainty
             best = likeness(novelty)
-        return {
-            "scored_by": self.number,
-            "guess": self.classes[columns],
-            "probability": best,
-            "margin": best - probabilities.max(1),
-            "novelty": novelty,
-        }
+        margin = best - probabilities.max(1)
+        return {"probability": best, "margin": margin, "guess_others": np.zeros(len(rows), int)}
+
+    def _several(self, probabilities: Array, columns: Array, _novelty: Array) -> dict[str, Array]:
+        """The probability is that of the whole set of labels."""
+        sure, applies = np.maximum(probabilities, 1 - probabilities), probabilities >= 0.5
+        applies[np.arange(len(columns)), columns] = False
+        others = label_sets.codes_of(applies, self.classes)
+        return {"probability": sure.prod(1), "margin": 2 * sure.min(1) - 1, "guess_others": others}

@@ -14,17 +14,20 @@ from fsl_desktop.embedding.devices import core_count
 from fsl_desktop.engine.jobs.workers import Job, Worker
 from fsl_desktop.engine.learning.class_texts import ClassTexts
 from fsl_desktop.engine.learning.fit import Fit
+from fsl_desktop.engine.learning.teaching_frames import teaching_frames
 from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
 from fsl_desktop.engine.vectors.vectors import Vectors
 from fsl_desktop.errors import FslError
 from fsl_desktop.methods import catalogue
+from fsl_desktop.methods.base import Classifier
 from fsl_desktop.methods.centre import sameness
 from fsl_desktop.methods.learner import Learner
 from fsl_desktop.project import settings
 from fsl_desktop.project.project import Project
 from fsl_desktop.review import accuracy
+from fsl_desktop.review.estimate import Evidence, neighbour_agreement
 from fsl_desktop.support.arrays import Array, chunks, ids, is_among
 
 _IDLE = 1.0  # seconds without a change before the slow adaptation runs
@@ -33,6 +36,7 @@ _SCORED_WITH_FIT = 2048  # so that under quick keys, which cut scoring short, al
 _SHOWN_CHUNK = 8192
 _SHOWN_EVERY = 0.5  # seconds; a redraw takes the cores from the scoring
 _MOST_THREADS = 4
+_AGREEING = 400  # images, as in the folders on which the estimate was fitted
 
 
 class Fitter:
@@ -70,8 +74,9 @@ class Fitter:
     @property
     def training_set(self) -> TrainingSet:
         project = self._project
-        if not self._training_set or self._choices != (project.classes, project.settings):
-            self._choices = project.classes.copy(), project.settings.copy()
+        kinds = settings.has_words(project), project.has_several_labels
+        if not self._training_set or self._choices != (project.classes, *kinds):
+            self._choices = project.classes.copy(), *kinds
             self._training_set = TrainingSet.of(self._table, self._project)
         return self._training_set
 
@@ -165,12 +170,15 @@ class Fitter:
             self._scored()
             return
         learner, vectors = self._learner(embeddings.backbone, training_set), embeddings.vectors
-        task_later = training_set.task_later(self._project, embeddings.backbone, vectors)
+        task_later = training_set.task_later(self._project, embeddings.backbone)
         previous, table = self.fit.classifier if self.fit else None, self._table.snapshot()
         number = self._count = self._count + 1
 
         def work(job: Job) -> None:
-            task = task_later()
+            taught, frames = teaching_frames(training_set, vectors, learner.prior)
+            clips = taught.examples[is_among(taught.examples, ids(vectors.clips))]
+            job.post(embeddings.prefer_frames, clips, frames.rows[clips])
+            task = task_later(taught, frames)
             if learner.has_words:
                 texts = self._texts.embeddings(training_set, embeddings.reader.encoder, job.check)
                 job.post(self._texts.keep, training_set, texts)
@@ -178,13 +186,22 @@ class Fitter:
             classifier = learner.fit(task, job.check) if thorough else learner.refit(task, previous)
             classes, left_out = training_set.classes, classifier.left_out
             estimates = (
-                accuracy.estimates(left_out, training_set.labels, task.unbiased, classes, job.check)
+                accuracy.estimates(left_out, taught.labels, task.unbiased, classes, job.check)
                 if left_out
                 else {}
             )
+            agreement = _agreement(classifier, task.folder)
             alike = sameness(task.folder, learner.prior)
             fit = Fit(
-                number, classifier, classes, training_set, task.unbiased, left_out, estimates, alike
+                number,
+                classifier,
+                classes,
+                taught,
+                task.unbiased,
+                left_out,
+                estimates,
+                alike,
+                agreement,
             )
             visible = self.visible[self.visible < len(table)]
             visible = visible[table.embedded[visible]]
@@ -241,3 +258,12 @@ class Fitter:
     def _all_scored(self, _: None) -> None:
         self._announce()
         self._relabelling = self._refining = False
+
+
+def _agreement(classifier: Classifier, folder: Array) -> float:
+    if not len(folder := folder[:_AGREEING]):
+        return Evidence().agreement
+    probabilities, novelty = classifier.score(folder)
+    return neighbour_agreement(
+        classifier.space.points(folder), probabilities.argmax(1), novelty <= 1
+    )

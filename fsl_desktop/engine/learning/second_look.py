@@ -13,7 +13,7 @@ from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.arrays import Array, ids, is_among
 
-_SCORES = ("guess", "probability", "margin", "novelty")
+_SCORES = ("guess", "guess_others", "moment", "probability", "margin", "novelty")
 _ORDERED_EVERY = 2.0  # seconds
 _ORDERED = 3000
 
@@ -52,6 +52,10 @@ class SecondLook:
     def step(self, visible: Array, first_is_done: bool) -> None:
         if len(changed := self.embeddings.take_changed()):
             self._note_read(changed)
+        known = np.arange(min(len(self._table), len(self._shown)))
+        if not np.array_equal(self._table.burst[known], self._shown.burst[known]):
+            self._table.put(known, burst=self._shown.burst[known])
+            self._fitter.notice(ids())
         self._fitter.visible = visible
         self._fitter.step(self.embeddings, all_read=False, interactive=True)
         if first_is_done and time.monotonic() > self._order_due:

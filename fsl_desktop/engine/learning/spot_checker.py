@@ -1,11 +1,13 @@
 """Accepting predictions in bulk, and the spot check that says how far to trust them."""
 
+import functools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
 
+from fsl_desktop.engine.library import label_sets
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.errors import FslError
 from fsl_desktop.project import edits, spot_checks
@@ -14,6 +16,8 @@ from fsl_desktop.project.records import Origin, Status
 from fsl_desktop.project.spot_checks import SpotCheck, State
 from fsl_desktop.review import error_bound
 from fsl_desktop.support.arrays import Array, ids
+
+FrozenPrediction = tuple[tuple[int, ...], float]  # its classes and its confidence
 
 
 def statement(check: SpotCheck) -> str:
@@ -46,14 +50,20 @@ class SpotChecker:
         self._project, self._table, self._apply, self._changed = project, table, apply, changed
         self.checks = spot_checks.load(project)
 
-    def candidates(self, threshold: float, label: int | None) -> Array:
-        """Predictions at least this confident. Unknown and decided images are never among them."""
+    def candidates(self, threshold: float, label: int | None, within: Array | None = None) -> Array:
+        """Predictions at least this confident, and one frame of each burst.
+
+        Unknown and decided images are never among them.
+        """
         table = self._table
-        sure = table.listed & table.has(Status.PREDICTED) & (table.probability >= threshold)
-        return np.flatnonzero(sure & (table.label == label) if label else sure)
+        sure = table.listed & table.has(Status.PREDICTED) & (table.confidence >= threshold)
+        if within is not None:
+            sure &= table.mask(within)
+        return table.one_a_burst(np.flatnonzero(sure & table.with_label(label) if label else sure))
 
     def accept(self, items: Array) -> None:
-        self._accept(items, self._table.guess[items], self._table.probability[items])
+        table = self._table
+        self._accept(items, map(table.labels_of, items.tolist()), table.confidence[items])
 
     def attempt(self, items: Array) -> int:
         """Every earlier check of any of these items counts, finished or not."""
@@ -75,8 +85,9 @@ class SpotChecker:
         size: int,
         allowed_errors: int = 0,
         rng: np.random.Generator | None = None,
+        within: Array | None = None,
     ) -> None:
-        project, items = self._project, self.candidates(threshold, label)
+        project, items = self._project, self.candidates(threshold, label, within)
         if self.open:
             raise FslError("Finish or abandon the open spot check first.")
         if not len(items):
@@ -91,17 +102,19 @@ class SpotChecker:
             state=State.OPEN,
             folders=np.unique(project.files.folder[project.items.file[items]]),
             items=items,
-            labels=self._table.guess[items],
-            confidences=self._table.probability[items].astype(float).round(4),
+            labels=self._table.label[items],
+            others=np.stack(label_sets.members(self._table.others[items]), 1).ravel(),
+            confidences=self._table.confidence[items].astype(float).round(4),
             sample=(rng or np.random.default_rng()).permutation(len(items))[:size],
         )
         self._save(check, max(self.checks, default=0) + 1)
 
-    def frozen_predictions(self) -> dict[int, tuple[int, float]]:
-        """The open check's sample, in order: each item's frozen class and confidence."""
+    def frozen_predictions(self) -> dict[int, FrozenPrediction]:
+        """The open check's sample, in order: each item's frozen classes and confidence."""
         if not (check := self.open):
             return {}
-        labels = self._surviving(check.labels[check.sample]).tolist()
+        sets = self._label_sets(check)
+        labels = (sets[place] for place in check.sample.tolist())
         frozen = zip(labels, check.confidences[check.sample].tolist(), strict=True)
         return dict(zip(check.items[check.sample].tolist(), frozen, strict=True))
 
@@ -136,7 +149,7 @@ class SpotChecker:
     def accept_finished(self) -> None:
         """Accept the labels that were frozen, since the bound is about those and no later ones."""
         if check := self.finished:
-            self._accept(check.items, self._surviving(check.labels), check.confidences)
+            self._accept(check.items, self._label_sets(check), check.confidences)
             self.close()
 
     def close(self) -> None:
@@ -149,7 +162,7 @@ class SpotChecker:
             return
         if not self._project.shown_folders().keys() >= set(check.folders.tolist()):
             gone = "folder was removed"
-        elif not self._surviving(np.unique(check.labels)).all():
+        elif not self._surviving(np.r_[np.unique(check.labels), check.others[1::2]]).all():
             gone = "class was deleted"
         else:
             return
@@ -161,8 +174,19 @@ class SpotChecker:
         kinds, kind = np.unique(labels, return_inverse=True)
         return ids(self._project.surviving_class(key) or 0 for key in kinds.tolist())[kind]
 
-    def _accept(self, *columns: Array) -> None:
-        predictions = zip(*(column.tolist() for column in columns), strict=True)
+    def _label_sets(self, check: SpotCheck) -> list[tuple[int, ...]]:
+        surviving = functools.cache(lambda key: self._project.surviving_class(key) or 0)
+        return [tuple(dict.fromkeys(map(surviving, each))) for each in check.label_sets()]
+
+    def _accept(self, items: Array, labels: Iterable[tuple[int, ...]], confidences: Array) -> None:
+        """A burst's undecided frames go with the one that stands for it."""
+        predictions = list(zip(items.tolist(), labels, confidences.tolist(), strict=True))
+        bursts, known = self._table.burst, items[items < len(self._table)]
+        by_burst = {bursts[each[0]]: each[1:] for each in predictions if each[0] < len(bursts)}
+        frames = self._table.with_frames(known)[len(known) :]
+        predictions += [
+            (frame, *by_burst[bursts[frame]]) for frame in frames[self._table.open[frames]].tolist()
+        ]
         self._apply(edits.accept(self._project, predictions))
 
     def _last(self, state: State) -> SpotCheck | None:

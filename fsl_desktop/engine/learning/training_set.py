@@ -1,11 +1,12 @@
 """What a fit learns from."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.engine.library import label_sets
 from fsl_desktop.engine.library.item_table import CODE, ItemTable
 from fsl_desktop.engine.vectors.vectors import Vectors
 from fsl_desktop.media.content import KEY_RANGE
@@ -46,7 +47,10 @@ class TrainingSet:
     labels: Array  # class ids
     negatives: Array
     folder: Array  # a sample of the unlabelled items
+    others: Array  # each example's further labels: see `label_sets`
+    bursts: Array  # each example's, or 0
     place_keys: Array
+    has_several: bool
     background: int | None
     texts: Mapping[int, str]  # by class id, where the project has words
 
@@ -61,13 +65,26 @@ class TrainingSet:
             table.decided_label[examples],
             negatives,
             sample_of(table, table.open | accepted),
+            table.decided_others[examples],
+            table.burst[examples],
             table.place_key[examples],
+            project.has_several_labels,
             project.background,
             {key: text for key, text in texts if text and settings.has_words(project)},
         )
 
     def has_same_labels(self, other: "TrainingSet") -> bool:
-        parts = ("examples", "labels", "negatives", "place_keys", "background", "texts")
+        parts = (
+            "examples",
+            "labels",
+            "negatives",
+            "others",
+            "bursts",
+            "place_keys",
+            "has_several",
+            "background",
+            "texts",
+        )
         return self is other or all(
             np.array_equal(getattr(self, part), getattr(other, part)) for part in parts
         )
@@ -82,34 +99,51 @@ class TrainingSet:
 
     @property
     def classes(self) -> Array:
-        return np.union1d(self.labels, ids(self.texts))
+        return np.unique(np.r_[self.labels, label_sets.members(self.others)[1], ids(self.texts)])
+
+    def part(self, kept: Array) -> "TrainingSet":
+        """With only the examples at these places."""
+        names = ("examples", "labels", "others", "bursts", "place_keys")
+        return replace(self, **{name: getattr(self, name)[kept] for name in names})
+
+    def _memberships(self) -> Array:
+        found = self.labels[:, None] == self.classes
+        places, classes = label_sets.members(self.others)
+        found[places, np.searchsorted(self.classes, classes)] = True
+        memberships: Array = found
+        return memberships
 
     def task_later(
-        self, project: Project, backbone: Backbone, vectors: Vectors
-    ) -> Callable[[], Task]:
-        """Note the decisions as they are now; the function returned is for any thread."""
-        decisions = [project.decisions[key] for key in self.examples.tolist()]
-        contents = project.files.content[project.items.file[self.examples]]
-        bursts, classes = project.items.burst[self.examples], self.classes.tolist()
+        self, project: Project, backbone: Backbone
+    ) -> Callable[["TrainingSet", Vectors], Task]:
+        """Note the decisions as they are now.
+
+        The function returned is for any thread, and takes this training set or a part of it.
+        """
+        decisions = {item: project.decisions[item] for item in self.examples.tolist()}
+        files, items = project.files.snapshot(), project.items.snapshot()
         boxes = {
-            place: Region.parse(each.place).within(project.region_of(project.file_of(item)))
-            for place, (item, each) in enumerate(
-                zip(self.examples.tolist(), decisions, strict=True)
-            )
+            item: Region.parse(each.place).within(project.region_of(project.file_of(item)))
+            for item, each in decisions.items()
             if each.place and each.label != self.background
         }
 
-        def task() -> Task:
-            picked = np.array([each.origin in UNBIASED_ORIGINS for each in decisions], bool)
+        def task(part: TrainingSet, vectors: Vectors) -> Task:
+            examples, classes = part.examples.tolist(), part.classes.tolist()
+            picked = np.array(
+                [decisions[item].origin in UNBIASED_ORIGINS for item in examples], bool
+            )
+            places = enumerate(map(boxes.get, examples))
             return Task(
-                examples=vectors[self.examples],
-                labels=np.searchsorted(self.classes, self.labels),
-                unbiased=picked & ~backbone.has_seen(contents),
-                bursts=bursts,
-                folder=vectors[self.folder],
-                negatives=vectors[self.negatives],
-                background=classes.index(self.background) if self.background in classes else None,
-                places={place: box for place, box in boxes.items() if box is not None},
+                examples=vectors[part.examples],
+                labels=np.searchsorted(part.classes, part.labels),
+                unbiased=picked & ~backbone.has_seen(files.content[items.file[part.examples]]),
+                bursts=items.burst[part.examples],
+                folder=vectors[part.folder],
+                negatives=vectors[part.negatives],
+                background=classes.index(part.background) if part.background in classes else None,
+                places={place: box for place, box in places if box is not None},
+                memberships=part._memberships() if part.has_several else None,
             )
 
         return task

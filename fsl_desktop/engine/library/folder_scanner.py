@@ -11,6 +11,7 @@ from pathlib import Path
 from fsl_desktop.engine.jobs.workers import Job, Worker
 from fsl_desktop.errors import FslError
 from fsl_desktop.media.find import Skipped
+from fsl_desktop.project import settings
 from fsl_desktop.project.differences import Changes, Comparison
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.arrays import ids
@@ -34,7 +35,7 @@ class FolderScanner:
     def __init__(self, project: Project, worker: Worker, repeat: bool) -> None:
         self._project = project
         self._worker = worker
-        self._repeat = repeat
+        self._repeat, self._videos = repeat, settings.has_videos(project)
         self._states: dict[int, _State] = {}
         self.version = 0  # rises when a look has found anything new
 
@@ -67,6 +68,9 @@ class FolderScanner:
 
     def step(self) -> None:
         shown = self._project.shown_folders()
+        if self._videos != settings.has_videos(self._project):
+            self._videos = not self._videos
+            self.look_again()
         for key in self._states.keys() - shown.keys():
             self._worker.cancel(f"scan {key}")
             del self._states[key]
@@ -81,12 +85,12 @@ class FolderScanner:
         project, root = self._project, Path(self._states[key].path)
         is_thorough, self._states[key].due = not self._states[key].due, float("inf")
         files, decided = project.files.snapshot(), project.items.file[ids(project.decisions)]
-        take = partial(self._take, len(project.dropped))
+        take, videos = partial(self._take, len(project.dropped)), self._videos
 
         def look(job: Job) -> tuple[Skipped | None, float]:
             started, comparison = time.monotonic(), Comparison(key, root, files, decided, job.check)
             try:
-                for changes in comparison.changes(is_thorough):
+                for changes in comparison.changes(is_thorough, videos):
                     job.post(take, changes)
             except (FslError, OSError):
                 return None, 0

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from fsl_desktop.engine.library import label_sets
 from fsl_desktop.media.content import content_keys
 from fsl_desktop.project.project import Project
-from fsl_desktop.project.records import Status
+from fsl_desktop.project.records import Origin, Status
 from fsl_desktop.support.arrays import Array, ids, is_among
 from fsl_desktop.support.columns import Column, Columns
 
@@ -30,23 +31,31 @@ class ItemTable(Columns):
     since = Column(np.int32)  # the update at which it came into the folders, or left them
     embedded = Column(bool)
     unreadable = Column(bool)
+    is_clip = Column(bool)
+    burst = Column(np.int32)  # its first frame's item; 0 where it is not grouped
+    deciding = Column(np.int32)  # the frame of its burst whose scores answer for it; 0 for itself
     content_key = Column(np.int64)  # 0 until its file has been read
 
     decision = Column(np.int8, UNDECIDED)
     decided_label = Column(np.int32)
+    decided_others = Column(np.int32)  # any further labels: see `label_sets`
+    is_kept = Column(bool)  # a suspected mistake that a person has settled
     decided_confidence = Column(np.float32)
     decided_time = Column(np.float64)
     place_key = Column(np.int64)  # changes with the marked place; 0 for none
 
-    scored_by = Column(np.int32)  # the number of the fit behind the next four; 0 for none
+    scored_by = Column(np.int32)  # the number of the fit behind the next six; 0 for none
     is_improved = Column(bool)  # whether they are from the model that will serve next
     guess = Column(np.int32)  # the model's best class; 0 for none yet
+    guess_others = Column(np.int32)
+    moment = Column(np.float32, np.nan)  # the time of a clip's deciding frame
     probability = Column(np.float32)
     margin = Column(np.float32)
     novelty = Column(np.float32)
 
     status = Column(np.int8, CODE[Status.WAITING])
     label = Column(np.int32)  # 0 for none
+    others = Column(np.int32)
     confidence = Column(np.float32, np.nan)
 
     def __init__(self) -> None:
@@ -60,6 +69,11 @@ class ItemTable(Columns):
             wanted |= self.status == CODE[status]
         return wanted
 
+    def mask(self, items: Array) -> Array:
+        found = np.zeros(len(self), bool)
+        found[items] = True
+        return found
+
     def status_of(self, item: int) -> Status:
         return STATUSES[int(self.status[item])]
 
@@ -71,8 +85,36 @@ class ItemTable(Columns):
 
     def example_counts(self) -> Array:
         """By class id."""
-        labels = self.label[self.has(Status.CONFIRMED)]
+        return self.label_counts(self.has(Status.CONFIRMED))
+
+    def label_counts(self, among: Array) -> Array:
+        """By class id."""
+        labels = np.concatenate([self.label[among], label_sets.members(self.others[among])[1]])
         return np.bincount(labels, minlength=self._classes.max(initial=0) + 1)
+
+    def labels_of(self, item: int) -> tuple[int, ...]:
+        first = int(self.label[item])
+        return (first, *label_sets.classes_of(int(self.others[item]))) if first else ()
+
+    def with_label(self, label: int) -> Array:
+        found: Array = (self.label == label) | label_sets.holding(self.others, label)
+        return found
+
+    def with_frames(self, items: Array) -> Array:
+        """The items, and the other frames of their bursts."""
+        bursts = self.burst[items]
+        others = is_among(self.burst, bursts[bursts > 0])
+        others[items] = False
+        return np.concatenate([items, np.flatnonzero(others)])
+
+    def one_a_burst(self, items: Array) -> Array:
+        """In their order. The deciding frame stands for a burst, if it is among them."""
+        if not len(grouped := np.flatnonzero(self.burst[items])):
+            return items
+        frames = items[grouped]
+        order = np.argsort(self.deciding[frames] != frames, kind="stable")
+        kept = order[np.unique(self.burst[frames[order]], return_index=True)[1]]
+        return np.delete(items, np.delete(grouped, kept))
 
     def are_examples(self, items: Array) -> Array:
         return np.isin(self.decision[items], [CODE[Status.CONFIRMED], CODE[Status.NONE]])
@@ -89,10 +131,12 @@ class ItemTable(Columns):
         moved = items[listed != self.listed[items]]
         self.put(moved if self._updates else items[~listed], since=self._updates + 1)
         self._updates += 1
-        contents = project.files.content[project.items.file[items]]
+        files = project.items.file[items]
+        contents = project.files.content[files]
         self.put(
             items,
             listed=listed,
+            is_clip=project.files.is_video[files],
             content_key=content_keys(contents),
             decision=UNDECIDED,
             decided_label=0,
@@ -107,6 +151,8 @@ class ItemTable(Columns):
             decided,
             decision=[CODE[each.status] for each in made],
             decided_label=[each.label or 0 for each in made],
+            decided_others=[label_sets.code_of(each.classes[1:]) for each in made],
+            is_kept=[each.origin is Origin.KEPT for each in made],
             place_key=[hash(each.place) for each in made],
             decided_time=[each.time for each in made],
             decided_confidence=[each.confidence for each in made],
@@ -116,33 +162,38 @@ class ItemTable(Columns):
 
     def set(self, items: Array, **columns: Any) -> None:
         self.put(items, **columns)
-        self._derive_status(items)
+        self._derive_status(self.with_frames(items) if self.burst[items].any() else items)
 
     def use_rules(self, novelty_limit: float, classes: Collection[int]) -> None:
         if novelty_limit != self._novelty_limit or sorted(classes) != self._classes.tolist():
             self._novelty_limit, self._classes = novelty_limit, ids(sorted(classes))
+            if self.guess_others.any():  # one of them may have been deleted
+                kinds, kind = np.unique(self.guess_others, return_inverse=True)
+                left = (set(label_sets.classes_of(each)) & set(classes) for each in kinds.tolist())
+                self.put(
+                    np.arange(len(self)), guess_others=ids(map(label_sets.code_of, left))[kind]
+                )
             self._derive_status(np.arange(len(self)))
 
     def _derive_status(self, items: Array) -> None:
         """A person's decision always stands over the model's."""
-        guess, decision, unreadable = (
-            self.guess[items],
-            self.decision[items],
-            self.unreadable[items],
-        )
-        is_novel = self.novelty[items] > self._novelty_limit
+        decision, unreadable = self.decision[items], self.unreadable[items]
+        source = np.where(self.deciding[items], self.deciding[items], items)
+        guess, others = self.guess[source], self.guess_others[source]
+        is_novel = self.novelty[source] > self._novelty_limit
         status = np.where(is_novel, np.int8(CODE[Status.UNKNOWN]), CODE[Status.PREDICTED])
         status[~np.isin(guess, self._classes)] = CODE[Status.WAITING]
         status[unreadable] = CODE[Status.UNREADABLE]
-        label, confidence = guess, self.probability[items]
+        label, confidence = guess, self.probability[source]
         other = status != CODE[Status.PREDICTED]
-        label[other], confidence[other] = 0, np.nan
+        label[other], others[other], confidence[other] = 0, 0, np.nan
         # A file that cannot be decoded is no example, whoever dropped it.
         stands = (decision != UNDECIDED) & ~(unreadable & (decision == CODE[Status.CONFIRMED]))
         status[stands] = decision[stands]
         label[stands] = self.decided_label[items[stands]]
+        others[stands] = self.decided_others[items[stands]]
         confidence[stands] = self.decided_confidence[items[stands]]
-        self.put(items, status=status, label=label, confidence=confidence)
+        self.put(items, status=status, label=label, others=others, confidence=confidence)
 
     def predictions(self) -> bytes:
         packed = io.BytesIO()

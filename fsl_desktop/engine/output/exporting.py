@@ -3,7 +3,7 @@
 import importlib
 import json
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,13 +11,14 @@ from fsl_desktop.engine.output.problems import require_folders
 from fsl_desktop.engine.output.results import Results, Selection
 from fsl_desktop.engine.session import Session
 from fsl_desktop.errors import FslError
-from fsl_desktop.exchange.formats import Format
+from fsl_desktop.exchange.formats import DECIDED, Format
 from fsl_desktop.exchange.writers import csv_table
 from fsl_desktop.exchange.writers.copies import Copier
-from fsl_desktop.media.find import is_image
+from fsl_desktop.media.find import is_image, is_video
 from fsl_desktop.media.framing import WHOLE
 from fsl_desktop.project import settings
 from fsl_desktop.project.project import Project
+from fsl_desktop.project.records import FirstLabel, Status
 from fsl_desktop.support import helper_process
 from fsl_desktop.support.formatting import counted
 from fsl_desktop.support.paths import atomic_file, atomic_folder, require_parent, writing
@@ -33,6 +34,7 @@ class Export:
     selection: Selection
     overwrite: bool = False
     for_excel: bool = False
+    details: bool = False
 
     def check(self, project: Project) -> None:
         """Refuse a place that cannot take it, before the work of filling it."""
@@ -51,25 +53,55 @@ class Export:
             return self._model(session)
         require_folders(session, self.path)
         results = Results(session, self.selection)
+        if self.format.name == "changes":
+            changes = changed_labels(session.project)
+            return lambda reporter: self._changes(results, changes, reporter)
         write = self._data_set if self.format.module else self._table
         return lambda reporter: write(results, reporter)
 
     def _table(self, results: Results, reporter: Reporter) -> str:
-        listed = results.rows(reporter.check)
+        listed = results.rows(reporter.check, self.details)
         rows = [row for row in listed if row.folder]
         if pictures := len(listed) - len(rows):
             reporter.notify(
                 f"Left out {counted(pictures, 'example')} with no file, such as camera frames. "
                 "Class folders can hold them."
             )
-        csv_table.write(rows, self.path, self.for_excel)
+        if clips := sum(is_video(row.file_name) for row in rows):
+            reporter.notify(
+                f"Each clip is one row ({clips:,}). The details say which moment decided it."
+            )
+        csv_table.write(rows, self.path, self.for_excel, self.details, results.has_several)
         return f"Wrote {counted(len(rows), 'row')} to {self.path}."
+
+    def _changes(self, results: Results, changes: Mapping[int, str], reporter: Reporter) -> str:
+        lines = [
+            (
+                csv_table.path_cell(row.file_name),
+                csv_table.text_cell(changes[item]),
+                csv_table.text_cell(csv_table.joined(row.labels) if row.status in DECIDED else ""),
+                row.status if row.status in (*DECIDED, Status.NONE, Status.EXCLUDED) else "removed",
+                row.folder,
+            )
+            for item, row in results.rows_by_item(reporter.check).items()
+            if item in changes
+        ]
+        header = ("file_name", "was", "label", "status", "folder")
+        csv_table.write_cells([header, *lines], self.path, self.for_excel)
+        return f"Wrote {counted(len(lines), 'change')} to {self.path}."
 
     def _data_set(self, results: Results, reporter: Reporter) -> str:
         entries = results.entries(self.format.keeps_copies_together, reporter.check)
         if not entries:
             wanted = " or ".join(self.selection.statuses)
             raise FslError(f"There is nothing to export: no image is {wanted} at that confidence.")
+        several = next((each.row for each in entries if len(each.row.labels) > 1), None)
+        if several and not self.format.holds_several:
+            raise FslError(
+                f"{self.format.title} gives an image one class, and {several.file_name} "
+                "has several. "
+                "Choose CSV, Hugging Face, FiftyOne or Label Studio."
+            )
         writer = importlib.import_module(f"fsl_desktop.exchange.writers.{self.format.module}")
         with writing(self.path), atomic_folder(self.path) as partial:
             writer.write(entries, copier := Copier(partial, len(entries), reporter))
@@ -79,6 +111,10 @@ class Export:
             reporter.notify(
                 f"The project's reduced copy stands in for {counted(copier.reduced, 'example')} "
                 "whose file has gone or changed."
+            )
+        if copier.clips:
+            reporter.notify(
+                f"Each clip ({copier.clips:,}) went out as one picture: its deciding frame."
             )
         converted = f", {copier.converted:,} of them converted" if copier.converted else ""
         return f"Wrote {counted(copier.written, 'image')} to {self.path}{converted}."
@@ -94,7 +130,9 @@ class Export:
             "unknown_above": "inf" if math.isinf(limit) else repr(round(limit, 6)),
         }
 
-        tones = project.tones
+        if project.has_several_labels:
+            about["multi_label"] = "true"
+        tones, has_videos = project.tones, settings.has_videos(project)
         if tones.key:
             about |= {"ranges": json.dumps(tones.ranges), "channels": json.dumps(tones.channels)}
 
@@ -103,6 +141,8 @@ class Export:
 
             if len(regions) > 1:
                 reporter.notify("The folders' regions differ, so the model sees the whole picture.")
+            if has_videos:
+                reporter.notify("The model takes one picture. Give it a clip's frames one by one.")
             if tones.key:
                 reporter.notify(
                     "The model takes 8-bit RGB. Scale deep pictures by its metadata “ranges” "
@@ -128,6 +168,18 @@ class Export:
             )
 
         return write
+
+
+def changed_labels(project: Project) -> dict[int, str]:
+    """By item, the imported labels that no longer stand."""
+    if not project.first_labels:
+        raise FslError("This project has no imported labels, so there are no changes to list.")
+    return {
+        item: first.names
+        for item, first in project.first_labels.items()
+        if item not in project.decisions
+        or FirstLabel.key_of(project.decisions[item].classes) != first.classes
+    }
 
 
 def check_file(path: Path, suffix: str, overwrite: bool) -> None:

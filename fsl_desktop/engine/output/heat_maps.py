@@ -9,7 +9,6 @@ from fsl_desktop.errors import FslError
 from fsl_desktop.project import settings
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.sources import PictureSources
-from fsl_desktop.support.arrays import ids
 from fsl_desktop.support.paths import atomic_folder, unused, writing
 from fsl_desktop.support.progress import Progress, Reporter
 
@@ -30,12 +29,12 @@ def write(session: Session, folder: Path, reporter: Reporter) -> int:
     with writing(folder), atomic_folder(folder) as partial:
         for done, item in enumerate(items):
             reporter.report(Progress("Writing heat maps", done, len(items)))
-            sources = PictureSources.of(project, item)
+            sources = PictureSources.of(project, item, moment := table.moment[item])
             if not (picture := sources.picture(_SIDE)):
                 reporter.notify(f"{sources.file.path} has changed or gone, so it has no heat map.")
                 continue
             picture.thumbnail((_SIDE, _SIDE))
-            embedding, region = session.vectors[ids([item])][0], project.region_of(sources.file)
+            embedding, region = session.vectors.at(item, moment)[0], project.region_of(sources.file)
             heat = fit.heat_map(embedding, region, int(table.label[item]))
             (target := partial / sources.file.path).parent.mkdir(parents=True, exist_ok=True)
             heat.laid_over(picture).save(unused(target.parent, target.name, ".jpg"), quality=88)

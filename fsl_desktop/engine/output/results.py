@@ -1,5 +1,6 @@
 """A session's labels at one moment, to be listed on any thread."""
 
+import itertools
 import math
 import os
 from collections.abc import Callable, Iterator
@@ -9,23 +10,28 @@ from pathlib import Path
 import numpy as np
 
 from fsl_desktop.engine.browsing.split_groups import split_groups
+from fsl_desktop.engine.library.burst_finder import bursts_of
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.session import Session
+from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.formats import EVERY, Format
 from fsl_desktop.exchange.rows import ExportItem, Row
 from fsl_desktop.media.find import natural_order
+from fsl_desktop.project import settings
 from fsl_desktop.project.project import Project
-from fsl_desktop.project.records import File, Status
+from fsl_desktop.project.records import Status
 from fsl_desktop.project.sources import PictureSources
-from fsl_desktop.support.arrays import Array, chunks
+from fsl_desktop.review.bursts import USUAL_GAP
+from fsl_desktop.support.arrays import Array, chunks, ids
 from fsl_desktop.support.progress import checked, sorted_order
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Selection:
     statuses: tuple[Status, ...] = EVERY
     least_confidence: float = 0.0  # for the labels that have one
     outside: bool = False  # whether examples from outside the folders count too
+    within: Array | None = None  # the only items that count, if it is limited
 
     @classmethod
     def usual(cls, kind: Format, project: Project) -> "Selection":
@@ -36,6 +42,8 @@ class Selection:
         """A mask over image ids."""
         there = table.listed | (table.has(Status.CONFIRMED) & self.outside)
         chosen: Array = there & table.has(*self.statuses)
+        if self.within is not None:
+            chosen &= table.mask(self.within)
         # As the CSV file shows it, so that 0.9000 is not under 0.9.
         return chosen & ~(table.confidence.astype(float).round(4) < self.least_confidence)
 
@@ -49,6 +57,7 @@ class Results:
         self._folders, self._classes = project.folders.copy(), project.classes.copy()
         table, self._tones = self._state.table, project.tones
         self._items = np.flatnonzero(selection.among(table))
+        self.has_several, self._gap = project.has_several_labels, settings.burst_gap(project)
         # Only the owner may read the project's copies, which stand in for files that have gone.
         examples = self._items[table.has(Status.CONFIRMED)[self._items]].tolist()
         missing, self._stand_ins = session.missing_folders, {}
@@ -58,27 +67,36 @@ class Results:
             if at_risk and not PictureSources(file, project.path_of(file)).unchanged_path:
                 self._stand_ins[item] = project.store.value("copies", item)
 
-    def rows(self, check: Callable[[], None] = lambda: None) -> list[Row]:
-        return [row for _, _, row in self._listed(self._ordered(check), check)]
+    def rows(self, check: Callable[[], None] = lambda: None, details: bool = False) -> list[Row]:
+        return list(self.rows_by_item(check, details).values())
+
+    def rows_by_item(self, check: Callable[[], None], details: bool = False) -> dict[int, Row]:
+        """With `details`, bursts are numbered even where the project does not group them."""
+        rows = dict(self._listed(self._ordered(check), check))
+        if details:
+            state, numbers = self._state, dict[int, int]()
+            bursts = bursts_of(
+                state.files, state.items, state.table, USUAL_GAP if self._gap is None else self._gap
+            )
+            for item in filter(bursts.__getitem__, rows):
+                rows[item] = rows[item]._replace(
+                    burst=numbers.setdefault(bursts[item], len(numbers) + 1)
+                )
+        return rows
+
+    def sources(self, item: int, row: Row) -> PictureSources:
+        file = self._state.files[int(self._state.items.file[item])]
+        path = Path(row.folder, row.file_name) if row.folder and file.present else None
+        tones = self._tones.for_file(file.path)
+        return PictureSources(file, path, self._stand_ins.get(item), tones, row.time_in_video)
 
     def entries(self, with_groups: bool, check: Callable[[], None]) -> list[ExportItem]:
-        items = self._ordered(check)
-        groups = split_groups(self._state, items, check) if with_groups else items
-        entries = []
-        for (item, file, row), group in zip(
-            self._listed(items, check), groups.tolist(), strict=True
-        ):
-            path = Path(row.folder, row.file_name) if row.folder and file.present else None
-            entries.append(
-                ExportItem(
-                    row,
-                    PictureSources(
-                        file, path, self._stand_ins.get(item), self._tones.for_file(file.path)
-                    ),
-                    group,
-                )
-            )
-        return entries
+        rows = self.rows_by_item(check)
+        groups = split_groups(self._state, ids(rows), check) if with_groups else ids(rows)
+        return [
+            ExportItem(row, self.sources(item, row), group, self.has_several)
+            for (item, row), group in zip(rows.items(), groups.tolist(), strict=True)
+        ]
 
     def _place(self, folder: int | None, path: str) -> tuple[str, str]:
         return (self._folders[folder].path, path) if folder else os.path.split(path)
@@ -89,21 +107,48 @@ class Results:
         names = [f"{folder}\0{natural_order(name)}" for folder, name in checked(places, check)]
         return self._items[sorted_order(names, check)]
 
-    def _listed(self, items: Array, check: Callable[[], None]) -> Iterator[tuple[int, File, Row]]:
+    def _listed(self, items: Array, check: Callable[[], None]) -> Iterator[tuple[int, Row]]:
         state, table = self._state, self._state.table
         for part in chunks(len(items), 256):
             check()
             some = items[part]
             files, records = state.files.records(state.items.file[some]), state.items.records(some)
             for item, file, record in zip(some.tolist(), files, records, strict=True):
-                label, confidence = table.label[item], float(table.confidence[item])
+                confidence, moment = float(table.confidence[item]), float(table.moment[item])
                 folder, name = self._place(file.folder, file.path)
                 row = Row(
                     file_name=name,
-                    label=self._classes[label].name if label else "",
+                    labels=tuple(self._classes[key].name for key in table.labels_of(item)),
                     confidence=None if math.isnan(confidence) else round(confidence, 4),
                     status=table.status_of(item),
                     folder=folder,
                     taken=record.taken,
+                    time_in_video=None if math.isnan(moment) else round(moment, 2),
                 )
-                yield item, file, row
+                yield item, row
+
+
+def items_under(session: Session, folder: Path) -> Array:
+    """The items in one of the project's folders, or in a subfolder of one. A name will do."""
+    project = session.project
+    shown = {Path(each.path): key for key, each in project.shown_folders().items()}
+    named = [root for root in shown if root.name == str(folder)]
+    places = [
+        folder.resolve(),
+        *named * (len(named) == 1),
+        *(root / folder for root in shown if len(shown) == 1),
+    ]
+    for place, (root, key) in itertools.product(places, shown.items()):
+        if (
+            place.is_relative_to(root)
+            and ".." not in place.parts
+            and (place == root or place.is_dir())
+        ):
+            items = np.flatnonzero(
+                session.table.listed & (project.files.folder[project.items.file] == key)
+            )
+            start = "".join(f"{part}/" for part in place.relative_to(root).parts)
+            paths = project.files.path[project.items.file[items]]
+            return np.compress([path.startswith(start) for path in paths], items)
+    known = ", ".join(map(str, shown)) or "none"
+    raise FslError(f"{folder} is not in the project. Its folders are: {known}.")

@@ -9,6 +9,7 @@ from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
 from fsl_desktop.errors import UnreadableImage
 from fsl_desktop.media.content import content_hash
 from fsl_desktop.media.decode import decode, reduced_jpeg
+from fsl_desktop.media.find import is_video
 from fsl_desktop.media.tones import Tones
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import EmbeddingKey
@@ -22,7 +23,7 @@ _EMBEDDINGS_A_STEP = 300
 def reduced_copy(path: Path, content: str, tones: Tones) -> bytes | None:
     """None if the file has gone, or holds another picture by now."""
     try:
-        if content in ("", content_hash(path)):
+        if not is_video(path.name) and content in ("", content_hash(path)):
             return reduced_jpeg(decode(path, COPY_SIZE, tones).image, COPY_SIZE, 90)
     except UnreadableImage:
         pass

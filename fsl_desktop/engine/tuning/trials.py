@@ -8,7 +8,6 @@ import numpy as np
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.download import fetch
 from fsl_desktop.engine.browsing.split_groups import split_groups
-from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.engine.session import Session
 from fsl_desktop.engine.vectors.timing import seconds_to_read
 from fsl_desktop.errors import FslError
@@ -33,27 +32,24 @@ class _Labels:
     """
 
     def __init__(self, session: Session, most: int) -> None:
+        settings.require_one_label(session.project, "A trial on held-out labels")
         training_set, decisions = session.training_set, session.project.decisions
-        own = np.flatnonzero(
-            [decisions[item].origin is not Origin.BULK for item in training_set.examples.tolist()]
-        )
+        origins = (decisions[item].origin for item in training_set.examples.tolist())
+        is_own = np.array([origin is not Origin.BULK for origin in origins], bool)
+        own = np.flatnonzero(is_own & ~session.table.is_clip[training_set.examples])
         if len(np.unique(training_set.labels[own])) < 2:
             raise FslError("Give at least two classes some examples first.")
         kept = own[np.sort(folds.balanced(training_set.labels[own], most))]
-        self.training_set: TrainingSet = replace(
-            training_set,
-            examples=training_set.examples[kept],
-            labels=training_set.labels[kept],
-            texts={},
-        )
+        self.training_set = replace(training_set.part(kept), texts={})
         self.state = session.snapshot()
-        self._task = self.training_set.task_later(
-            session.project, session.backbone, self.state.vectors
-        )
+        self._task = self.training_set.task_later(session.project, session.backbone)
 
     def grouped(self, check: Callable[[], None]) -> tuple[Task, Array, Array]:
         """Any thread. A group is of one class, and not independent: copies, a take, look-alikes."""
-        task, images = self._task().views(self.state.prior.dimensions), self.training_set.examples
+        task, images = (
+            self._task(self.training_set, self.state.vectors).views(self.state.prior.dimensions),
+            self.training_set.examples,
+        )
         related = split_groups(self.state, images, check)
         points = copy_space(task, self.state.prior).points(task.examples)
         return task, folds.groups(points, task.labels, related + 1), points

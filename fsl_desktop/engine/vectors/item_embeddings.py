@@ -9,7 +9,7 @@ import numpy as np
 
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.cache.store import NO_ROW, EmbeddingStore, keys_of
-from fsl_desktop.embedding.embedder import Embedder, EmbeddingRequest
+from fsl_desktop.embedding.embedder import ClipFrames, Embedder, EmbeddingRequest
 from fsl_desktop.engine.jobs.workers import Worker
 from fsl_desktop.engine.vectors.embedding_worker import EmbeddingWorker
 from fsl_desktop.engine.vectors.kept import KeptEmbeddings
@@ -68,6 +68,7 @@ class ItemEmbeddings:
         self._is_halted = False  # while paused, an example that is dropped is still read
         self._state = _State()
         self._state.grow(len(project.items))
+        self._clips: dict[int, ClipFrames] = {}  # replaced and never changed, as `vectors` share it
         self._examples: set[int] = set()  # those that are due
         self._kept = KeptEmbeddings(project, reader.encoder)
         self._store: EmbeddingStore | None = None
@@ -82,7 +83,7 @@ class ItemEmbeddings:
     @property
     def vectors(self) -> Vectors:
         state = self._state.snapshot()
-        return Vectors(self._store, state.row, state.has_fingerprint)
+        return Vectors(self._store, state.row, state.has_fingerprint, self._clips)
 
     @property
     def remaining(self) -> int:
@@ -150,11 +151,24 @@ class ItemEmbeddings:
         else:
             needed, is_had = is_among(items, self._kept.items), state.row[items] != NO_ROW
         needed = (needed | are_examples) & ~is_had
+        is_known &= ~self._project.files.is_video[
+            self._project.items.file[items]
+        ]  # it has many rows
         free = state.due[items] != _Due.RESULT
         state.put(items[free], due=(needed * np.where(is_known, _Due.LOOK_UP, _Due.READ))[free])
         if examples := items[needed & are_examples].tolist():
             self._examples.update(examples)
             self._is_halted = False
+
+    def prefer_frames(self, clips: Array, rows: Array) -> None:
+        """The frames from which these clips teach, so that the project keeps those."""
+        for item, row in zip(clips.tolist(), rows.tolist(), strict=True):
+            if (
+                item in self._clips
+                and row in self._clips[item].rows
+                and self._state.row[item] != NO_ROW
+            ):
+                self._state.put(ids([item]), row=row)
 
     def favour(self, visible: Array) -> None:
         if not self.is_paused and len(self.reader.favoured) < len(visible):
@@ -266,7 +280,11 @@ class ItemEmbeddings:
             if path:
                 requests.append(
                     EmbeddingRequest(
-                        path, project.region_of(file), project.tones_of(file), (item, key)
+                        path,
+                        project.region_of(file),
+                        project.tones_of(file),
+                        (item, key),
+                        file.content,
                     )
                 )
             else:
@@ -305,7 +323,7 @@ class ItemEmbeddings:
         for result, key, file in zip(
             results, keys.tolist(), project.files.records(keys), strict=True
         ):
-            source, region, tones, (item, asked_for) = result.request
+            source, region, tones, (item, asked_for), _ = result.request
             is_file = not isinstance(source, bytes)
             if (asked_for, region, tones) != (key, project.region_of(file), project.tones_of(file)):
                 self._state.put(ids([item]), due=_Due.READ)
@@ -316,6 +334,9 @@ class ItemEmbeddings:
                 tracking.note_replaced(project, key)
             else:
                 rows[item] = result.row
+                if result.frames:
+                    self._clips = self._clips | {item: result.frames}
+                    self._changed.append(ids([item]))
                 self.has_missed_cache |= result.is_fresh
                 if not file.content:
                     contents[item] = result.content

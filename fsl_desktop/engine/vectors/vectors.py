@@ -1,9 +1,13 @@
 """The items' embeddings at one moment, and how far reading has got."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from fsl_desktop.embedding.cache.store import NO_ROW, EmbeddingStore
+from fsl_desktop.embedding.embedder import ClipFrames
 from fsl_desktop.embedding.encoder import WordEncoder
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.progress import Progress
@@ -16,6 +20,27 @@ class Vectors:
     store: EmbeddingStore | None
     rows: Array
     has_fingerprint: Array
+    clips: Mapping[int, ClipFrames]
+
+    def with_rows(self, items: Array, rows: Array) -> "Vectors":
+        """With other frames standing for these clips."""
+        if not len(items):
+            return self
+        changed = self.rows.copy()
+        changed[items] = rows
+        return replace(self, rows=changed)
+
+    def frames(self, item: int) -> Array:
+        """A clip's embeddings in order of time, or a picture's one."""
+        assert self.store
+        return self.store.vectors(
+            self.clips[item].rows if item in self.clips else self.rows[item : item + 1]
+        )
+
+    def at(self, item: int, time: float) -> Array:
+        """(1, dimensions): of a clip, the frame nearest that time."""
+        place = int(np.abs(self.clips[item].times - time).argmin()) if item in self.clips else 0
+        return self.frames(item)[place : place + 1]
 
     def __contains__(self, item: int | None) -> bool:
         return item is not None and item < len(self.rows) and bool(self.rows[item] != NO_ROW)

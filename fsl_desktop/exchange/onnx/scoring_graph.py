@@ -8,6 +8,7 @@ from fsl_desktop.methods.adaptive import calibration
 from fsl_desktop.methods.adaptive.classifier import AdaptiveClassifier
 from fsl_desktop.methods.adaptive.metric import Prototypes
 from fsl_desktop.methods.base import FEATURE_LENGTH, Classifier
+from fsl_desktop.methods.multi_label import MultiLabelClassifier
 from fsl_desktop.methods.neural.base import rows_by_class
 from fsl_desktop.methods.neural.classifier import NeuralClassifier
 from fsl_desktop.methods.space import Space
@@ -71,7 +72,21 @@ class _Neural(nn.Module):
         return logits.softmax(1)[0], self.default(embedding)[1]
 
 
+class _MultiLabel(nn.Module):
+    def __init__(self, fit: MultiLabelClassifier) -> None:
+        super().__init__()
+        self.points = _Points(fit.space)
+        self.directions = nn.Buffer(torch.tensor(fit.directions))
+        self.offsets = nn.Buffer(torch.tensor(fit.offsets))
+
+    def forward(self, embedding: Tensor) -> tuple[Tensor, Tensor]:
+        probabilities = (self.points(embedding) @ self.directions + self.offsets).sigmoid()
+        return probabilities[0], 2 * (1 - probabilities.amax(1))[0]
+
+
 def scoring_module(classifier: Classifier) -> nn.Module:
+    if isinstance(classifier, MultiLabelClassifier):
+        return _MultiLabel(classifier).eval()
     if isinstance(classifier, NeuralClassifier):
         return _Neural(classifier).eval()
     assert isinstance(classifier, AdaptiveClassifier)

@@ -4,7 +4,14 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from fsl_desktop.errors import FslError, cause
-from fsl_desktop.exchange.readers import class_folders, cvat, label_studio, table, teachable_machine
+from fsl_desktop.exchange.readers import (
+    class_folders,
+    cvat,
+    label_studio,
+    other_project,
+    table,
+    teachable_machine,
+)
 from fsl_desktop.exchange.readers.columns import USUAL_COLUMNS, ColumnChoice
 from fsl_desktop.exchange.readers.imported import ImportedLabels
 from fsl_desktop.exchange.readers.named import NamedLabel, matched
@@ -21,7 +28,6 @@ _NOT_READ = {
     ".ods": ("an OpenDocument workbook", _AS_CSV),
     ".numbers": ("a Numbers workbook", _AS_CSV),
     ".ddb": ("a Timelapse database", "In Timelapse, export it as a CSV file."),
-    ".fsl": ("an fsl-desktop project", "Open it, or export it as a CSV file."),
     ".jsonl": ("a JSON Lines file", _AS_TABLE),
     ".ndjson": ("a JSON Lines file", _AS_TABLE),
     ".parquet": ("a Parquet file", _AS_TABLE),
@@ -36,27 +42,44 @@ def read(
     folders: Sequence[Path],
     check: Callable[[], None],
     columns: ColumnChoice = USUAL_COLUMNS,
+    several: bool = False,
 ) -> ImportedLabels:
-    """Safe on a worker. A table's rows are looked for in `folders`. Raises if it has no labels."""
+    """Safe on a worker. A table's rows are looked for in `folders`. Raises if it has no labels.
+
+    With `several`, an image may have any number of labels.
+    """
     try:
         if source.is_dir():
             zips = teachable_machine.samples_in(source, check)
             found = zips if zips.labels else class_folders.read(source)
         elif not source.is_file():
             raise FslError(f"{source} {'is not a file' if source.exists() else 'does not exist'}.")
+        elif source.suffix.lower() == ".fsl":
+            found = other_project.read(source, check, several)
         elif source.suffix.lower() in (".tm", ".zip"):
             found = teachable_machine.read(source, check)
         else:
             problems: list[str] = []
-            found = matched(_named(source, columns, problems), source, folders, problems, check)
+            found = matched(
+                _named(source, columns, problems, several),
+                source,
+                folders,
+                problems,
+                check,
+                several,
+            )
     except OSError as error:
         raise FslError(f"Cannot read {source}: {cause(error)}.") from error
-    if not found.labels:
+    if several:
+        found.join_copies(check)
+    if not (found.labels or found.classes):
         raise FslError(" ".join([f"There are no examples in {source}.", *found.problems[:_QUOTED]]))
     return found
 
 
-def _named(source: Path, columns: ColumnChoice, problems: list[str]) -> Iterable[NamedLabel]:
+def _named(
+    source: Path, columns: ColumnChoice, problems: list[str], several: bool
+) -> Iterable[NamedLabel]:
     suffix = source.suffix.lower()
     if suffix in _NOT_READ:
         raise FslError("{} is {}, which is not read. {}".format(source, *_NOT_READ[suffix]))
@@ -72,4 +95,4 @@ def _named(source: Path, columns: ColumnChoice, problems: list[str]) -> Iterable
         return label_studio.read(source, problems)
     if suffix == ".xml":
         return cvat.read(source, problems)
-    return table.read(source, columns, problems)
+    return table.read(source, columns, problems, several)

@@ -13,7 +13,7 @@ def read(folder: Path) -> ImportedLabels:
     names = _recorded_names(folder / CLASS_RECORD)
     problems: list[str] = []
     labels = [
-        ImportedLabel(path, names.get(name, name))
+        ImportedLabel(path, (names.get(name, name),))
         for name, paths in class_folders(folder, problems.append, names).items()
         for path in paths
     ]

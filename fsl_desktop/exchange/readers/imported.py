@@ -1,40 +1,80 @@
 """Labels from elsewhere, as every import format gives them, and the edit that takes them in."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fsl_desktop.media.content import Source
+from fsl_desktop.errors import FslError
+from fsl_desktop.media.content import Source, identity
 from fsl_desktop.project.edit_builder import EditBuilder
+from fsl_desktop.project.edits import change_settings
 from fsl_desktop.project.project import Edit, Project
-from fsl_desktop.project.records import Decision, Origin, Status
+from fsl_desktop.project.records import Decision, FirstLabel, LabelClass, Origin, Status
+from fsl_desktop.support.progress import checked
 
 
 class ImportedLabel(NamedTuple):
     source: Source
-    name: str  # of the class; empty for an image that is set aside
+    names: tuple[str, ...]  # of its classes; none for an image that is set aside
     status: Status = Status.CONFIRMED
     confidence: float | None = None
+    origin: Origin = Origin.IMPORTED
+    place: str = ""  # of its subject; see Region.parse
+
+    @property
+    def name(self) -> str:
+        return "|".join(self.names)
 
 
 @dataclass
 class ImportedLabels:
     labels: list[ImportedLabel] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # what was left out, and why
+    classes: list[LabelClass] = field(default_factory=list)  # where the source says more of them
+    settings: dict[str, str] = field(default_factory=dict)  # for a project that has no class yet
+    weights: dict[str, tuple[bytes]] = field(default_factory=dict)  # which those settings name
+
+    def join_copies(self, check: Callable[[], None]) -> None:
+        """Where a picture is listed under several classes, each listing gets them all."""
+        pictures = [identity(label.source) for label in checked(self.labels, check)]
+        names = defaultdict[object, dict[str, None]](dict)
+        for picture, label in zip(pictures, self.labels, strict=True):
+            names[picture, label.status] |= dict.fromkeys(label.names)
+        self.labels = [
+            label._replace(names=tuple(names[picture, label.status]))
+            for picture, label in zip(pictures, self.labels, strict=True)
+        ]
 
 
 def import_edit(project: Project, imported: ImportedLabels) -> tuple[Edit, list[str]]:
     """One step of undo, and all that the person should know of it."""
     builder, notes = EditBuilder(project), list(imported.problems)
-    decisions = {}
+    if (
+        project.classes
+        and any(len(label.names) > 1 for label in imported.labels)
+        and not project.has_several_labels
+    ):
+        raise FslError(
+            "Some of these images have several labels. Allow that in this project first."
+        )
+    decisions, first_labels = {}, {}
+    for each in imported.classes:
+        if project.class_named(each.name) is None:
+            own = each._replace(is_background=each.is_background and not project.background)
+            builder.classes[builder.class_id(each.name)] = own
     for label in imported.labels:
         key = builder.item_id(label.source)
-        new = (label.status, builder.class_id(label.name) if label.name else None)
+        new = (label.status, tuple(map(builder.class_id, label.names)))
         old = project.decisions.get(key)
+        if not (old and label.status == Status.ACCEPTED) and project.first_labels.get(key) != (
+            first := FirstLabel(FirstLabel.key_of(new[1]), label.name)
+        ):
+            first_labels[key] = first
         if old and old.says(*new):
             continue  # and keeps its origin
         if old and old.status != Status.ACCEPTED:
-            was = project.classes[old.label].name if old.label else old.status
+            was = "|".join(project.classes[each].name for each in old.classes) or old.status
             path, comes = project.file_of(key).path, label.name or label.status
             if label.status == Status.ACCEPTED:
                 notes.append(
@@ -42,7 +82,10 @@ def import_edit(project: Project, imported: ImportedLabels) -> tuple[Edit, list[
                 )
                 continue
             notes.append(f"{path} was “{was}”, and is now “{comes}”.")
-        decisions[key] = Decision.now(*new, Origin.IMPORTED, label.confidence)
+        made = Decision.now(*new, label.origin, label.confidence)
+        decisions[key] = made._replace(
+            labels=tuple(e._replace(place=label.place) for e in made.labels)
+        )
     spellings = defaultdict(list)
     for key, each in (project.classes | builder.classes).items():
         spellings[each.name.casefold()].append(key)
@@ -50,4 +93,7 @@ def import_edit(project: Project, imported: ImportedLabels) -> tuple[Edit, list[
         if len(keys) > 1 and keys[-1] in builder.classes:
             names = " and ".join(f"“{(project.classes | builder.classes)[k].name}”" for k in keys)
             notes.append(f"{names} differ only in letter case, and are separate classes.")
-    return builder.edit("import labels", decisions), notes
+    tables = {**builder.edit("", decisions).tables, "first_labels": first_labels}
+    if not project.classes:
+        tables |= {**change_settings("", imported.settings).tables, "weights": imported.weights}
+    return Edit("import labels", tables), notes

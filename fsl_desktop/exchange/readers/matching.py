@@ -14,7 +14,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from fsl_desktop.errors import FslError
-from fsl_desktop.media.find import is_image, is_raw, main_file, scan
+from fsl_desktop.media.find import is_image, is_raw, is_video, main_file, scan
 
 _DEPTH_BESIDE, _MOST_BESIDE = 3, 200_000  # the table may lie in a home folder
 _UPLOAD = re.compile(r"(?:.*/)?upload/\d+/(?:[0-9a-f]{8}-)?([^/]+)")  # Label Studio's
@@ -64,7 +64,7 @@ class Matcher:
         whole = f"{folder}/{name}" if folder and not os.path.isabs(name) else name
         for spelling in (whole, whole.replace("\\", "/")):
             if os.path.isfile(path := self._beside / spelling):
-                if not is_image(path.name):
+                if not (is_image(path.name) or is_video(path.name)):
                     raise FslError("is not an image")
                 return self._own_copy(main_file(Path(os.path.abspath(path))), name)
         wanted = _parts(whole)
@@ -124,7 +124,7 @@ class Matcher:
         images: dict[Path, _Image] = {}
         for folder in self._folders:
             with suppress(FslError):  # its drive is unplugged
-                for file in scan(folder, check=self._check):
+                for file in scan(folder, check=self._check, videos=True):
                     path, depth = folder / file.path, file.path.count("/") + 1
                     images[path] = _Image(path, _parts(str(path)), depth, folder, True)
         for file in islice(scan(self._beside, None, self._check, _DEPTH_BESIDE), _MOST_BESIDE):

@@ -35,7 +35,9 @@ class _Layout(NamedTuple):
                 yield line, cells + [""] * (len(self.header) - len(cells))
 
 
-def read(path: Path, choice: ColumnChoice, problems: list[str]) -> Iterator[NamedLabel]:
+def read(
+    path: Path, choice: ColumnChoice, problems: list[str], several: bool
+) -> Iterator[NamedLabel]:
     layout = _layout(path, choice)
     delimiter, unverified = layout.sheet.delimiter, 0
     for line, cells in layout.body():
@@ -61,8 +63,10 @@ def read(path: Path, choice: ColumnChoice, problems: list[str]) -> Iterator[Name
         except FslError as error:
             problems.append(f"Line {line}: {error}")
             continue
+        if several and layout.one_hot and not marked and status is Status.CONFIRMED:
+            status = Status.NONE
         folder = "/".join(filter(None, (row.get("folder"), row.get("subfolder"))))
-        labels = marked or _labels(row.get("label", ""))
+        labels = marked or _labels(row.get("label", ""), several)
         yield NamedLabel("Line", line, row["file_name"], labels, folder, status, confidence)
     if unverified:
         problems.append(f"Unverified rows come in as accepted, and do not teach: {unverified:,}.")
@@ -123,11 +127,12 @@ def _folded(cell: str) -> str:
     return unicodedata.normalize("NFKC", cell).strip().casefold()
 
 
-def _labels(cell: str) -> list[str]:
+def _labels(cell: str, several: bool) -> list[str]:
     if cell.startswith(('{"', '["', "[{")):  # as Label Studio writes several choices
         with suppress(ValueError, RecursionError):
             return choices_in(json.loads(cell))
-    return [unescaped(cell)] if cell else []
+    names = unescaped(cell).split("|") if several else [unescaped(cell)]
+    return [name for name in names if name.strip()]
 
 
 def _share(cell: str) -> float | None:

@@ -103,7 +103,7 @@ def _pictures(
             continue
         try:
             decode(picture := _bytes(archive, entry), 64)
-            found.labels.append(ImportedLabel(picture, class_name(classes[entry.filename])))
+            found.labels.append(ImportedLabel(picture, (class_name(classes[entry.filename]),)))
         except UnreadableImage as error:
             found.problems.append(f"Cannot read {entry.filename}: {error}")
         except FslError as error:

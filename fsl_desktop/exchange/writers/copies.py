@@ -11,7 +11,8 @@ from pathvalidate import sanitize_filename
 from fsl_desktop.errors import UnreadableImage
 from fsl_desktop.exchange.rows import ExportItem
 from fsl_desktop.media.content import content_hash
-from fsl_desktop.media.find import is_clutter
+from fsl_desktop.media.decode import reduced_jpeg
+from fsl_desktop.media.find import is_clutter, is_video
 from fsl_desktop.media.portable import portable
 from fsl_desktop.support.formatting import valid_text
 from fsl_desktop.support.progress import Progress, Reporter
@@ -51,18 +52,21 @@ class Copier:
         self.root, self._total, self.reporter = root, total, reporter
         self._stems: defaultdict[Path, Names] = defaultdict(Names)
         self._asked = 0
-        self.written = self.converted = self.reduced = 0
+        self.written = self.clips = self.converted = self.reduced = 0
 
     def copy(self, entry: ExportItem, folder: Path, stem: str = "") -> str | None:
         """The copy's path within the export, or None if the image cannot be had."""
         self.reporter.check()
         self.reporter.report(Progress("Copying images", self._asked, self._total))
         self._asked += 1
-        original = _original(entry)
+        is_clip = is_video(entry.row.file_name)
+        original = _frame(entry) if is_clip else _original(entry)
         try:
             if not (data := original or entry.sources.copy):
                 raise UnreadableImage("its file has gone or changed")
-            encoded, suffix = portable(data, entry.sources.tones, entry.row.file_name)
+            encoded, suffix = portable(
+                data, entry.sources.tones, "" if is_clip else entry.row.file_name
+            )
         except UnreadableImage as error:
             self.reporter.notify(f"Left out {entry.row.file_name}: {error}.")
             return None
@@ -73,6 +77,7 @@ class Copier:
         with (self.root / path).open("xb") as file:
             file.write(encoded)
         self.written += 1
+        self.clips += is_clip
         self.converted += encoded is not data
         self.reduced += bool(entry.row.folder and not original)
         return path.as_posix()
@@ -80,6 +85,12 @@ class Copier:
     def write_json(self, name: str, content: object) -> None:
         """In ASCII, since some readers open it in the system's own encoding."""
         (self.root / name).write_text(json.dumps(content, indent=1), "ascii")
+
+
+def _frame(entry: ExportItem) -> bytes | None:
+    """The one that decided a clip's label."""
+    frame = entry.sources.picture(None)
+    return reduced_jpeg(frame, max(frame.size), 95) if frame else None
 
 
 def _original(entry: ExportItem) -> bytes | None:

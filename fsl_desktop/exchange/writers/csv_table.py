@@ -1,19 +1,36 @@
 """Writing labels as a CSV file, one row an image."""
 
 import csv
+import itertools
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from fsl_desktop.exchange.rows import Row
 from fsl_desktop.support.paths import atomic_file, writing
 
+COLUMNS = ("file_name", "label", "confidence", "status", "folder", "taken")
+DETAILS = ("subfolder", "burst", "time_in_video")
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 # The classes "+", "-" and "-1" stay as they are.
 _HARMLESS = re.compile(r"[+-]([0-9]+(\.[0-9]+)?)?")
 
 
-def write(rows: Iterable[Row], path: Path, for_excel: bool = False) -> None:
+def write(
+    rows: Iterable[Row],
+    path: Path,
+    for_excel: bool = False,
+    details: bool = False,
+    several: bool = False,
+) -> None:
+    """With `several`, the label's cell holds a list."""
+    count = len(COLUMNS) + len(DETAILS) * details
+    lines = (_cells(row, several)[:count] for row in rows)
+    write_cells(itertools.chain([(*COLUMNS, *DETAILS)[:count]], lines), path, for_excel)
+
+
+def write_cells(lines: Iterable[Sequence[object]], path: Path, for_excel: bool = False) -> None:
     """Excel needs a byte-order mark to read UTF-8, and Python's csv module trips over one."""
     encoding = "utf-8-sig" if for_excel else "utf-8"
     with (
@@ -21,9 +38,26 @@ def write(rows: Iterable[Row], path: Path, for_excel: bool = False) -> None:
         atomic_file(path) as partial,
         partial.open("w", -1, encoding, "backslashreplace", "") as file,
     ):
-        writer = csv.writer(file)
-        writer.writerow(Row._fields)
-        writer.writerows(map(_cells, rows))
+        csv.writer(file).writerows(lines)
+
+
+def joined(labels: Sequence[str]) -> str:
+    """Parted by bars, or as JSON where a name holds one."""
+    return (
+        json.dumps(labels, ensure_ascii=False)
+        if any("|" in e for e in labels)
+        else "|".join(labels)
+    )
+
+
+def text_cell(text: str) -> str:
+    """No cell may be taken for a formula."""
+    return f"'{text}" if _is_risky(text) else text
+
+
+def path_cell(path: str) -> str:
+    """A risky one gets `./`, which leaves it a path."""
+    return f"./{path}" if _FORMULA.match(path) or path[:1].isspace() else path
 
 
 def _is_risky(label: str) -> bool:
@@ -34,10 +68,15 @@ def unescaped(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _is_risky(cell[1:]) else cell
 
 
-def _cells(row: Row) -> tuple[str, ...]:
-    """No cell may be taken for a formula. A path gets `./`, which leaves it a path."""
-    guarded = _FORMULA.match(row.file_name) or row.file_name[0].isspace()
-    name = f"./{row.file_name}" if guarded else row.file_name
-    label = f"'{row.label}" if _is_risky(row.label) else row.label
-    confidence = "" if row.confidence is None else f"{row.confidence:.4f}"
-    return name, label, confidence, row.status, row.folder, row.taken
+def _cells(row: Row, several: bool) -> tuple[object, ...]:
+    return (
+        path_cell(row.file_name),
+        text_cell(joined(row.labels) if several else row.label),
+        "" if row.confidence is None else f"{row.confidence:.4f}",
+        row.status,
+        row.folder,
+        row.taken,
+        path_cell(row.subfolder),
+        row.burst,
+        row.time_in_video,
+    )

@@ -16,5 +16,6 @@ def write(entries: Sequence[ExportItem], copier: Copier) -> None:
             if path := copier.copy(entry, Path("images"), f"{number:06}"):
                 row = entry.row
                 source = valid_text(row.file_name)
-                line = {"file_name": path, "label": row.label, "status": row.status}
+                label = row.labels if entry.allows_several else row.label
+                line = {"file_name": path, "label": label, "status": row.status}
                 print(json.dumps(line | {"source": source}), file=file)

@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import quote
 from xml.etree import ElementTree
 
-from fsl_desktop.exchange.rows import ExportItem, Row
+from fsl_desktop.exchange.rows import ExportItem, Row, class_names
 from fsl_desktop.exchange.writers.copies import Copier
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.formatting import valid_text
@@ -16,8 +16,9 @@ def write(entries: Sequence[ExportItem], copier: Copier) -> None:
     copier.write_json("tasks.json", [_task(row, path) for row, path in copies if path])
     view = ElementTree.Element("View")
     ElementTree.SubElement(view, "Image", name="image", value="$image")
-    choices = ElementTree.SubElement(view, "Choices", name="label", toName="image", choice="single")
-    for name in sorted({entry.row.label for entry in entries}):
+    choice = "multiple" if entries[0].allows_several else "single"
+    choices = ElementTree.SubElement(view, "Choices", name="label", toName="image", choice=choice)
+    for name in class_names(entries):
         ElementTree.SubElement(choices, "Choice", value=name)
     ElementTree.indent(view)
     ElementTree.ElementTree(view).write(copier.root / "config.xml", "utf-8", xml_declaration=False)
@@ -26,7 +27,7 @@ def write(entries: Sequence[ExportItem], copier: Copier) -> None:
 def _task(row: Row, path: str) -> dict[str, object]:
     """Only what a person looked at is an annotation."""
     names = {"from_name": "label", "to_name": "image", "type": "choices"}
-    answer = {"result": [names | {"value": {"choices": [row.label]}}]}
+    answer = {"result": [names | {"value": {"choices": row.labels}}]}
     source = valid_text(row.file_name)
     data = {"image": f"/data/local-files/?d={quote(path)}", "source": source, "status": row.status}
     if row.status is Status.CONFIRMED:

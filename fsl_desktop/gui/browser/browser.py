@@ -8,8 +8,10 @@ import numpy as np
 from PySide6.QtWidgets import QApplication, QTabBar, QToolButton, QWidget
 
 from fsl_desktop.engine.browsing.arranging import Arrangement, Arranger
+from fsl_desktop.engine.browsing.copies import best_first, disagree
 from fsl_desktop.engine.browsing.query import Order, Query, Tab
 from fsl_desktop.engine.jobs.workers import Job
+from fsl_desktop.engine.learning.spot_checker import FrozenPrediction
 from fsl_desktop.engine.library.item_table import UNDECIDED
 from fsl_desktop.gui.browser import guidance, tiles
 from fsl_desktop.gui.browser.filters import Filters
@@ -21,9 +23,10 @@ from fsl_desktop.gui.browser.threshold import Threshold
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.banner import Banner, Choice
-from fsl_desktop.project import settings
+from fsl_desktop.project import edits, settings
 from fsl_desktop.project.records import Origin, Status
 from fsl_desktop.review.groups import TYPICAL
+from fsl_desktop.support.arrays import ids
 from fsl_desktop.support.formatting import counted
 
 TABS = tuple(Tab)
@@ -44,12 +47,14 @@ class Browser(QWidget):
             self.tabs.addTab(tab)
             self.tabs.setTabToolTip(place, guidance.TAB_TIPS[tab])
         self.refresh_button = QToolButton()
-        self.refresh_button.setText("↻ Refresh")
+        self.refresh_button.setText("↻")
+        self.refresh_button.setAccessibleName("Refresh")
         self.refresh_button.setToolTip("The labels have changed. Filter and sort again (F5)")
         self.filters, self.hint, self.grid = Filters(controller), Banner("hint"), Grid(controller)
         self.labelling = Labelling(controller, lambda: self.query, self.grid.move_on)
         self._count = theme.label(role="muted")
-        top = theme.row(self.tabs, self.refresh_button, self._count, margins=(8, 0))
+        tools = (self.refresh_button, self._count, self.filters.name, self.filters.toggle)
+        top = theme.row(self.tabs, *tools, margins=(6, 0))
         top.setStretch(0, 1)
         # The hint lies under the grid, so that its coming and going moves no tile.
         self.threshold = Threshold(controller)
@@ -57,14 +62,14 @@ class Browser(QWidget):
         self.setLayout(theme.column(*parts, spacing=0))
         self._sorted_by_novelty: object = None
         self._searched: object = None
-        self._frozen: dict[int, tuple[int, float]] = {}
+        self._frozen: dict[int, FrozenPrediction] = {}
         self._outdated = self._provisional = False
         self._topped_up = 0.0
         self._named = self._texts()
         self.grid.caption_of, self.grid.heading_of = self._caption, self._heading
         self.grid.typed.connect(self.find_class)
         self.grid.section_acted.connect(self._act_on_section)
-        self.tabs.currentChanged.connect(lambda place: self.show_query(Query(tab=TABS[place])))
+        self.tabs.currentChanged.connect(lambda place: self.show_tab(TABS[place]))
         self.filters.changed.connect(self._filter)
         QApplication.instance().focusChanged.connect(self._prepare_search)  # type: ignore[union-attr]
         self.filters.name.returnPressed.connect(self.grid.setFocus)
@@ -92,6 +97,18 @@ class Browser(QWidget):
         self.filters.setEnabled(query.tab is not Tab.SPOT_CHECK)
         self._filter()
         self.grid.setFocus()
+
+    def show_tab(self, tab: Tab) -> None:
+        """The folder stays, so that one batch can be reviewed alone."""
+        self.show_query(Query(tab, folder=self.query.folder, subfolder=self.query.subfolder))
+
+    def take_proposals(self) -> None:
+        if self.grid.arrangement.instead:
+            self.labelling.take_proposals(self.grid.arrangement.instead)
+
+    def spread_bursts(self) -> None:
+        self._controller.spreads_bursts = not self._controller.spreads_bursts
+        self._filter()
 
     def _filter(self) -> None:
         query = self.filters.applied_to(self.query)
@@ -136,7 +153,12 @@ class Browser(QWidget):
     def _arrange(self, keep_place: bool) -> None:
         controller, query = self._controller, self.query
         state = controller.session.snapshot()
-        shown = self.grid.images if keep_place and query.depends_on_labels else None
+        shown = (
+            self.grid.images
+            if keep_place
+            and (query.depends_on_labels or (query.stacks and not self.grid.is_untouched))
+            else None
+        )
         self._outdated, self._topped_up = False, time.monotonic()
 
         def work(job: Job) -> tuple[Arrangement, bool]:
@@ -144,9 +166,13 @@ class Browser(QWidget):
             if shown is None:
                 return fresh, False
             there = state.table.listed | (state.table.decision != UNDECIDED)
-            images = np.concatenate(
-                [shown[there[shown]], fresh.images[~np.isin(fresh.images, shown)]]
+            kept = (
+                state.table.one_a_burst(shown[there[shown]])
+                if query.stacks
+                else shown[there[shown]]
             )
+            covered = state.table.with_frames(kept) if query.stacks else kept
+            images = np.concatenate([kept, fresh.images[~np.isin(fresh.images, covered)]])
             return replace(fresh, images=images), not np.array_equal(images, fresh.images)
 
         # With an empty grid, the window has nothing that matters more.
@@ -157,13 +183,20 @@ class Browser(QWidget):
         arrangement, stale = result
         self._shown_tab = self.query.tab
         self.grid.arrange(arrangement, keep_place)
-        if not keep_place and self.query.only and self.query.tab is Tab.ALL:
+        if (
+            not keep_place
+            and self.query.only
+            and not self.query.about
+            and self.query.tab is Tab.ALL
+        ):
             self._controller.select(arrangement.images)
         elif not keep_place and self.query.tab is Tab.SPOT_CHECK:
             self._controller.select(self._controller.spot_checker.unanswered()[:1])
         self.refresh_button.setVisible(stale)
         count = sum(arrangement.totals) or len(arrangement.images)
-        self._count.setText(counted(count, "image"))
+        self._count.setText(
+            counted(count, "burst" if self.query.stacks and not arrangement.sections else "image")
+        )
         self._guide()
 
     def _edited(self) -> None:
@@ -185,7 +218,10 @@ class Browser(QWidget):
         ]
         if new:
             self.show_query(Query(name=classes[new[0]].name))
-        elif self.query.words != self.filters.applied_to(self.query).words:
+        elif (self.query.words, self.query.stacks) != (
+            self.filters.applied_to(self.query).words,
+            self._controller.stacks,
+        ):
             self._filter()
 
     def _changed(self) -> None:
@@ -242,7 +278,7 @@ class Browser(QWidget):
             self.hint.say(said[0], *said[1])
         elif query.only:
             self.hint.say(
-                "Showing what you lassoed in the plot.",
+                f"Showing {query.about or 'what you lassoed in the plot'}.",
                 ("Show all", lambda: self.show_query(Query())),
             )
         elif query.words:
@@ -268,6 +304,8 @@ class Browser(QWidget):
                 ("Fewer groups", partial(self._regroup, 1 / 1.5)),
                 ("More", partial(self._regroup, 1.5)),
             ]
+        if self.query.tab is Tab.DUPLICATES:
+            return [("Keep the best of each set", partial(self._keep_best, None))]
         if self.query.tab is Tab.UNKNOWN:
             return [("Group them", lambda: self.show_query(Query(tab=Tab.GROUPS)))]
         if self.query.tab is Tab.ALL and not self._controller.project.classes:
@@ -286,8 +324,8 @@ class Browser(QWidget):
             self._frozen.get(image) if self._shown_tab is Tab.SPOT_CHECK else None,
         )
         other = controller.project.classes.get(self.grid.arrangement.instead.get(image, 0))
-        if other and text.status is Status.CONFIRMED and other.name != text.text:
-            return text._replace(note=f"{other.name}?")
+        if other and text.status is Status.CONFIRMED and not controller.table.is_kept[image]:
+            return text._replace(badge=f"→ {other.name[:16]}?")
         return text
 
     def _heading(self, section: int) -> tuple[str, str]:
@@ -297,9 +335,28 @@ class Browser(QWidget):
             self._controller, self._shown_tab, section, members[:200].tolist(), total
         )
 
+    def _keep_best(self, section: int | None) -> None:
+        """Of all sets, those whose labels disagree are left for a person."""
+        controller, grid = self._controller, self.grid
+        sections = range(len(grid.arrangement.sections)) if section is None else [section]
+        state = controller.session.snapshot()
+        sets = [best_first(grid.images[grid.shape.span(each)], state) for each in sections]
+        agreed = [each for each in sets if not disagree(each, controller.table)]
+        rest = np.concatenate([ids(), *(each[1:] for each in agreed)])
+        rest = rest[~controller.table.has(Status.EXCLUDED)[rest]].tolist()
+        if section is not None and not agreed:
+            grid.select_section(section)
+        elif controller.edit(lambda: edits.set_aside(rest, Status.EXCLUDED)):
+            left = f" Sets whose labels disagree are left: {len(sets) - len(agreed):,}." * (
+                len(sets) > len(agreed)
+            )
+            controller.said.emit(
+                f"Excluded {counted(len(rest), 'copy', 'copies')}. No file is deleted.{left}"
+            )
+
     def _act_on_section(self, section: int) -> None:
         if self._shown_tab is Tab.DUPLICATES:
-            self.grid.select_section(section)
+            self._keep_best(section)
             return
         span = self.grid.shape.span(section)
         typical = self.grid.images[span][:TYPICAL].tolist()

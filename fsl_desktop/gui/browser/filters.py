@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QLineEdit, QSizePolicy, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QLineEdit, QToolButton, QWidget
 
 from fsl_desktop.engine.browsing.query import Order, Query, Tab
 from fsl_desktop.engine.jobs.workers import Job
@@ -23,6 +23,8 @@ Option = tuple[str, Place, None]
 
 
 class Filters(QWidget):
+    """The browser places `name` and `toggle`. The bar shows for as long as it does anything."""
+
     changed = Signal()
 
     def __init__(self, controller: ProjectController) -> None:
@@ -38,19 +40,22 @@ class Filters(QWidget):
         )
         self.name = QLineEdit(placeholderText="File name", clearButtonEnabled=True)
         self.name.setAccessibleName("Search")
-        self.name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.name.setFixedWidth(130)
         undecided = (Status.PREDICTED, Status.UNKNOWN, Status.WAITING)
         statuses = [(name, (status,), None) for status, name in STATUS_NAMES.items()]
         self.status.offer(
             [("Any status", (), None), ("Still to decide", undecided, None), *statuses]
         )
         self.folder.offer([("All folders", (None, ""), None)])
-        layout = theme.row(
-            self.label, self.status, self.folder, self.name, self.order, margins=(8, 6)
-        )
-        for place, share in enumerate((5, 5, 5, 4, 6)):
-            layout.setStretch(place, share)
-        self.setLayout(layout)
+        self.setLayout(theme.row(self.label, self.status, self.folder, self.order, margins=(8, 4)))
+        self.toggle = QToolButton()
+        self.toggle.setText("Filter")
+        self.toggle.setToolTip("Filter by class, status or folder, and sort")
+        self.toggle.setCheckable(True)
+        self.toggle.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.toggle.toggled.connect(self.setVisible)
+        self.toggle.clicked.connect(self._clear_if_shut)
+        self.hide()
         for chooser in (self.label, self.status, self.folder, self.order):
             chooser.activated.connect(self.changed)
         self.name.textEdited.connect(self.changed)
@@ -78,6 +83,7 @@ class Filters(QWidget):
             words=words if settings.has_words(project) and query.tab is Tab.ALL else "",
             order=order if sortable else Order.NAME,
             order_label=order_label,
+            stacks=self._controller.stacks,
         )
 
     def show_query(self, query: Query) -> None:
@@ -86,6 +92,13 @@ class Filters(QWidget):
         self.folder.choose((query.folder, query.subfolder))
         self.order.choose((query.order, query.order_label))
         self.name.setText(query.name)
+        if query.label or query.statuses or query.folder or query.order is not Order.NAME:
+            self.toggle.setChecked(True)
+
+    def _clear_if_shut(self, is_open: bool) -> None:
+        if not is_open:
+            self.show_query(Query(name=self.name.text()))
+            self.changed.emit()
 
     def _list_classes(self) -> None:
         has_words = settings.has_words(self._controller.project)

@@ -26,7 +26,8 @@ from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.painting import elided
 from fsl_desktop.support.arrays import Array
 
-_SMALLEST, _USUAL, _LARGEST = 72, 124, 280
+_SMALLEST, _USUAL, _LARGEST = 72, 130, 280
+_ENOUGH_SHAPES = 12
 _SHIFT, _CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 
 
@@ -46,6 +47,7 @@ class Grid(QAbstractScrollArea):
         self.heading_of: Callable[[int], tuple[str, str]] = lambda _: ("", "")  # title and action
         self._tile = int(np.clip(preferences.recall("tile", _USUAL), _SMALLEST, _LARGEST))
         self._selected = np.zeros(0, bool)  # by position
+        self._aspect, self._is_fitted = 1.0, False
         self._anchor = 0
         self._offered: int | None = None  # selected by the grid itself, not by a person
         self._pressed: QPoint | None = None
@@ -57,6 +59,7 @@ class Grid(QAbstractScrollArea):
         self.setAccessibleName("Images")
         controller.changed.connect(self.viewport().update)
         controller.pictures.loaded.connect(self.viewport().update)
+        controller.pictures.loaded.connect(self._fit_tiles)
         controller.heat.changed.connect(self.viewport().update)
         controller.selected.connect(self._show_selection)
 
@@ -68,6 +71,9 @@ class Grid(QAbstractScrollArea):
     def position(self) -> int | None:
         """Of the current image, if it is in the grid."""
         found = np.flatnonzero(self.images == self._controller.current)
+        if not len(found) and self._controller.is_single_frame:
+            bursts = self._controller.table.burst
+            found = np.flatnonzero(bursts[self.images] == bursts[self._controller.current])
         return int(found[0]) if len(found) else None
 
     @property
@@ -118,7 +124,17 @@ class Grid(QAbstractScrollArea):
 
     def _measure(self) -> GridGeometry:
         width, caption = self.viewport().width(), self.fontMetrics().height() + 8
-        return GridGeometry(len(self.images), self.arrangement.sections, width, self._tile, caption)
+        tile = round(self._tile / self._aspect**0.3)
+        return GridGeometry(
+            len(self.images), self.arrangement.sections, width, tile, caption, self._aspect
+        )
+
+    def _fit_tiles(self) -> None:
+        """Once, to the shape of the first pictures, so that wide ones leave no empty bands."""
+        shapes = self._controller.pictures.aspects(self.images[:_ENOUGH_SHAPES].tolist())
+        if not self._is_fitted and len(shapes) == _ENOUGH_SHAPES:
+            self._is_fitted, self._aspect = True, float(np.clip(np.quantile(shapes, 0.6), 0.6, 1))
+            self._relayout(self.arrangement)
 
     def zoom(self, steps: int) -> None:
         self._tile = int(np.clip(self._tile * 1.2**steps, _SMALLEST, _LARGEST))

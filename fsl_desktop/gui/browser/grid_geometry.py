@@ -13,11 +13,17 @@ class GridGeometry:
     """Coordinates are from the top of the whole grid. Positions count tiles across all sections."""
 
     def __init__(
-        self, count: int, sections: Sequence[int], width: int, tile: int, caption: int
+        self,
+        count: int,
+        sections: Sequence[int],
+        width: int,
+        tile: int,
+        caption: int,
+        aspect: float = 1,
     ) -> None:
         self.columns = max(1, round((width - GAP) / (tile + GAP)))
         self.tile_width = max(16, (width - GAP) // self.columns - GAP)
-        self.tile_height = self.tile_width + caption
+        self.tile_height = round(aspect * self.tile_width) + caption
         self.pitch = self.tile_height + GAP
         self.header = HEADER if sections else 0
         self.sizes = np.array(sections or [count], int)

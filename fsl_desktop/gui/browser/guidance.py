@@ -2,13 +2,14 @@
 
 from collections import Counter
 
+from fsl_desktop.engine.browsing.copies import disagree
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.project.records import Status
 from fsl_desktop.review.groups import TYPICAL
+from fsl_desktop.support.arrays import ids
 from fsl_desktop.support.formatting import counted
 
-ANSWER_KEYS = "Enter if the label is right, else 1–9 or type a name; 0 for none of these."
 TAB_TIPS = {
     Tab.ALL: "Every image in the project's folders",
     Tab.NEXT: "The images whose answers teach the most",
@@ -20,18 +21,26 @@ TAB_TIPS = {
 }
 
 
+def answer_keys(controller: ProjectController) -> str:
+    if controller.project.has_several_labels:
+        return "1–9 add or remove a label. Enter confirms and moves on; 0 for no label."
+    return "Enter if the label is right, else 1–9 or type a name; 0 for none of these."
+
+
 def empty_text(controller: ProjectController, query: Query) -> str:
     session = controller.session
     if not controller.project.shown_folders() and not query.statuses:
-        return "Drop a folder of images here, or choose Add folder."
+        return "Drop a folder of images here, or add one under Folders."
     if session.is_listing:
         return "Looking for images…"
     if not controller.table.listed.any() and not query.statuses:
-        return "There are no images in this folder.\nDrop another here, or choose Add folder."
+        return "There are no images in this folder.\nDrop another here, or add one under Folders."
     if query.words:
         return "The best matches appear here as the images are read."
     if query.label or query.statuses or query.name or query.folder:
         return "No image matches these filters."
+    if query.tab is Tab.MISTAKES and controller.project.has_several_labels:
+        return "Mistakes are looked for only where an image has one label."
     if query.tab in (Tab.NEXT, Tab.UNKNOWN, Tab.MISTAKES) and not session.fit:
         return "Add a few examples to each class first.\nNot sure what the classes are? Try Groups."
     if not session.all_read:
@@ -52,6 +61,8 @@ def hint(controller: ProjectController, query: Query) -> str:
             return "These leaves are drawn by the program. One kind is untaught: see Unknown."
         if (fit := controller.session.fit) and fit.knows_only_background:
             return ""
+        if controller.project.has_several_labels and taught:
+            return answer_keys(controller)
         if controller.heat.is_possible and taught > 1:
             return "F3 shows where the model looked. F4 zooms the tiles to that place."
         if not taught:
@@ -64,11 +75,11 @@ def hint(controller: ProjectController, query: Query) -> str:
             else ""
         )
     return {
-        Tab.NEXT: ANSWER_KEYS,
+        Tab.NEXT: answer_keys(controller),
         Tab.UNKNOWN: "Give these a class, type a new class's name, or press 0 for none of these.",
         Tab.GROUPS: f"Name a group (Ctrl+Enter): its first {TYPICAL} images become examples.",
-        Tab.DUPLICATES: "Look over a set, select it with Ctrl+A, and label it as one.",
-        Tab.MISTAKES: "The other examples point to another class. Relabel any that are wrong.",
+        Tab.DUPLICATES: "The best copy comes first. Keeping it excludes the others.",
+        Tab.MISTAKES: "Enter keeps the label. Shift+Enter changes it to the one proposed.",
     }.get(query.tab, "")
 
 
@@ -78,7 +89,10 @@ def heading(
     """A group's title and its action. `members` are its first few images."""
     if tab is Tab.DUPLICATES:
         exact = len(members) == size and len(set(controller.table.content_key[members])) == 1
-        return f"{size:,} {'exact' if exact else 'near'} copies", "Select all"
+        title = f"{size:,} {'exact' if exact else 'near'} copies"
+        if disagree(ids(members), controller.table):
+            return f"{title} · their labels disagree", "Select all"
+        return title, "Keep the best"
     table = controller.table
     named = Counter(
         int(table.label[m]) for m in members[:TYPICAL] if table.status_of(m) is Status.CONFIRMED

@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 from fsl_desktop.engine.browsing.origins import origin_in, with_origins
 from fsl_desktop.engine.browsing.query import Query, Tab
+from fsl_desktop.engine.library.item_table import UNDECIDED
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.project import edits
 from fsl_desktop.project.records import Origin, Status
+from fsl_desktop.support.arrays import ids
 from fsl_desktop.support.formatting import counted
 
 
@@ -18,7 +20,23 @@ class Labelling:
 
     @property
     def _selection(self) -> list[int]:
-        return list(self._controller.selection.tolist())
+        """A stack stands for its burst, but for the frames that were given a label of their own."""
+        controller, table = self._controller, self._controller.table
+        chosen = controller.selection
+        if not controller.stacks or controller.is_single_frame:
+            return list(chosen.tolist())
+        said = {
+            table.burst[item]: (table.decision[item], table.labels_of(item))
+            for item in chosen[table.burst[chosen] > 0].tolist()
+        }
+        frames = table.with_frames(chosen)[len(chosen) :].tolist()
+        alike = (
+            frame
+            for frame in frames
+            if table.decision[frame] == UNDECIDED
+            or (table.decision[frame], table.labels_of(frame)) == said[table.burst[frame]]
+        )
+        return [*chosen.tolist(), *alike]
 
     def assign_key(self, number: int) -> None:
         classes = self._controller.classes
@@ -28,18 +46,44 @@ class Labelling:
             self._controller.said.emit(f"There is no class {number} yet. Type a name to make one.")
 
     def assign(self, label: int) -> None:
-        if self.confirm_as(dict.fromkeys(self._selection, label)):
+        """With several labels an image, it is added or taken away, and the selection stays."""
+        table, images = self._controller.table, self._selection
+        if not self._controller.project.has_several_labels:
+            if self.confirm_as(dict.fromkeys(images, (label,))):
+                self._move_on()
+        elif images and all(label in table.labels_of(image) for image in images):
+            self.confirm_as({i: tuple(e for e in table.labels_of(i) if e != label) for i in images})
+        else:
+            self.give(label, images)
+
+    def give(self, label: int, images: Sequence[int]) -> bool:
+        table, adds = self._controller.table, self._controller.project.has_several_labels
+        return self.confirm_as(
+            {i: tuple(dict.fromkeys((*table.labels_of(i) * adds, label))) for i in images}
+        )
+
+    def take_proposals(self, proposed: Mapping[int, int]) -> None:
+        if self.confirm_as(
+            {
+                i: (proposed[i],)
+                for i in self._selection
+                if proposed.get(i) in self._controller.project.classes
+            }
+        ):
             self._move_on()
 
     def assign_named(self, name: str) -> None:
-        if self.add_examples(name, self._selection):
+        if (
+            self.add_examples(name, self._selection)
+            and not self._controller.project.has_several_labels
+        ):
             self._move_on()
 
     def add_examples(self, name: str, images: Sequence[int], origin: Origin | None = None) -> bool:
         """Give images to the class of this name, which is made if it is new."""
         controller = self._controller
         if origin is None and (label := controller.project.class_named(name)):
-            return self.confirm_as(dict.fromkeys(images, label))
+            return self.give(label, images)
         images = self._changeable(images)
         source = origin or origin_in(self._query()) or Origin.DROPPED
         return controller.edit(
@@ -57,13 +101,11 @@ class Labelling:
         answers = {}
         for image in self._selection:
             decided = image in controller.project.decisions
-            label = (
-                frozen_predictions[image][0]
-                if image in frozen_predictions and not decided
-                else int(controller.table.label[image])
-            )
-            if label in controller.project.classes:
-                answers[image] = label
+            labels = controller.table.labels_of(image)
+            if (frozen := frozen_predictions.get(self._stack_of(image))) and not decided:
+                labels = frozen[0]
+            if labels and controller.project.classes.keys() >= set(labels):
+                answers[image] = labels
         if self._selection and not answers:
             controller.said.emit(
                 "No label to confirm. Press a class's number, or 0 for none of these."
@@ -71,12 +113,17 @@ class Labelling:
         elif self.confirm_as(answers, is_agreeing=True):
             self._move_on()
 
-    def confirm_as(self, labels: Mapping[int, int], is_agreeing: bool = False) -> bool:
+    def _stack_of(self, image: int) -> int:
+        """The selected frame of its burst."""
+        chosen, bursts = self._controller.selection, self._controller.table.burst
+        return int(chosen[bursts[chosen] == bursts[image]][0]) if bursts[image] else image
+
+    def confirm_as(self, labels: Mapping[int, tuple[int, ...]], is_agreeing: bool = False) -> bool:
         controller, query = self._controller, self._query()
         if not labels:
             controller.said.emit("Select an image first")
             return False
-        if len(labels) > 1 and query.tab is Tab.SPOT_CHECK:
+        if len(controller.selection) > 1 and query.tab is Tab.SPOT_CHECK:
             controller.said.emit("In a spot check, answer one image at a time")
             return False
         if len(labels) > 1:
@@ -86,14 +133,16 @@ class Labelling:
         return controller.edit(lambda: edits.confirm(controller.project, answers))
 
     def _changeable(
-        self, images: Sequence[int], labels: Mapping[int, int] | None = None
+        self, images: Sequence[int], labels: Mapping[int, tuple[int, ...]] | None = None
     ) -> Sequence[int]:
         """A sweep over many images spares the examples among them, unless all are examples."""
         table = self._controller.table
         confirmed = table.has(Status.CONFIRMED)
-        if all(confirmed[image] for image in images):
+        if self._controller.project.has_several_labels and labels is not None:
+            return images  # a label is added to theirs, or taken from them
+        if all(confirmed[image] for image in images) or len(table.one_a_burst(ids(images))) == 1:
             return images
-        spared = {i for i in images if confirmed[i] and table.label[i] != (labels or {}).get(i)}
+        spared = {i for i in images if confirmed[i] and table.labels_of(i) != (labels or {}).get(i)}
         if spared:
             self._controller.said.emit(f"Left {counted(len(spared), 'confirmed label')} unchanged")
         return [image for image in images if image not in spared]

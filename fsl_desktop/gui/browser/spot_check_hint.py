@@ -36,6 +36,8 @@ def spot_check_hint(
         return None
     total, left = len(checker.open.sample), len(checker.unanswered())
     if left:
-        return f"{total - left} of {total} answered. {guidance.ANSWER_KEYS}", [("Abandon", close)]
+        return f"{total - left} of {total} answered. {guidance.answer_keys(controller)}", [
+            ("Abandon", close)
+        ]
     show = partial(controller.attempt, checker.finish)
     return f"All {total} are answered.", [("Show the result (Ctrl+Enter)", show)]

@@ -6,11 +6,12 @@ from typing import NamedTuple
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPixmap, QPixmapCache
 
+from fsl_desktop.engine.learning.spot_checker import FrozenPrediction
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.painting import elided, paint_picture
 from fsl_desktop.project.records import Status
-from fsl_desktop.support.formatting import percent
+from fsl_desktop.support.formatting import clock, percent
 
 STATUS_NAMES = {
     Status.CONFIRMED: "Confirmed",
@@ -31,6 +32,8 @@ class Caption(NamedTuple):
     text: str
     colour: str = ""
     note: str = ""
+    more_colours: tuple[str, ...] = ()  # of further labels
+    badge: str = ""  # on the picture: a clip's time, or a stack's size
 
     @property
     def spoken(self) -> str:
@@ -40,30 +43,34 @@ class Caption(NamedTuple):
 
 
 def caption(
-    controller: ProjectController, image: int, frozen: tuple[int, float] | None = None
+    controller: ProjectController, image: int, frozen: FrozenPrediction | None = None
 ) -> Caption:
-    """`frozen` is a frozen prediction, which is shown until a person has answered."""
+    """`frozen` is a spot check's prediction, which is shown until a person has answered."""
     table, project = controller.table, controller.project
-    status, label, confidence = (
-        table.status_of(image),
-        int(table.label[image]),
-        float(table.confidence[image]),
-    )
+    status, labels = table.status_of(image), table.labels_of(image)
+    confidence, badge = float(table.confidence[image]), _badge(controller, image)
     if frozen and image not in project.decisions:
-        status, (label, confidence) = Status.PREDICTED, frozen
-    if each := project.classes.get(label):
+        status, (labels, confidence) = Status.PREDICTED, frozen
+    if classes := [project.classes[key] for key in labels if key in project.classes]:
         fit = controller.session.answering_fit
-        rough = "~" * (fit is not None and label in fit.named_only)
-        alike = " alike" * (fit is not None and len(fit.classes) == 1)
-        return Caption(
-            status,
-            each.name,
-            each.colour,
-            "" if math.isnan(confidence) else rough + percent(confidence) + alike,
+        rough = "~" * (fit is not None and labels[0] in fit.named_only)
+        alike = " alike" * (
+            fit is not None and len(fit.classes) == 1 and not project.has_several_labels
         )
+        note = "" if math.isnan(confidence) else rough + percent(confidence) + alike
+        first, *more = (each.colour for each in classes)
+        return Caption(status, ", ".join(e.name for e in classes), first, note, tuple(more), badge)
     if status is Status.WAITING:
-        return Caption(status, project.file_of(image).path.rpartition("/")[2])
-    return Caption(status, STATUS_NAMES[status])
+        return Caption(status, project.file_of(image).path.rpartition("/")[2], badge=badge)
+    return Caption(status, STATUS_NAMES[status], badge=badge)
+
+
+def _badge(controller: ProjectController, image: int) -> str:
+    table = controller.table
+    if table.is_clip[image]:
+        return "▶" if math.isnan(table.moment[image]) else f"▶ {clock(table.moment[image])}"
+    frames = controller.stack_size(image)
+    return f"{frames} frames" if frames > 1 else ""
 
 
 def paint_tick(painter: QPainter, centre: QPointF, colour: QColor) -> None:
@@ -76,13 +83,15 @@ def paint_tile(
 ) -> None:
     """A picture over a caption. A person's label fills the caption; the model's has a dot."""
     colours = theme.colours()
-    picture = QRectF(rect.x(), rect.y(), rect.width(), rect.width())
+    picture = rect.adjusted(0, 0, 0, -painter.fontMetrics().height() - 8)
     strip = QRectF(picture.bottomLeft(), rect.bottomRight())
     paint_picture(painter, _picture(controller, image), picture)
     if text.status is Status.EXCLUDED:
         veil = QColor(colours.surface)
         veil.setAlpha(175)
         painter.fillRect(picture, veil)
+    if text.badge:
+        _paint_badge(painter, picture, text.badge)
     filled = {Status.CONFIRMED: text.colour, Status.NONE: colours.muted}.get(text.status)
     painter.fillRect(strip, QColor(filled or colours.panel))
     ink = theme.ink_on(filled) if filled else QColor(colours.text if text.colour else colours.muted)
@@ -93,8 +102,13 @@ def paint_tile(
         painter.drawEllipse(mark, 4.5, 4.5)
     elif text.colour:
         paint_tick(painter, mark, ink if filled else QColor(text.colour))
-    if text.colour and not filled:
-        painter.fillRect(QRectF(strip.x(), strip.y(), strip.width(), 2.5), QColor(text.colour))
+    if text.colour and (text.more_colours or not filled):
+        width = strip.width() / (1 + len(text.more_colours))
+        for place, colour in enumerate((text.colour, *text.more_colours)):
+            line = QRectF(
+                strip.x() + place * width, strip.y(), width, 4 if text.more_colours else 2.5
+            )
+            painter.fillRect(line, QColor(colour))
     painter.setPen(ink)
     if text.status in _MARKS:
         painter.drawText(
@@ -109,13 +123,31 @@ def paint_tile(
     elided(painter, words.adjusted(words.width() - note_width - 1, 0, 0, 0), text.note, _RIGHT)
 
 
+def _paint_badge(painter: QPainter, picture: QRectF, text: str) -> None:
+    metrics = painter.fontMetrics()
+    badge = QRectF(0, 0, metrics.horizontalAdvance(text) + 10, metrics.height() + 2)
+    badge.moveBottomRight(picture.bottomRight() - QPointF(3, 3))
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(QColor(0, 0, 0, 170))
+    painter.drawRoundedRect(badge, 4, 4)
+    painter.setPen(QColor("white"))
+    painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, text)
+
+
 def paint_kept_tile(
     painter: QPainter, controller: ProjectController, image: int, rect: QRectF, text: Caption
 ) -> None:
     """In one call where it is unchanged: each call into Qt may have to wait for the GIL."""
     thumbnail, ratio = _picture(controller, image), painter.device().devicePixelRatioF()
     key = str(
-        (thumbnail and thumbnail.cacheKey(), text, rect.width(), ratio, theme.colours().panel)
+        (
+            thumbnail and thumbnail.cacheKey(),
+            text,
+            rect.width(),
+            rect.height(),
+            ratio,
+            theme.colours().panel,
+        )
     )
     tile = QPixmap()
     if not QPixmapCache.find(key, tile):

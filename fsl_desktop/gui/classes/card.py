@@ -25,7 +25,7 @@ from fsl_desktop.project import edits
 from fsl_desktop.project.classes import MAX_NAME
 from fsl_desktop.support.formatting import counted
 
-_PAD, _THUMB, _GAP = 7, 32, 3
+_PAD, _THUMB, _GAP = 6, 32, 3
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 
 
@@ -65,11 +65,13 @@ class Card(DropTarget):
             controller.project.classes.get(self.label),
             self.counts,
             self._footer(),
+            self._remark(),
             current,
             list(map(controller.pictures.has, shown)),
         )
         if look != self._look:
             self._look = look
+            self.setFixedHeight((2 + bool(self._remark())) * self._line + _THUMB + 2 * _PAD + 6)
             self.update()
 
     def start_renaming(self) -> None:
@@ -110,18 +112,19 @@ class Card(DropTarget):
         return self.counts.newest[: max(0, (self.width() - 2 * _PAD + _GAP) // (_THUMB + _GAP) - 1)]
 
     def _footer(self) -> str:
+        counts = self.counts
+        if not (counts.examples or counts.total):
+            return "Drop 3 to 5 examples here"
+        images = f"{counted(counts.total, 'image')}, " * bool(self._controller.project.folders)
+        return images + counted(counts.examples, "example")
+
+    def _remark(self) -> str:
         fit = self._controller.session.answering_fit
-        if not self.counts.examples:
-            is_named = fit and self.label in fit.named_only
-            return "By its name alone: rough" if is_named else "Drop three to five examples here"
-        parts = [counted(self.counts.examples, "example")]
-        if self._controller.project.background == self.label:
-            parts.append("background")
-        elif fit and self.label in fit.unhelpful_names:
-            parts.append("name not helping")
-        elif estimate := self._controller.estimates.get(self.label):
-            parts.append(f"{estimate.right} of {estimate.tested} right")
-        return " · ".join(parts)
+        if fit and self.label in fit.named_only:
+            return "By its name alone, so rough"
+        if fit and self.label in fit.unhelpful_names:
+            return "Its name is not helping"
+        return "The background" if self._controller.project.background == self.label else ""
 
     def paintEvent(self, event: QPaintEvent) -> None:
         colours, each = theme.colours(), self._controller.project.classes.get(self.label)
@@ -140,21 +143,13 @@ class Card(DropTarget):
             )
             painter.setFont(self.font())
             painter.setPen(QColor(colours.muted))
-            total = f"{self.counts.total:,}" if self._controller.project.folders else ""
-            painter.drawText(
-                self._name_rect(),
-                Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter,
-                total,
-            )
             painter.drawText(self._menu_rect(), _CENTRE, "⋯")
-            name_rect = self._name_rect().adjusted(
-                0, 0, -painter.fontMetrics().horizontalAdvance(total) - 6, 0
-            )
-            painter.setFont(theme.sized(self.font(), 0.88))
+            painter.setFont(theme.sized(self.font(), 0.85))
+            elided(painter, self._footer_rect().translated(0, self._line - 2), self._remark())
             elided(painter, self._footer_rect(), self._footer())
             painter.setFont(theme.sized(self.font(), bold=True))
             painter.setPen(QColor(colours.text))
-            elided(painter, name_rect, each.name)
+            elided(painter, self._name_rect(), each.name)
             self._paint_examples(painter)
 
     def _paint_examples(self, painter: QPainter) -> None:
@@ -196,10 +191,7 @@ class Card(DropTarget):
                 lambda: self._controller.select([image]),
             )
         if self._footer_rect().contains(point) and self.counts.examples:
-            text = (
-                "Show the examples.\n“Right” counts those that the other examples label correctly."
-            )
-            return text, lambda: self.show_asked.emit(True)
+            return "Show the examples", lambda: self.show_asked.emit(True)
         return (
             f"{name}\nClick to show its images, double-click to rename.",
             lambda: self.show_asked.emit(False),

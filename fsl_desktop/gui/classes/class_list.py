@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QCursor
 from PySide6.QtWidgets import QApplication, QColorDialog, QInputDialog, QMenu, QScrollArea, QWidget
 
 from fsl_desktop.engine.browsing.query import Order, Query
+from fsl_desktop.engine.library import label_sets
 from fsl_desktop.gui.browser import drops
 from fsl_desktop.gui.browser.browser import Browser
 from fsl_desktop.gui.browser.drops import Dropped
@@ -53,7 +54,7 @@ class ClassPanel(QWidget):
                 spacing=4,
             )
         )
-        self.setMinimumWidth(200)
+        self.setMinimumWidth(190)
         self.new_class.clicked.connect(self.add_class)
         self.new_class.dropped.connect(partial(self.take, None))
         controller.changed.connect(self._update)
@@ -75,7 +76,7 @@ class ClassPanel(QWidget):
         if not dropped.images:
             drops.add_examples(self._controller, dropped, label, self._rename)
         elif label:
-            self._browser.labelling.confirm_as(dict.fromkeys(dropped.images, label))
+            self._browser.labelling.give(label, dropped.images)
         else:
             self._add_class_of(dropped.images)
 
@@ -118,9 +119,7 @@ class ClassPanel(QWidget):
             self._list.removeWidget(card := self.cards.pop(label))
             card.hide()
             card.deleteLater()
-        totals = np.bincount(
-            table.label[table.listed], minlength=max(controller.project.classes, default=0) + 1
-        )
+        totals = table.label_counts(table.listed)
         examples = controller.table.example_counts()
         state = (controller.session.versions.edits, int(examples.sum()))
         newest = self._newest() if state != self._examples else None
@@ -146,12 +145,14 @@ class ClassPanel(QWidget):
     def _newest(self) -> dict[int, list[int]]:
         table = self._controller.table
         images = np.flatnonzero(table.has(Status.CONFIRMED))
-        images = images[np.lexsort((-table.decided_time[images], table.label[images]))]
-        labels, starts, counts = np.unique(
-            table.label[images], return_index=True, return_counts=True
-        )
-        parts = zip(labels.tolist(), starts, np.minimum(counts, _NEWEST), strict=True)
-        return {label: images[start : start + count].tolist() for label, start, count in parts}
+        places, others = label_sets.members(table.others[images])
+        images, labels = np.r_[images, images[places]], np.r_[table.label[images], others]
+        order = np.lexsort((-table.decided_time[images], labels))
+        kinds, starts, counts = np.unique(labels[order], return_index=True, return_counts=True)
+        parts = zip(kinds.tolist(), starts, np.minimum(counts, _NEWEST), strict=True)
+        return {
+            label: images[order[start : start + count]].tolist() for label, start, count in parts
+        }
 
     def _card(self, label: int) -> Card:
         card = self.cards[label] = Card(self._controller, label)

@@ -91,9 +91,7 @@ class NewClassTarget(DropTarget):
             painter.drawText(self.rect().adjusted(0, 8, 0, -half), _CENTRE, "+ New class")
             painter.setPen(QColor(theme.colours().muted))
             painter.setFont(theme.sized(self.font(), 0.9))
-            painter.drawText(
-                self.rect().adjusted(0, half, 0, -8), _CENTRE, "or drop images or folders here"
-            )
+            painter.drawText(self.rect().adjusted(0, half, 0, -8), _CENTRE, "or drop images here")
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and self.rect().contains(

@@ -7,11 +7,12 @@ import shiboken6
 from PySide6.QtWidgets import QFormLayout, QWidget
 
 from fsl_desktop.engine.browsing.query import Query, Tab
+from fsl_desktop.gui.dialogs.scope_combo import ScopeCombo
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.panel import Panel
 from fsl_desktop.gui.widgets.value_combo import ValueCombo
-from fsl_desktop.project.records import Status
+from fsl_desktop.project import settings
 from fsl_desktop.review.error_bound import sample_size
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.formatting import counted
@@ -20,9 +21,11 @@ _PLANS = ((0.05, 0), (0.05, 3), (0.1, 0), (0.1, 3), (0.01, 0))  # an error rate,
 
 
 class AcceptPanel(Panel):
-    def __init__(self, controller: ProjectController, parent: QWidget, label: int | None) -> None:
+    def __init__(
+        self, controller: ProjectController, parent: QWidget, label: int | None, within: ScopeCombo
+    ) -> None:
         super().__init__(parent, "Accept predictions")
-        self._controller = controller
+        self._controller, self.within = controller, within
         self.scope, self.plan = (
             ValueCombo[int | None]("Class"),
             ValueCombo[tuple[float, int]]("Size of the spot check"),
@@ -40,6 +43,7 @@ class AcceptPanel(Panel):
         self.count, self._note = theme.label(role="strong"), theme.label(role="muted", wrap=True)
         form = QFormLayout()
         form.setVerticalSpacing(8)
+        form.addRow("&Images", within)
         form.addRow("C&lass", self.scope)
         form.addRow("&Confidence", self.threshold)
         form.addRow("", self.count)
@@ -53,6 +57,7 @@ class AcceptPanel(Panel):
         self.check_first.setDefault(True)
         self._sizes: object = None
         self.scope.activated.connect(self._show)
+        within.activated.connect(self._show)
         self.plan.activated.connect(self._show)
         self.threshold.valueChanged.connect(self._show)
         controller.changed.connect(self._show)
@@ -61,22 +66,16 @@ class AcceptPanel(Panel):
 
     def _candidates(self) -> Array:
         return self._controller.spot_checker.candidates(
-            self.threshold.value() / 100, self.scope.value
+            self.threshold.value() / 100, self.scope.value, self.within.items
         )
 
     def _show(self) -> None:
         controller, images = self._controller, self._candidates()
-        predicted = controller.table.listed & controller.table.has(Status.PREDICTED)
-        among = int(
-            (
-                predicted & (controller.table.label == self.scope.value)
-                if self.scope.value
-                else predicted
-            ).sum()
-        )
+        among = len(controller.spot_checker.candidates(0, self.scope.value, self.within.items))
+        noun = "predictions" if settings.burst_gap(controller.project) is None else "bursts"
         fit = controller.session.fit
         least = f"{self.threshold.value()}% {'alike' if fit and len(fit.classes) == 1 else 'sure'}"
-        self.count.setText(f"{len(images):,} of {among:,} predictions are at least {least}")
+        self.count.setText(f"{len(images):,} of {among:,} {noun} are at least {least}")
         attempt = controller.spot_checker.attempt(images)
         if attempt != self._sizes:
             self._sizes = attempt
@@ -117,7 +116,9 @@ class AcceptPanel(Panel):
     def _check(self) -> None:
         checker, (rate, errors) = self._controller.spot_checker, self.plan.value
         size = sample_size(rate, errors, checker.attempt(self._candidates()))
-        checker.start(self.threshold.value() / 100, self.scope.value, size, errors)
+        checker.start(
+            self.threshold.value() / 100, self.scope.value, size, errors, within=self.within.items
+        )
         self._controller.show_query(Query(tab=Tab.SPOT_CHECK))
 
 

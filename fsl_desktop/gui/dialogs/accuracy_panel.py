@@ -22,7 +22,7 @@ class AccuracyPanel(Panel):
     def __init__(self, controller: ProjectController, parent: QWidget) -> None:
         super().__init__(parent, "Accuracy")
         self._controller = controller
-        self.classes = table("Class", "Right", "Taken for")
+        self.classes = table("Class", "Examples right", "Taken for")
         self.classes.setColumnWidth(0, 190)
         self.classes.setColumnWidth(1, 150)
         self.checks = theme.label(wrap=True)

@@ -1,6 +1,7 @@
 """Choosing what to export, and in which format."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,17 +9,19 @@ import numpy as np
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QGridLayout, QProgressBar, QWidget
 
 from fsl_desktop.engine.jobs.workers import Job
-from fsl_desktop.engine.output.exporting import Export
+from fsl_desktop.engine.output.exporting import Export, changed_labels
 from fsl_desktop.engine.output.results import Selection
 from fsl_desktop.exchange.formats import EVERY, FORMATS, Format
 from fsl_desktop.gui import preferences
 from fsl_desktop.gui.browser.tiles import STATUS_NAMES
+from fsl_desktop.gui.dialogs.scope_combo import ScopeCombo
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import file_dialogs, theme
 from fsl_desktop.gui.widgets.notes_panel import NotesPanel
 from fsl_desktop.gui.widgets.panel import Panel
 from fsl_desktop.gui.widgets.value_combo import ValueCombo
 from fsl_desktop.project.records import Status
+from fsl_desktop.support.arrays import ids
 from fsl_desktop.support.formatting import counted
 from fsl_desktop.support.progress import Progress, Reporter
 
@@ -29,16 +32,21 @@ _CSV_KINDS = {"CSV for spreadsheets (*.csv)": "csv", "CSV for programs (*.csv)":
 class ExportPanel(Panel):
     """Closing it cancels an export under way."""
 
-    def __init__(self, controller: ProjectController, parent: QWidget) -> None:
+    def __init__(self, controller: ProjectController, parent: QWidget, within: ScopeCombo) -> None:
         super().__init__(parent, "Export")
-        self._controller, self._window = controller, parent
+        self._controller, self._window, self.within = controller, parent, within
         self._waiting: Export | None = None  # for the final fit
         self.format = ValueCombo[Format]("Format")
-        self.format.offer((each.title, each, None) for each in FORMATS.values())
+        self.format.offer(
+            (each.title, each, None)
+            for each in FORMATS.values()
+            if each.name != "changes" or controller.project.first_labels
+        )
         self.format.choose(FORMATS.get(preferences.recall("export format", ""), FORMATS["csv"]))
         self._about = theme.label(role="muted", wrap=True)
         self.statuses = {status: QCheckBox() for status in EVERY}
         self.outside = QCheckBox("Examples from outside the folders")
+        self.details = QCheckBox("Details: subfolder, burst and time in video")
         self.confidence, self._least = theme.slider("Least confidence", 99), theme.label()
         self._least.setMinimumWidth(self.fontMetrics().horizontalAdvance("99% or more") + 4)
         self.summary, self.bar = (
@@ -52,6 +60,7 @@ class ExportPanel(Panel):
         for box in (*self.statuses.values(), self.outside):
             box.clicked.connect(self._show)
         self.confidence.valueChanged.connect(self._show)
+        within.activated.connect(self._show)
         self.finished.connect(self._cancel)
         controller.changed.connect(self._show)
         controller.pumped.connect(self._step)
@@ -68,14 +77,19 @@ class ExportPanel(Panel):
         form.setVerticalSpacing(8)
         form.addRow("&Format", self.format)
         form.addRow("", self._about)
+        form.addRow("&Images", self.within)
         form.addRow("Include", boxes)
         form.addRow("Confidence", theme.row(self.confidence, self._least))
+        form.addRow("", self.details)
         return form
 
     def _use_defaults(self) -> None:
         kind = self.format.value
-        for row in (2, 3):
-            self._form.setRowVisible(row, bool(kind.statuses))
+        chooses = bool(kind.statuses) and kind.name != "changes"
+        for row, is_shown in enumerate(
+            (bool(kind.statuses), chooses, chooses, kind.name == "csv"), 2
+        ):
+            self._form.setRowVisible(row, is_shown)
         for status, box in self.statuses.items():
             box.setChecked(status in kind.statuses)
             box.setVisible(status in kind.possible)
@@ -85,13 +99,15 @@ class ExportPanel(Panel):
 
     def _selection(self) -> Selection:
         statuses = tuple(status for status, box in self.statuses.items() if box.isChecked())
-        return Selection(statuses, self.confidence.value() / 100, self.outside.isChecked())
+        return Selection(
+            statuses, self.confidence.value() / 100, self.outside.isChecked(), self.within.items
+        )
 
     def _show(self) -> None:
         table, selection = self._controller.table, self._selection()
         least, is_model = self.confidence.value(), not self.format.value.statuses
         for status, box in self.statuses.items():
-            count = Selection((status,), least / 100, selection.outside).among(table).sum()
+            count = replace(selection, statuses=(status,)).among(table).sum()
             box.setText(f"{STATUS_NAMES[status]} ({count:,})")
         self.outside.setVisible(
             not is_model and (table.has(Status.CONFIRMED) & ~table.listed).any().item()
@@ -113,6 +129,11 @@ class ExportPanel(Panel):
     def _describe(self, selection: Selection) -> tuple[int, str]:
         project, table = self._controller.project, self._controller.table
         chosen = selection.among(table)
+        if self.format.value.name == "changes":
+            count = int(chosen[ids(changed_labels(project))].sum()) if project.first_labels else 0
+            return count, f"{counted(count, 'change')} will be listed."
+        clip_form = "its deciding frame" if self.format.value.module else "one row"
+        clips = int((chosen & table.is_clip).sum())
         outside = (
             [] if self.format.value.module else np.flatnonzero(chosen & ~table.listed).tolist()
         )
@@ -121,6 +142,7 @@ class ExportPanel(Panel):
         count = int(chosen.sum()) - fileless
         sentences = [
             f"{counted(count, 'image')} will be exported.",
+            clips and f"Each clip ({clips:,}) goes out as {clip_form}.",
             waiting and f"{waiting:,} with no label yet will not.",
             fileless and f"A table cannot hold the {fileless:,} with no file. Class folders can.",
         ]
@@ -143,7 +165,9 @@ class ExportPanel(Panel):
     def export_to(self, path: Path, for_excel: bool = False) -> None:
         """The file dialog has asked about replacing."""
         preferences.remember("export format", self.format.value.name)
-        self._waiting = Export(self.format.value, path, self._selection(), True, for_excel)
+        self._waiting = Export(
+            self.format.value, path, self._selection(), True, for_excel, self.details.isChecked()
+        )
         is_improving = self._controller.session.is_improving
         self._report(Progress("Waiting for the final answers" if is_improving else "Exporting"))
         self._controller.when_final(self._start, improved=True)

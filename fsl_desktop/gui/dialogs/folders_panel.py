@@ -3,15 +3,29 @@
 from collections import Counter
 from collections.abc import Callable
 from itertools import islice
+from pathlib import Path
 
-from PySide6.QtWidgets import QFormLayout, QHeaderView, QLineEdit, QTreeWidgetItem, QWidget
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QFormLayout,
+    QHeaderView,
+    QLineEdit,
+    QSpinBox,
+    QTreeWidgetItem,
+    QWidget,
+)
 
+from fsl_desktop.engine.browsing.query import Query, Tab
+from fsl_desktop.engine.output.standing import folder_standing
 from fsl_desktop.gui.dialogs.region_panel import RegionPanel
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import file_dialogs, theme
 from fsl_desktop.gui.widgets.panel import Collapsible, Panel, table
 from fsl_desktop.media.find import Skipped
 from fsl_desktop.project import edits, settings
+from fsl_desktop.review.bursts import USUAL_GAP
+from fsl_desktop.support.formatting import counted, percent
 
 _MOST_LISTED = 2000
 
@@ -29,12 +43,19 @@ class FoldersPanel(Panel):
     ) -> None:
         super().__init__(parent, "Folders")
         self._controller, self._window = controller, parent
-        self.folders, self.problems = table("Folder", "Notes"), table("File", "Problem")
+        self.folders, self.problems = (
+            table("Folder", "Decided", "Right, by estimate", "Notes"),
+            table("File", "Problem"),
+        )
         self.folders.setMaximumHeight(150)
-        for each in (self.folders, self.problems):
-            each.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.problems.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        for column, width in enumerate((190, 160, 170)):
+            self.folders.setColumnWidth(column, width)
         self.passed_over = theme.label(role="muted", wrap=True)
         self._for_one = [
+            theme.button(
+                "Review", lambda: controller.show_query(Query(Tab.NEXT, folder=self._chosen))
+            ),
             theme.button("Region…", self._region),
             theme.button("Relink…", lambda: relink(controller, self, self._chosen)),
             theme.button(
@@ -44,7 +65,7 @@ class FoldersPanel(Panel):
                 ),
             ),
         ]
-        self._for_one[2].setToolTip(
+        self._for_one[-1].setToolTip(
             "Take the folder out of the project. Its files and labels stay."
         )
         self._keys: list[int] = []
@@ -55,8 +76,22 @@ class FoldersPanel(Panel):
         self.channels.editingFinished.connect(self._choose_channels)
         form = QFormLayout()
         form.addRow("C&hannels", self.channels)
-        tiff = Collapsible("TIFF files with several channels", form)
-        self.fill(self.folders, actions, self.problems, self.passed_over, tiff, width=720)
+        self.bursts, self.videos = (
+            QCheckBox("Group pictures taken within"),
+            QCheckBox("Label the clips too"),
+        )
+        self.gap = QSpinBox(suffix=" s", maximum=86_400, value=int(USUAL_GAP))
+        self.gap.setKeyboardTracking(False)
+        self.gap.setAccessibleName("Burst gap")
+        self.bursts.clicked.connect(self._choose_bursts)
+        self.gap.valueChanged.connect(self._choose_bursts)
+        self.videos.clicked.connect(
+            lambda wanted: controller.edit(lambda: settings.choose_videos(wanted))
+        )
+        form.insertRow(0, "Bursts", theme.row(self.bursts, self.gap, None))
+        form.insertRow(1, "Videos", self.videos)
+        more = Collapsible("Bursts, videos and TIFF channels", form)
+        self.fill(self.folders, actions, self.problems, self.passed_over, more, width=860)
         self._show()
 
     @property
@@ -68,13 +103,40 @@ class FoldersPanel(Panel):
             self.channels.setModified(False)
             self._controller.edit(lambda: settings.choose_channels(self.channels.text()))
 
+    def _choose_bursts(self) -> None:
+        gap = float(self.gap.value()) if self.bursts.isChecked() else None
+        if gap != settings.burst_gap(self._controller.project):
+            self._controller.edit(lambda: settings.choose_burst_gap(gap))
+
+    def _show_folders(self) -> None:
+        session, row = self._controller.session, max(0, self.folders.currentIndex().row())
+        self.folders.clear()
+        for key, folder in session.project.shown_folders().items():
+            own = folder_standing(session, key)
+            notes = ["Away. Plug in its drive, or relink it."] * (key in session.missing_folders)
+            notes += [f"Unlike what was taught: {own.unknown:,} unknown."] * own.is_unlike
+            notes += ["Only a region is looked at."] * bool(folder.region)
+            right = (
+                f"{percent(own.estimate.value)} ({own.estimate.interval})" if own.estimate else ""
+            )
+            decided = f"{own.decided:,} of {counted(own.images, 'image')}"
+            item = QTreeWidgetItem(
+                self.folders, [Path(folder.path).name, decided, right, " ".join(notes)]
+            )
+            item.setToolTip(0, theme.tip(folder.path))
+            item.setToolTip(3, theme.tip(" ".join(notes)))
+        if chosen := self.folders.topLevelItem(row) or self.folders.topLevelItem(0):
+            self.folders.setCurrentItem(chosen)
+
     def _region(self) -> None:
         RegionPanel(self._controller, self._window, self._chosen).show()
 
     def _show(self) -> None:
         session, project = self._controller.session, self._controller.project
+        self._keys = list(project.shown_folders())
+        self._show_folders()
         state = (
-            project.shown_folders(),
+            session.versions.edits,
             session.versions.files,
             len(session.read_errors),
             len(session.blank),
@@ -82,16 +144,11 @@ class FoldersPanel(Panel):
         )
         if state == self._shown:
             return
-        self._shown, self._keys = state, list(project.shown_folders())
-        self.folders.clear()
-        for key, folder in project.shown_folders().items():
-            notes = ["Away. Plug in its drive, or relink it."] * (key in session.missing_folders)
-            notes += ["Only a region is looked at."] * bool(folder.region)
-            QTreeWidgetItem(self.folders, [folder.path, " ".join(notes)]).setToolTip(
-                0, theme.tip(folder.path)
-            )
-        if first := self.folders.topLevelItem(0):
-            self.folders.setCurrentItem(first)
+        self._shown, gap = state, settings.burst_gap(project)
+        self.bursts.setChecked(gap is not None)
+        with QSignalBlocker(self.gap):
+            self.gap.setValue(self.gap.value() if gap is None else round(gap))
+        self.videos.setChecked(settings.has_videos(project))
         for button in self._for_one:
             button.setEnabled(bool(self._keys))
         scans = session.skipped.values()

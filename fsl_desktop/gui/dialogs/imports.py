@@ -15,6 +15,7 @@ from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.notes_panel import NotesPanel
 from fsl_desktop.gui.widgets.panel import Panel
 from fsl_desktop.gui.widgets.value_combo import ValueCombo
+from fsl_desktop.project.project import Edit
 from fsl_desktop.support.formatting import counted
 
 
@@ -23,12 +24,13 @@ def import_source(
     parent: QWidget,
     source: Path,
     columns: ColumnChoice = USUAL_COLUMNS,
+    then: Callable[[], object] = lambda: None,
 ) -> None:
-    folders = list(controller.project.regions())
+    folders, several = list(controller.project.regions()), controller.project.has_several_labels
 
     def read(job: Job) -> ImportedLabels | list[str]:
         try:
-            return any_source.read(source, folders, job.check, columns)
+            return any_source.read(source, folders, job.check, columns, several)
         except ColumnsNeeded as error:
             return error.headings
 
@@ -37,8 +39,14 @@ def import_source(
             again = partial(import_source, controller, parent, source)
             ColumnsPanel(parent, source.name, imported, again).show()
             return
-        edit, notes = import_edit(controller.project, imported)
-        if controller.edit(lambda: edit):
+        notes: list[str] = []
+
+        def build() -> Edit:
+            edit, notes[:] = import_edit(controller.project, imported)
+            return edit
+
+        if controller.edit(build):
+            then()
             summary = f"Imported {counted(len(imported.labels), 'label')} from {source.name}"
             controller.said.emit(summary)
             if notes:

@@ -75,6 +75,9 @@ class ModelPanel(Panel):
         self.method, self._limits = ValueCombo[str]("Method"), theme.label(role="muted", wrap=True)
         self.method.offer((each.title, name, None) for name, each in METHODS.items())
         methods = QFormLayout()
+        self.several = QCheckBox("An image may have several")
+        self.several.clicked.connect(self._choose_several)
+        methods.addRow("La&bels", self.several)
         methods.addRow("Met&hod", self.method)
         methods.addRow("", self._limits)
         methods.addRow("", theme.row(theme.button("Compare methods…", compare), None))
@@ -96,6 +99,7 @@ class ModelPanel(Panel):
         name, _, detail, look, has_words, tuned = settings.model_choice(project)
         self.look.choose(look)
         self.words.setChecked(has_words)
+        self.several.setChecked(project.has_several_labels)
         self.look.setEnabled(settings.has_looks(project))
         method = METHODS.get(settings.method(project), METHODS[DEFAULT])
         self.method.choose(method.name)
@@ -169,6 +173,12 @@ class ModelPanel(Panel):
     def _choose_look(self) -> None:
         self._controller.edit(
             lambda: settings.choose_look(self._controller.project, self.look.value)
+        )
+        self._show()
+
+    def _choose_several(self, wanted: bool) -> None:
+        self._controller.edit(
+            lambda: settings.choose_several_labels(self._controller.project, wanted)
         )
         self._show()
 

@@ -9,11 +9,12 @@ from PySide6.QtWidgets import QScrollArea, QSizePolicy, QToolButton, QWidget
 from fsl_desktop.gui.browser import tiles
 from fsl_desktop.gui.inspector.bars import Bars
 from fsl_desktop.gui.inspector.nearest import Nearest
+from fsl_desktop.gui.inspector.player import Player
+from fsl_desktop.gui.inspector.strip import BurstFrames
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.painting import fitted
 from fsl_desktop.project.records import Status
-from fsl_desktop.support.arrays import ids
 
 _PREVIEW_SIZE = 700
 
@@ -65,11 +66,15 @@ class Inspector(QWidget):
             Bars(controller.project),
             Nearest(controller),
         )
+        self.frames, self.player = BurstFrames(controller), Player(controller)
+        self.player.showed.connect(self._show_frame)
         self.title, self.state = theme.label(role="strong"), theme.label(role="muted")
         for label in (self.title, self.state):
             label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.model_view = QToolButton()
         self.model_view.setText("Model's view")
+        self.model_view.setProperty("role", "over")
+        self.preview.setLayout(theme.column(theme.row(None, self.model_view), None, margins=(3, 3)))
         self.model_view.setToolTip("Show the picture as the model sees it")
         self.model_view.setCheckable(True)
         self.model_view.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -77,15 +82,21 @@ class Inspector(QWidget):
         self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._scroll.setWidget(self.bars)
         self._nearest_heading = theme.label(role="muted")
-        words = theme.row(theme.column(self.title, self.state, spacing=0), self.model_view)
-        words.setStretch(0, 1)
+        words = theme.column(self.title, self.state, spacing=0)
         details = theme.column(
-            words, self._scroll, self._nearest_heading, self.nearest, margins=(10, 4), spacing=3
+            self.player,
+            self.frames,
+            words,
+            self._scroll,
+            self._nearest_heading,
+            self.nearest,
+            margins=(10, 4),
+            spacing=3,
         )
         layout = theme.column(self.preview, details, spacing=2)
         layout.setStretch(0, 1)
         self.setLayout(layout)
-        self.setMinimumWidth(250)
+        self.setMinimumWidth(240)
         self._shown: object = None
         self._scored: object = None
         self.model_view.toggled.connect(self._update)
@@ -96,8 +107,9 @@ class Inspector(QWidget):
 
     def _update(self) -> None:
         controller, image = self._controller, self._controller.current
-        self.model_view.setEnabled(image is not None)
+        self.model_view.setVisible(image is not None)
         self._load_preview(image)
+        self.frames.show_burst(image)
         self._score(image)
         if image is None:
             self.title.clear()
@@ -120,7 +132,6 @@ class Inspector(QWidget):
         self.preview.message = f"Cannot read this file: {error}" if error else ""
 
     def _picture_loaded(self) -> None:
-        self.nearest.update()
         if self.preview.image is None:
             self.preview.update()
 
@@ -128,8 +139,9 @@ class Inspector(QWidget):
         controller = self._controller
         region = controller.project.region_of(controller.project.file_of(image)) if image else None
         backbone = controller.session.backbone
+        moment = image and str(controller.table.moment[image])
         size = backbone.size if self.model_view.isChecked() else 0
-        if self._shown == (state := (image, size, region, controller.project.tones)):
+        if self._shown == (state := (image, size, region, controller.project.tones, moment)):
             return
         self._shown, self.preview.is_whole = state, not size
         self._show_preview(None)
@@ -150,6 +162,11 @@ class Inspector(QWidget):
         self.preview.image = image
         self.preview.update()
 
+    def _show_frame(self, frame: QImage) -> None:
+        self._controller.pictures.cancel("preview")
+        self.preview.is_whole = False  # the heat map is of the deciding frame
+        self._show_preview(frame)
+
     def _score(self, image: int | None) -> None:
         session = self._controller.session
         fit, vectors = session.scorer_of(image)
@@ -159,13 +176,18 @@ class Inspector(QWidget):
         if state == self._scored:
             return
         self._scored = state
-        several = fit is not None and len(fit.classes) > 1
+        self.player.show_clip(image, fit, vectors)
+        has_several = self._controller.project.has_several_labels
+        several = fit is not None and (len(fit.classes) > 1 or has_several)
         # An example vouches for itself, so its bars show what the others make of it.
-        held_out = checked.left_out_shares(image) if checked and image else None
+        held_out = checked.left_out_shares(image) if checked and image and not has_several else None
         if checked and several and held_out is not None:
             self.bars.show_shares(checked.classes, held_out)
         elif fit and several and image and is_read:
-            scores = fit.classifier.score(vectors[ids([image])])
+            frames = vectors.frames(image)
+            scores = (
+                fit.of_clip(frames)[1] if image in vectors.clips else fit.classifier.score(frames)
+            )
             self.bars.show_shares(
                 fit.classes,
                 scores.probabilities[0],
@@ -176,6 +198,10 @@ class Inspector(QWidget):
         rows = min(len(fit.classes), 6) if fit and several else 0
         self._scroll.setFixedHeight(rows * (self.fontMetrics().height() + 5))
         for part in (self._nearest_heading, self.nearest):
-            part.setVisible(bool(fit and len(fit.training_set.examples)))
+            part.setVisible(
+                bool(fit and len(fit.training_set.examples))
+                and self.frames.isHidden()
+                and self.player.isHidden()
+            )
         self._nearest_heading.setText("Most similar examples" if is_read else "")
         self.nearest.look_for(image)

@@ -227,7 +227,7 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
             note = (
                 "Arranging by similarity…"
                 if self.plotting.working
-                else "◉ example   ★ class prototype   Drag to select"
+                else "◉ example  ★ class  Drag to select"
             )
             elided(painter, QRectF(8, area.bottom() - 20, area.width() - 16, 18), note)
             painter.setPen(QPen(QColor(colours.accent), 1.5, Qt.PenStyle.DashLine))

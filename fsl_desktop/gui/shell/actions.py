@@ -30,6 +30,7 @@ class Command(Generic[Window]):
     keys: tuple[str | QKeySequence.StandardKey, ...] = ()
     scope: Scope = Scope.PROJECT
     button: str = ""  # its text in the tool bar, if it is there
+    applies: Callable[[Window], bool] | None = None  # if not, it is hidden
 
     def action(self, window: Window) -> QAction:
         action = QAction(self.text, window)
@@ -50,7 +51,7 @@ class CommandSet(Generic[Window]):
     """It is passed to the window, so the commands may know the window, and not the reverse."""
 
     by_name: Mapping[str, Command[Window]]
-    tool_bar: Sequence[Sequence[str]]  # groups of names
+    tool_bar: Mapping[str, Sequence[str]]  # the steps of a job, and their commands
     image_menu: Sequence[str]
     other_keys: Sequence[tuple[str, str]]  # those that widgets handle themselves, for the help
 
@@ -73,9 +74,10 @@ class CommandSet(Generic[Window]):
         tools = window.addToolBar("Tools")
         tools.setMovable(False)
         tools.toggleViewAction().setVisible(False)
-        for names in self.tool_bar:
-            if tools.actions():
+        for number, (step, names) in enumerate(self.tool_bar.items(), 1):
+            if number > 1:
                 tools.addSeparator()
+            tools.addWidget(theme.label(f"{number}. {step}:", "step"))
             tools.addActions([actions[name] for name in names])
         return tools
 

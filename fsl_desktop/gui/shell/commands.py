@@ -2,6 +2,7 @@
 
 from PySide6.QtGui import QKeySequence
 
+from fsl_desktop.engine.browsing.query import Tab
 from fsl_desktop.gui.shell import actions
 from fsl_desktop.gui.shell.actions import CommandSet, Scope
 from fsl_desktop.gui.shell.window import MainWindow
@@ -31,12 +32,14 @@ _BY_NAME = {
     "new project": Command(
         "&File", "&New project", lambda w: w.new_project(), (Key.New,), Scope.ALWAYS
     ),
+    "start from": Command(
+        "&File", "New project with these e&xamples", lambda w: w.start_from_this()
+    ),
     "add folder": Command(
         "&File/",
         "&Add folder…",
         lambda w: w.work.add_folder(),
         ("Ctrl+Shift+A",),
-        button="Add folder",
     ),
     "folders": Command(
         "&File", "&Folders and regions…", lambda w: w.work.show_folders(), button="Folders"
@@ -54,21 +57,21 @@ _BY_NAME = {
     "import folders": Command(
         "&File", "Import class fo&lders…", lambda w: w.choose_class_folders(), (), Scope.ALWAYS
     ),
+    "summary": Command(
+        "&File/", "Su&mmary…", lambda w: w.work.show_summary(), ("Ctrl+U",), button="Summary"
+    ),
     "export": Command(
         "&File", "&Export…", lambda w: w.work.show_export(), ("Ctrl+E",), button="Export"
     ),
     "cache": Command("&File/", "Cac&he…", lambda w: w.show_cache(), (), Scope.ALWAYS),
     "close": Command("&File/", "&Close project", lambda w: w.close_project(), ("Ctrl+W",)),
     "quit": Command("&File", "&Quit", lambda w: w.close(), ("Ctrl+Q",), Scope.ALWAYS),
-    "undo": Command(
-        "&Edit", "&Undo", lambda w: w.work.step_back(undo=True), (Key.Undo,), button="Undo"
-    ),
+    "undo": Command("&Edit", "&Undo", lambda w: w.work.step_back(undo=True), (Key.Undo,)),
     "redo": Command(
         "&Edit",
         "&Redo",
         lambda w: w.work.step_back(undo=False),
         ("Ctrl+Shift+Z", "Ctrl+Y"),
-        button="Redo",
     ),
     "paste": Command(
         "&Edit/", "&Paste as an example", lambda w: w.work.classes.paste(), (Key.Paste,)
@@ -84,6 +87,13 @@ _BY_NAME = {
         "&Confirm",
         lambda w: w.work.labelling.confirm(),
         ("Return", "Enter"),
+        Scope.IMAGES,
+    ),
+    "proposal": Command(
+        "",
+        "Change a suspected mistake as proposed",
+        lambda w: w.work.browser.take_proposals(),
+        ("Shift+Return", "Shift+Enter"),
         Scope.IMAGES,
     ),
     "find class": Command(
@@ -113,8 +123,15 @@ _BY_NAME = {
         lambda w: w.work.browser.main_action(),
         ("Ctrl+Return", "Ctrl+Enter"),
     ),
-    "accept": Command(
+    "check next": Command(
         "&Label/",
+        "Chec&k next",
+        lambda w: w.work.show_tab(Tab.NEXT),
+        ("Ctrl+J",),
+        button="Check next",
+    ),
+    "accept": Command(
+        "&Label",
         "&Accept predictions…",
         lambda w: w.work.show_accept(),
         ("Ctrl+K",),
@@ -126,11 +143,8 @@ _BY_NAME = {
         "&Model and strictness…",
         lambda w: w.work.show_model(),
         ("Ctrl+,",),
-        button="Model",
     ),
-    "tune": Command(
-        "&Label", "&Fine-tune…", lambda w: w.work.show_tuning(), ("Ctrl+T",), button="Fine-tune"
-    ),
+    "tune": Command("&Label", "&Fine-tune…", lambda w: w.work.show_tuning(), ("Ctrl+T",)),
     "viewer": Command(
         "&View", "&Full size", lambda w: w.work.toggle_viewer(), ("Space",), Scope.IMAGES
     ),
@@ -143,6 +157,13 @@ _BY_NAME = {
     "heat": Command("&View/", "&Heat map", lambda w: w.work.toggle_heat(False), ("F3",)),
     "hot spots": Command(
         "&View", "Zoom tiles to the hot spo&t", lambda w: w.work.toggle_heat(True), ("F4",)
+    ),
+    "bursts": Command(
+        "&View",
+        "Stack or spread the &bursts",
+        lambda w: w.work.browser.spread_bursts(),
+        ("F6",),
+        applies=lambda w: bool(w.work.controller.project.setting("burst gap")),
     ),
     "camera": Command(
         "&View/", "&Camera", lambda w: w.work.toggle_camera(), ("Ctrl+R",), button="Camera"
@@ -176,12 +197,11 @@ _BY_NAME = {
     "about": Command("&Help", "&About", lambda w: w.show_about(), (), Scope.ALWAYS),
 }
 
-_TOOL_BAR = (
-    ("add folder", "folders", "camera"),
-    ("undo", "redo"),
-    ("accept", "model", "tune"),
-    ("export",),
-)
+_TOOL_BAR = {
+    "Teach": ("folders", "camera"),
+    "Check": ("check next", "accept"),
+    "Hand over": ("summary", "export"),
+}
 _IMAGE_MENU = ("confirm", "find class", "none", "exclude", "clear", "viewer", "like")
 _OTHER_KEYS = (
     ("1 – 9", "Give that class, and move on"),

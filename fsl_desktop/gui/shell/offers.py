@@ -2,19 +2,23 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from fsl_desktop.embedding.backbones import CLOSE, FULL, QUICK
+from fsl_desktop.engine.browsing.query import Query, Tab
+from fsl_desktop.engine.browsing.survey import Survey, survey
+from fsl_desktop.engine.output.standing import GOOD_ENOUGH, estimate_of, folder_standing
 from fsl_desktop.engine.vectors.timing import seconds_to_read
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets.banner import Banner, Choice
-from fsl_desktop.methods import catalogue
 from fsl_desktop.project import edits, settings
 from fsl_desktop.project.classes import class_text
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.project.sources import PictureSources
-from fsl_desktop.support.formatting import duration
+from fsl_desktop.review.bursts import USUAL_GAP
+from fsl_desktop.support.formatting import counted, duration
 
 _CLOSE_COST = {FULL: 2.8, QUICK: 6.5}  # in the time of these looks
 _PLAIN_NAMES = ("empty", "good", "ok", "blank", "nothing", "background", "normal", "pass")
@@ -23,26 +27,89 @@ _PLAIN_NAMES = ("empty", "good", "ok", "blank", "nothing", "background", "normal
 class Offers(Banner):
     """It shows the first that applies."""
 
-    def __init__(self, controller: ProjectController) -> None:
+    def __init__(self, controller: ProjectController, clean: Callable[[Path], object]) -> None:
         super().__init__("hint")
-        self._controller = controller
+        self._controller, self._clean = controller, clean
+        self._survey = Survey()
+        self._surveyed: object = None
         self._close_time = ""
         self._offers: dict[str, Callable[[], tuple[str, Choice] | None]] = {
             "upgrade": self._upgrade,
+            "videos": self._videos,
+            "bursts": self._bursts,
+            "cleaning": self._cleaning,
             "background": self._background,
             "close look": self._close_look,
             "words": self._words,
         }
         controller.changed.connect(self._show)
+        controller.pumped.connect(self._look_over)
         self._show()
 
     def _show(self) -> None:
         project = self._controller.project
-        for name, offer in self._offers.items():
+        batches = {
+            f"unlike {key}": partial(self._unlike, key) for key in list(project.shown_folders())[1:]
+        }
+        for name, offer in (batches | self._offers).items():
             if not settings.is_declined(project, name) and (found := offer()):
                 self.say(*found, ("No, thanks", partial(self._decline, name)))
                 return
         self.say("")
+
+    def _look_over(self) -> None:
+        session = self._controller.session
+        if self._surveyed != session.versions.files and session.all_read:
+            self._surveyed, state = session.versions.files, session.snapshot()
+            self._controller.background.submit(
+                "survey", lambda job: survey(state, job.check), self._take_survey
+            )
+
+    def _take_survey(self, found: Survey) -> None:
+        self._survey = found
+        self._show()
+
+    def _unlike(self, folder: int) -> tuple[str, Choice] | None:
+        controller, fit = self._controller, self._controller.session.fit
+        if not (fit and len(fit.classes) > 1 and controller.session.all_read):
+            return None
+        if not (own := folder_standing(controller.session, folder, with_estimate=False)).is_unlike:
+            return None
+        return (
+            f"“{Path(controller.project.folders[folder].path).name}” is unlike what was taught: "
+            f"{own.unknown:,} of its {own.images:,} images are unknown. Label a few of them.",
+            ("Review it", lambda: controller.show_query(Query(Tab.NEXT, folder=folder))),
+        )
+
+    def _videos(self) -> tuple[str, Choice] | None:
+        count = sum(each.videos for each in self._controller.session.skipped.values())
+        if not count or settings.has_videos(self._controller.project):
+            return None
+        return (
+            f"The folder also holds {counted(count, 'video')}. Each can get a label, from about a "
+            "frame a second.",
+            self._editing("Include videos", lambda _: settings.choose_videos(True)),
+        )
+
+    def _bursts(self) -> tuple[str, Choice] | None:
+        if not self._survey.bursts or settings.burst_gap(self._controller.project) is not None:
+            return None
+        return (
+            f"These pictures were taken in {self._survey.bursts:,} bursts. A burst can be shown, "
+            "labelled and counted as one.",
+            self._editing("Group the bursts", lambda _: settings.choose_burst_gap(USUAL_GAP)),
+        )
+
+    def _cleaning(self) -> tuple[str, Choice] | None:
+        project, names = self._controller.project, self._survey.class_names
+        if not names or project.classes or len(folders := list(project.regions())) != 1:
+            return None
+        listed = ", ".join([name[:24] for name in names[:3]] + ["…"] * (len(names) > 3))
+        return (
+            f"Are these {len(names):,} subfolders classes ({listed})? Then their labels can be "
+            "checked for mistakes and copies.",
+            ("Clean this data set", lambda: self._clean(folders[0])),
+        )
 
     def _decline(self, name: str) -> None:
         self._controller.attempt(partial(settings.decline, self._controller.project, name))
@@ -63,7 +130,7 @@ class Offers(Banner):
     def _background(self) -> tuple[str, Choice] | None:
         project = self._controller.project
         named = (item for item in project.classes.items() if item[1].name.lower() in _PLAIN_NAMES)
-        if project.background or not (found := next(named, None)):
+        if project.background or project.has_several_labels or not (found := next(named, None)):
             return None
         return (
             f"Is “{found[1].name}” the background, with nothing in it? Then the model looks for "
@@ -85,8 +152,9 @@ class Offers(Banner):
     def _close_look(self) -> tuple[str, Choice] | None:
         session, project = self._controller.session, self._controller.project
         fit = session.checked_fit
-        is_open = settings.has_looks(project) and settings.method(project) == catalogue.DEFAULT
-        if not (fit and is_open and fit.needs_closer_look) or self._controller.heat.is_possible:
+        if not (fit and fit.needs_closer_look and settings.can_look_closer(project)):
+            return None
+        if (found := estimate_of(session)) and found.value >= GOOD_ENOUGH:
             return None
         if not self._close_time:
             self._time_close_look()

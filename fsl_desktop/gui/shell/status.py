@@ -11,7 +11,6 @@ from fsl_desktop.engine.library.item_table import UNDECIDED
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.project.records import Status
-from fsl_desktop.review import accuracy
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.formatting import counted, duration
 from fsl_desktop.support.progress import Progress
@@ -37,7 +36,6 @@ def _button(tip: str, clicked: Callable[[], object]) -> QToolButton:
 class StatusLine(QWidget):
     folders_asked = Signal()
     set_aside_asked = Signal()
-    accuracy_asked = Signal()
     model_asked = Signal()
     tuning_asked = Signal()
 
@@ -52,11 +50,8 @@ class StatusLine(QWidget):
         self.tuning = _button("Open the Fine-tune panel", self.tuning_asked.emit)
         self.problems = _button("See which files, and why", self.folders_asked.emit)
         self.set_aside = _button("Their pictures have changed", self.set_aside_asked.emit)
-        self.accuracy = _button(
-            "Estimated on left-out examples. Click for each class", self.accuracy_asked.emit
-        )
         self.device = _button("Choose the device and the model", self.model_asked.emit)
-        buttons = (self.tuning, self.set_aside, self.problems, self.accuracy, self.device)
+        buttons = (self.tuning, self.set_aside, self.problems, self.device)
         layout = theme.row(
             self.text, self.bar, self.stop, self.remark, *buttons, margins=(8, 0), spacing=10
         )
@@ -135,11 +130,6 @@ class StatusLine(QWidget):
         changed = len(controller.session.set_aside)
         self.set_aside.setText(f"{counted(changed, 'label')} set aside")
         self.set_aside.setVisible(bool(changed))
-        share = accuracy.overall(controller.estimates, len(controller.project.classes))
-        self.accuracy.setText(
-            "Accuracy not known yet" if share is None else f"About {min(share, 0.99):.0%} right"
-        )
-        self.accuracy.setVisible(bool(controller.project.classes))
         self._tick()
 
     def _tick(self) -> None:
@@ -151,13 +141,11 @@ class StatusLine(QWidget):
             text = f"Stopped, with {counted(reading.remaining, 'image')} to read"
         else:
             text = described(progress, reading.rate) if progress else self._summary
-        if reading.failure or reading.preparing:
-            pass
-        elif session.is_improving:
+        if session.is_improving and not (reading.failure or reading.preparing):
             text = f"{'Improving the answers' if reading.is_new_model else 'Quick answers'}: {text}"
-        elif reading.is_new_model:
+        elif reading.is_new_model and not session.is_improving:
             text = f"New model: {text}"
-        elif self._was_improving:
+        elif self._was_improving and not session.is_improving:
             self._say("Finished: every answer is final")
         self._was_improving = session.is_improving
         self.text.setText(text)
@@ -167,4 +155,6 @@ class StatusLine(QWidget):
             self.bar.setValue(1000 * progress.done // max(1, progress.total))
         self.stop.setText("Resume" if reading.is_paused else "Cancel")
         self.stop.setVisible(bool(progress) or reading.is_paused)
-        self.device.setText(DEVICES.get(reading.device, "…"))
+        self.device.setText(
+            f"Model on {DEVICES[reading.device]}" if reading.device in DEVICES else "Model"
+        )

@@ -139,6 +139,15 @@ class MainWindow(QMainWindow):
 
         self._attempt(lambda: self._start(project_locator.blank("Untitled")))
 
+    def start_from_this(self) -> None:
+        """A new project with the open one's classes and examples."""
+        from fsl_desktop.gui.shell import project_locator
+
+        if path := self.work.controller.project.path:
+            self.close_project()  # which saves the last examples' copies
+            self._attempt(lambda: self._start(project_locator.blank(path.stem)))
+            self.import_labels(path)
+
     def choose_labels(self) -> None:
         if path := file_dialogs.file(self, "Import labels", file_dialogs.LABELS):
             self.import_labels(path)
@@ -213,6 +222,7 @@ class MainWindow(QMainWindow):
         self.workspace = work
         self._pages.setCurrentIndex(self._pages.addWidget(work))
         self.statusBar().addWidget(work.status, 1)
+        self._estimate = self._tools.addWidget(work.estimate)
         keys = [
             self.commands[name]
             for name, command in self._declared.by_name.items()
@@ -262,6 +272,8 @@ class MainWindow(QMainWindow):
         work, self.workspace = self.workspace, None
         if work:
             self.statusBar().removeWidget(work.status)
+            self._tools.removeAction(self._estimate)
+            self._estimate.deleteLater()
             self._pages.removeWidget(work)
             work.shut()
             work.status.deleteLater()
@@ -273,6 +285,9 @@ class MainWindow(QMainWindow):
         project = self.workspace.controller.project if self.workspace else None
         for name, command in self._declared.by_name.items():
             self.commands[name].setEnabled(project is not None or command.scope is Scope.ALWAYS)
+            self.commands[name].setVisible(
+                not command.applies or bool(project and command.applies(self))
+            )
         for name, history in (
             ("undo", project and project.done),
             ("redo", project and project.undone),

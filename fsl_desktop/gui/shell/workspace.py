@@ -1,12 +1,16 @@
 """One open project: its panes, and what the menus do to it."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
+from fsl_desktop.embedding.backbones import CLOSE
+from fsl_desktop.engine.browsing.query import Order, Query, Tab
+from fsl_desktop.engine.output.standing import Step
 from fsl_desktop.engine.session import Session
 from fsl_desktop.gui import preferences
 from fsl_desktop.gui.browser.browser import Browser
@@ -17,11 +21,15 @@ from fsl_desktop.gui.dialogs.accuracy_panel import AccuracyPanel
 from fsl_desktop.gui.dialogs.compare_panel import ComparePanel
 from fsl_desktop.gui.dialogs.export_panel import ExportPanel
 from fsl_desktop.gui.dialogs.folders_panel import FoldersPanel
+from fsl_desktop.gui.dialogs.imports import import_source
 from fsl_desktop.gui.dialogs.model_panel import ModelPanel
+from fsl_desktop.gui.dialogs.scope_combo import ScopeCombo
 from fsl_desktop.gui.dialogs.set_aside_panel import SetAsidePanel
+from fsl_desktop.gui.dialogs.summary_panel import SummaryPanel
 from fsl_desktop.gui.dialogs.tuning_panel import TuningPanel
 from fsl_desktop.gui.inspector.inspector import Inspector
 from fsl_desktop.gui.inspector.plot import Plot
+from fsl_desktop.gui.shell.estimate_bar import EstimateBar
 from fsl_desktop.gui.shell.obstacles import Obstacles
 from fsl_desktop.gui.shell.offers import Offers
 from fsl_desktop.gui.shell.status import StatusLine
@@ -29,7 +37,7 @@ from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.state.tuning import Phase, Tuning
 from fsl_desktop.gui.widgets import file_dialogs, theme
 from fsl_desktop.gui.widgets.panel import Panel
-from fsl_desktop.project import edits
+from fsl_desktop.project import edits, settings
 
 if TYPE_CHECKING:
     from fsl_desktop.gui.camera.view import CameraView
@@ -57,15 +65,16 @@ class Workspace(QWidget):
         self._side = QStackedWidget()
         self._side.addWidget(self.inspector)
         self._camera: CameraView | None = None
-        right = _splitter("right", Qt.Orientation.Vertical, {self._side: 440, self.plot: 200}, 0)
+        right = _splitter("right", Qt.Orientation.Vertical, {self._side: 460, self.plot: 170}, 0)
         across = _splitter(
             "across",
             Qt.Orientation.Horizontal,
-            {self.classes: 242, self._middle: 738, right: 300},
+            {self.classes: 204, self._middle: 826, right: 250},
             1,
         )
         self._splitters = (right, across)
-        self.offers = Offers(controller)
+        self.offers = Offers(controller, self.clean)
+        self.estimate = EstimateBar(controller)
         layout = theme.column(self.obstacle, across, self.offers, spacing=0)
         layout.setStretch(1, 1)
         self.setLayout(layout)
@@ -74,7 +83,8 @@ class Workspace(QWidget):
         self.inspector.bars.clicked.connect(self.labelling.assign)
         self.status.folders_asked.connect(self.show_folders)
         self.status.set_aside_asked.connect(self.show_set_aside)
-        self.status.accuracy_asked.connect(self.show_accuracy)
+        self.estimate.details_asked.connect(self.show_accuracy)
+        self.estimate.step_asked.connect(self._take_step)
         self.status.model_asked.connect(self.show_model)
         self.classes.renamed.connect(self._focus_middle)
         controller.asked_to_show.connect(self._show_grid)
@@ -200,7 +210,39 @@ class Workspace(QWidget):
         self._open(ComparePanel, lambda: ComparePanel(self.controller, self))
 
     def show_export(self) -> None:
-        self._open(ExportPanel, lambda: ExportPanel(self.controller, self))
+        self._open(ExportPanel, lambda: ExportPanel(self.controller, self, self._scope()))
+
+    def show_summary(self) -> None:
+        self._open(SummaryPanel, lambda: SummaryPanel(self.controller, self, self._scope()))
+
+    def _scope(self) -> ScopeCombo:
+        return ScopeCombo(self.controller, self.browser.query, self.grid.images)
+
+    def show_tab(self, tab: Tab) -> None:
+        self._show_grid()
+        self.browser.show_tab(tab)
+
+    def clean(self, folder: Path) -> None:
+        """Take its subfolders as labels, and show the suspects once all have been judged."""
+        show = partial(self.controller.when_final, partial(self.show_tab, Tab.MISTAKES), True)
+        import_source(self.controller, self, folder, then=show)
+
+    def _take_step(self, step: Step, label: int | None) -> None:
+        controller = self.controller
+        closer = partial(settings.choose_look, controller.project, CLOSE)
+        steps: dict[Step, Callable[[], object]] = {
+            Step.ADD_FOLDER: self.add_folder,
+            Step.TEACH: self.classes.add_class,
+            Step.ADD_EXAMPLES: lambda: controller.show_query(
+                Query(order=Order.PROBABILITY, order_label=label)
+            ),
+            Step.LOOK_CLOSER: lambda: controller.edit(closer),
+            Step.CHECK_NEXT: lambda: self.show_tab(Tab.NEXT),
+            Step.SEE_UNKNOWN: lambda: self.show_tab(Tab.UNKNOWN),
+            Step.SPOT_CHECK: self.show_accept,
+            Step.HAND_OVER: self.show_summary,
+        }
+        steps[step]()
 
     def show_tuning(self) -> None:
         self._open(TuningPanel, lambda: TuningPanel(self.controller, self, self.tuning))
@@ -212,7 +254,8 @@ class Workspace(QWidget):
 
     def show_accept(self) -> None:
         self._open(
-            AcceptPanel, lambda: AcceptPanel(self.controller, self, self.browser.query.label)
+            AcceptPanel,
+            lambda: AcceptPanel(self.controller, self, self.browser.query.label, self._scope()),
         )
 
     def _open(self, kind: type[Panel], make: Callable[[], Panel]) -> None:
@@ -225,7 +268,7 @@ def _splitter(
     name: str, orientation: Qt.Orientation, sizes: dict[QWidget, int], growing: int
 ) -> QSplitter:
     splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=1)
-    splitter.setObjectName(f"{name} splitter")
+    splitter.setObjectName(f"{name} panes")
     for pane in sizes:
         splitter.addWidget(pane)
     splitter.setSizes(list(sizes.values()))

@@ -16,9 +16,10 @@ from fsl_desktop.engine.session import Session
 from fsl_desktop.errors import FslError
 from fsl_desktop.gui.state.heat import Heat
 from fsl_desktop.gui.state.pictures import Pictures
+from fsl_desktop.project import settings
 from fsl_desktop.project.project import Edit
 from fsl_desktop.review import accuracy
-from fsl_desktop.support.arrays import Array
+from fsl_desktop.support.arrays import Array, ids
 
 _PUMP_MS = 20
 _LATE = 0.03  # seconds after one pump, by which the next is overdue
@@ -51,6 +52,9 @@ class ProjectController(QObject):
         self.exports, self.trials = session.worker("export"), session.worker("trials")
         self.selection: Array = np.zeros(0, int)
         self.current: int | None = None
+        self.is_single_frame = False  # whether the selection is one frame of a stack
+        self.spreads_bursts = False
+        self._burst_sizes = ids()
         self._checked: Fit | None = None
         self._seen = replace(session.versions)
         self._shown: object = None  # what the pictures depend on, besides the files
@@ -64,15 +68,30 @@ class ProjectController(QObject):
         return sorted(self.project.classes)
 
     @property
+    def stacks(self) -> bool:
+        """Whether a burst is shown, and labelled, as one."""
+        return settings.burst_gap(self.project) is not None and not self.spreads_bursts
+
+    @property
     def estimates(self) -> dict[int, accuracy.ClassEstimate]:
         return self._checked.estimates if self._checked else {}
+
+    def stack_size(self, item: int) -> int:
+        burst = self.table.burst[item] if self.stacks else 0
+        return int(self._burst_sizes[burst]) if 0 < burst < len(self._burst_sizes) else 1
 
     def close(self) -> None:
         self._timer.stop()
         self.session.close()
 
-    def select(self, images: Sequence[int] | Array, current: int | None = None) -> None:
+    def select(
+        self,
+        images: Sequence[int] | Array,
+        current: int | None = None,
+        is_single_frame: bool = False,
+    ) -> None:
         ui_priority.expect_window(0)
+        self.is_single_frame = is_single_frame
         self.selection = np.array(images, int)
         self.current = int(self.selection[0]) if current is None and len(images) else current
         self.selected.emit()
@@ -119,5 +138,7 @@ class ProjectController(QObject):
             self.pictures.drop_outdated()
         if seen.files != self._seen.files:
             self.listed.emit()
+        if seen != self._seen and settings.burst_gap(self.project) is not None:
+            self._burst_sizes = np.bincount(self.table.burst)
         if seen != self._seen or checked is not self._checked:
             self.changed.emit()

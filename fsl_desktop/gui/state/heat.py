@@ -14,7 +14,6 @@ from fsl_desktop.gui.state.pictures import to_qimage
 from fsl_desktop.media.heat_map import HeatMap
 from fsl_desktop.project import settings
 from fsl_desktop.project.sources import PictureSources
-from fsl_desktop.support.arrays import ids
 
 _HELD = 300
 _A_JOB = 12
@@ -70,7 +69,8 @@ class Heat(QObject):
         self._wanted.clear()
         project = self._session.project
         due = [
-            (k, self._state(k), make, PictureSources.of(project, k)) for k, make in maps[:_A_JOB]
+            (k, self._state(k), make, PictureSources.of(project, k, self._session.table.moment[k]))
+            for k, make in maps[:_A_JOB]
         ]
 
         def cut(job: Job) -> None:
@@ -96,7 +96,9 @@ class Heat(QObject):
             session.project.region_of(session.project.file_of(item)),
             session.table.label,
         )
-        return partial(fit.heat_map, vectors[ids([item])][0], region, int(label[item]))
+        return partial(
+            fit.heat_map, vectors.at(item, session.table.moment[item])[0], region, int(label[item])
+        )
 
     def _hold(self, item: int, state: object, image: QImage) -> None:
         self._spots[item] = state, QPixmap.fromImage(image)

@@ -1,7 +1,7 @@
 """Thumbnails and previews, decoded off the GUI thread."""
 
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from PIL import Image
@@ -35,7 +35,7 @@ class Pictures(QObject):
         self._held: OrderedDict[int, QPixmap] = (
             OrderedDict()
         )  # a null one where there is no picture
-        self._made_from: dict[int, tuple[int, str]] = {}
+        self._made_from: dict[int, object] = {}
         self._wanted: dict[int, None] = {}
 
     def thumbnail(self, image: int) -> QPixmap | None:
@@ -44,7 +44,14 @@ class Pictures(QObject):
             self._wanted[image] = None
             return None
         self._held.move_to_end(image)
+        if self._session.table.is_clip[image] and self._made_from[image] != self._source(image):
+            self._wanted[image] = None  # another frame decides now
         return None if self._held[image].isNull() else self._held[image]
+
+    def aspects(self, images: Sequence[int]) -> list[float]:
+        """Height over width, of those that are loaded. One with no picture counts as square."""
+        held = (self._held[image] for image in images if image in self._held)
+        return [max(1, each.height()) / max(1, each.width()) for each in held]
 
     def has(self, image: int) -> bool:
         return image in self._held
@@ -61,8 +68,14 @@ class Pictures(QObject):
         ]:
             del self._held[image], self._made_from[image]
 
-    def _source(self, image: int) -> tuple[int, str]:
-        return int(self._session.project.items.file[image]), self._session.project.tones.key
+    def _source(self, image: int) -> object:
+        project, moment = self._session.project, str(self._session.table.moment[image])
+        return int(project.items.file[image]), project.tones.key, moment
+
+    def _sources(self, image: int) -> PictureSources:
+        return PictureSources.of(
+            self._session.project, image, float(self._session.table.moment[image])
+        )
 
     def large(
         self,
@@ -73,7 +86,7 @@ class Pictures(QObject):
         change: Callable[[Image.Image], Image.Image] = lambda picture: picture,
     ) -> None:
         """The newest request for a `slot` wins. `change` runs on the worker."""
-        sources = PictureSources.of(self._session.project, image)
+        sources = self._sources(image)
 
         def load(_job: Job) -> QImage | None:
             picture = sources.picture(least)
@@ -86,21 +99,20 @@ class Pictures(QObject):
 
     def step(self) -> None:
         if self._wanted and not self._small.busy():
-            wanted = [key for key in self._wanted if key not in self._held][:_A_JOB]
+            wanted = [k for k in self._wanted if self._made_from.get(k) != self._source(k)][:_A_JOB]
             self._wanted.clear()
             work = partial(
                 self._load,
-                {
-                    key: (self._source(key), PictureSources.of(self._session.project, key))
-                    for key in wanted
-                },
+                {key: (self._source(key), self._sources(key)) for key in wanted},
             )
             self._small.submit("thumbnails", work, lambda _: self.loaded.emit())
 
-    def _load(self, wanted: dict[int, tuple[tuple[int, str], PictureSources]], job: Job) -> None:
+    def _load(self, wanted: dict[int, tuple[object, PictureSources]], job: Job) -> None:
         cache = self._session.thumbnails
         for key, (source, sources) in wanted.items():
-            encoded = cache.get(name := sources.file.content + sources.tones.key)
+            encoded = cache.get(
+                name := f"{sources.file.content}{sources.tones.key}{sources.time or ''}"
+            )
             if not encoded and (picture := sources.picture(THUMBNAIL_SIZE)):
                 encoded = reduced_jpeg(picture, THUMBNAIL_SIZE, 80)
                 if sources.file.content:
@@ -109,7 +121,7 @@ class Pictures(QObject):
                 self._hold, key, source, to_qimage(decode(encoded).image) if encoded else QImage()
             )
 
-    def _hold(self, key: int, source: tuple[int, str], image: QImage) -> None:
+    def _hold(self, key: int, source: object, image: QImage) -> None:
         if source == self._source(key):
             self._held[key], self._made_from[key] = QPixmap.fromImage(image), source
         if len(self._held) > _HELD:

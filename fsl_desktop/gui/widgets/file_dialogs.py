@@ -8,7 +8,7 @@ from fsl_desktop.gui import preferences
 from fsl_desktop.support.paths import unused
 
 PROJECTS = "fsl-desktop projects (*.fsl)"
-LABELS = "Labels (*.csv *.tsv *.xlsx *.json *.xml *.tm *.zip);;All files (*)"
+LABELS = "Labels (*.csv *.tsv *.xlsx *.json *.xml *.tm *.zip *.fsl);;All files (*)"
 
 
 def _start() -> Path:

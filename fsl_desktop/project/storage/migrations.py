@@ -85,8 +85,8 @@ def _spot_checks_from_1(database: sqlite3.Connection) -> None:
         integers = (folders, items, labels, old["sample"], old["wrong"])
         database.execute(
             "INSERT INTO spot_checks (id, time, scope, threshold, attempt, allowed_errors, state,"
-            " confidences, folders, items, labels, sample, wrong)"
-            " VALUES (?, ?, ?, ?, ?, 0, ?, ?, ?, ?, ?, ?, ?)",
+            " confidences, folders, items, labels, sample, wrong, others)"
+            " VALUES (?, ?, ?, ?, ?, 0, ?, ?, ?, ?, ?, ?, ?, x'')",
             (
                 key,
                 *(old[name] for name in ("time", "scope", "threshold", "attempt")),

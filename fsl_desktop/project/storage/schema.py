@@ -49,6 +49,7 @@ TABLES = {
     "labels": Table(
         _ITEM | {"position": _INT}, {"class_id": _INT, "confidence": "REAL", "place": _TEXT}
     ),
+    "first_labels": Table(_ITEM, {"classes": _TEXT, "names": _TEXT}),
     "copies": Table(_ITEM, {"picture": _BLOB}),
     "embeddings": Table(
         _ITEM | {"encoder": _TEXT, "runtime": _TEXT}, {"region": _TEXT, "vector": _BLOB}
@@ -61,7 +62,9 @@ TABLES = {
         _ID,
         {"time": _REAL, "scope": _TEXT, "threshold": _REAL, "attempt": _INT}
         | {"allowed_errors": _INT, "state": _TEXT}
-        | dict.fromkeys(("folders", "items", "labels", "confidences", "sample", "wrong"), _BLOB),
+        | dict.fromkeys(
+            ("folders", "items", "labels", "confidences", "sample", "wrong", "others"), _BLOB
+        ),
     ),
 }
 

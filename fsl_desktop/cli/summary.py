@@ -1,0 +1,33 @@
+"""`fsl-desktop summary`."""
+
+from argparse import Namespace
+
+from fsl_desktop.cli import options as shared
+from fsl_desktop.cli.terminal import terminal_reporter
+from fsl_desktop.engine.output import summarising
+from fsl_desktop.engine.output.problems import problems, require_folders
+from fsl_desktop.engine.output.results import items_under
+from fsl_desktop.engine.session import Mode, Session
+from fsl_desktop.exchange.reports import forms
+from fsl_desktop.exchange.reports.summary import groupings
+from fsl_desktop.project.project import Project
+from fsl_desktop.support.formatting import counted
+
+
+def summary(options: Namespace) -> None:
+    by = groupings(options.by)
+    summarising.check_place(options.out, options.overwrite)
+    project = Project.open_copy(options.project)
+    shared.choose_contents(project, options)
+    with (
+        terminal_reporter() as reporter,
+        Session(project, shared.hardware(options), Mode.COMMAND) as session,
+    ):
+        session.finish(reporter)
+        require_folders(session, options.out)
+        for problem in problems(session):
+            reporter.notify(problem)
+        within = items_under(session, options.folder) if options.folder else None
+        made = summarising.prepare(session, by, within)(reporter.check)
+        forms.write(made, options.out, reporter)
+    print(f"Wrote a summary of {counted(len(made.rows), 'image')} to {options.out}.")

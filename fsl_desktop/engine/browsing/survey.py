@@ -1,0 +1,38 @@
+"""What kind of folder this looks like, so that the window can offer what suits it."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from fsl_desktop.engine.library.burst_finder import bursts_of, subfolder_of
+from fsl_desktop.engine.snapshot import Snapshot
+from fsl_desktop.media.find import natural_order
+from fsl_desktop.review.bursts import USUAL_GAP
+from fsl_desktop.support.progress import checked
+
+_LEAST_BURSTS, _LEAST_GROUPED, _MOST_FRAMES = 5, 0.3, 10  # more frames make a session, not a burst
+_MOST_CLASSES = 1000
+_CAMERA_FOLDER = re.compile(r"dcim|\d{3}\w{5}|(19|20)\d\d([-_ .]?\d\d){0,2}", re.IGNORECASE)
+
+
+class Survey(NamedTuple):
+    bursts: int = 0  # 0 unless it looks like bursts
+    class_names: tuple[str, ...] = ()  # none unless it looks sorted into classes
+
+
+def survey(state: Snapshot, check: Callable[[], None]) -> Survey:
+    found = bursts_of(state.files, state.items, state.table, USUAL_GAP)
+    sizes = np.unique(found[found > 0], return_counts=True)[1]
+    short = sizes[(sizes > 1) & (sizes <= _MOST_FRAMES)]
+    has_bursts = len(short) >= _LEAST_BURSTS and short.sum() >= _LEAST_GROUPED * sizes.sum()
+    paths = state.files.path[state.items.file[np.flatnonzero(state.table.listed)]]
+    parents = Counter(map(subfolder_of, checked(paths, check)))
+    names = {parent.rpartition("/")[2] for parent in parents if parent}
+    is_sorted = 1 < len(names) <= _MOST_CLASSES and parents[""] <= len(paths) // 10
+    is_sorted &= not any(map(_CAMERA_FOLDER.fullmatch, names))
+    return Survey(
+        len(sizes) if has_bursts else 0, tuple(sorted(names, key=natural_order)) * is_sorted
+    )

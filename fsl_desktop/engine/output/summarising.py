@@ -1,0 +1,120 @@
+"""Making a summary from a session, with the sentences that say how far to trust it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+
+from fsl_desktop.engine.learning.spot_checker import statement
+from fsl_desktop.engine.output.exporting import check_file
+from fsl_desktop.engine.output.results import Results, Selection
+from fsl_desktop.engine.output.standing import estimate_of
+from fsl_desktop.engine.session import Session
+from fsl_desktop.errors import FslError
+from fsl_desktop.exchange.reports import forms
+from fsl_desktop.exchange.reports.summary import Summary
+from fsl_desktop.media.find import local_times
+from fsl_desktop.project import settings
+from fsl_desktop.project.records import Status
+from fsl_desktop.support.arrays import Array
+from fsl_desktop.support.formatting import counted, percent
+
+_MOST_CHECKS = 3
+
+
+def prepare(
+    session: Session, by: tuple[str, ...], within: Array | None = None
+) -> Callable[[Callable[[], None]], Summary]:
+    """On the owner's thread. The function returned is for any thread."""
+    project, table = session.project, session.table
+    selection = Selection(tuple(Status), outside=not project.shown_folders(), within=within)
+    results, among = Results(session, selection), selection.among(table)
+    clips = np.flatnonzero(among & table.is_clip)
+    clip_times = local_times(project.files.modified[project.items.file[clips]]).astype(str).tolist()
+    has_bursts = settings.burst_gap(project) is not None
+    unfilled = Summary(
+        title=" and ".join(path.name for path in project.regions()) or "Examples",
+        rows={},
+        by=by,
+        colours={each.name: each.colour for _, each in sorted(project.classes.items())},
+        has_bursts=has_bursts,
+        method=_method(session, among),
+        trust=_trust(session, among),
+        sources=results.sources,
+    )
+
+    def summary(check: Callable[[], None]) -> Summary:
+        rows = results.rows_by_item(check, details=True)
+        for item, taken in zip(clips.tolist(), clip_times, strict=True):
+            rows[item] = rows[item]._replace(taken=taken)
+        return replace(unfilled, rows=rows)
+
+    return summary
+
+
+def check_place(path: Path, overwrite: bool) -> None:
+    if path.suffix.lower() not in forms.SUFFIXES:
+        raise FslError(
+            f"A summary's name must end in {', '.join(forms.SUFFIXES)}, and {path} does not."
+        )
+    check_file(path, path.suffix[1:], overwrite or forms.is_summary(path))
+
+
+def _trust(session: Session, among: Array) -> list[str]:
+    checks = (each for each in session.spot_checker.checks.values() if each.has_result)
+    lines = [
+        f"On {time.strftime('%Y-%m-%d', time.localtime(check.time))} a person checked a random "
+        f"sample of the model's {f'“{check.scope}” ' * bool(check.scope)}labels that were at "
+        f"least {check.threshold:.0%} sure. {statement(check)}"
+        for check in checks
+        if among[check.items[check.items < len(among)]].any()
+    ][-_MOST_CHECKS:]
+    if estimate := estimate_of(session, among):
+        lines.append(
+            f"The model estimates that about {percent(estimate.value)} "
+            f"({estimate.interval}) of its "
+            f"{estimate.answers:,} unreviewed answers are right. This is its own estimate, and "
+            "no guarantee."
+        )
+    elif (among & session.table.has(Status.PREDICTED, Status.ACCEPTED)).any() and not lines:
+        lines.append("The model's labels have not been checked, so their accuracy is not known.")
+    return lines or ["A person chose every label."]
+
+
+def _method(session: Session, among: Array) -> list[str]:
+    project, table, backbone = session.project, session.table, session.backbone
+    made = {
+        "labelled by a person": table.has(Status.CONFIRMED, Status.NONE),
+        "labelled by the model and accepted in bulk": table.has(Status.ACCEPTED),
+        "labelled by the model and not reviewed": table.has(Status.PREDICTED),
+        "like none of the classes (unknown)": table.has(Status.UNKNOWN),
+        "excluded": table.has(Status.EXCLUDED),
+        "unreadable": table.has(Status.UNREADABLE),
+        "waiting for a label": table.has(Status.WAITING),
+    }
+    counts = ", ".join(f"{n:,} {how}" for how, mask in made.items() if (n := (mask & among).sum()))
+    model = (
+        backbone.base.name
+        + ", fine-tuned" * settings.is_tuned(project)
+        + " and SigLIP 2" * backbone.has_words
+    )
+    examples = counted(int(table.has(Status.CONFIRMED).sum()), "example")
+    lines = [
+        f"Of {counted(int(among.sum()), 'image')}: {counts or 'none'}.",
+        f"The model ({model}, in fsl-desktop {metadata.version('fsl-desktop')}) learned "
+        f"from {examples}.",
+    ]
+    if (gap := settings.burst_gap(project)) is not None:
+        lines.append(
+            f"Pictures in one subfolder that were taken at most {gap:g} seconds apart "
+            "are one burst. "
+            "A burst counts once for each label that it has."
+        )
+    if (among & table.is_clip).any():
+        lines.append("A clip counts as one image, and has the time of its file.")
+    if project.has_several_labels:
+        lines.append("An image counts once for each of its labels, so the counts add up to more.")
+    return lines

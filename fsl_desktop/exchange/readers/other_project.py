@@ -1,0 +1,51 @@
+"""Reading another project's classes and examples, and the model that goes with them."""
+
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from fsl_desktop.exchange.readers.imported import ImportedLabel, ImportedLabels
+from fsl_desktop.media.content import Source
+from fsl_desktop.media.decode import reduced_jpeg
+from fsl_desktop.media.framing import WHOLE, Region
+from fsl_desktop.project import settings
+from fsl_desktop.project.project import Project
+from fsl_desktop.project.sources import COPY_SIZE, PictureSources
+
+_CARRIED = (
+    *("backbone", "weights", "tuned weights", "detail", "look", "words", "method", "strictness"),
+    *("several labels", "channels", "ranges"),
+)
+
+
+def read(path: Path, check: Callable[[], None], several: bool) -> ImportedLabels:
+    with closing(Project.open_copy(path)) as project:
+        values = {name: project.setting(name) for name in _CARRIED if name in project.settings}
+        found = ImportedLabels(classes=list(project.classes.values()), settings=values)
+        found.settings["look"] = settings.model_choice(project).look
+        if several:
+            found.settings.pop("several labels", None)
+        for key in project.store.keys("weights") & set(values.values()):
+            found.weights[key] = (project.store.value("weights", key),)
+        for item, decision in project.decisions.items():
+            check()
+            if not decision.is_example:
+                continue
+            region = project.region_of(file := project.file_of(item))
+            if source := _picture(PictureSources.of(project, item), region):
+                names = tuple(project.classes[key].name for key in decision.classes)
+                place = decision.place * (region == WHOLE)
+                found.labels.append(
+                    ImportedLabel(source, names, decision.status, None, decision.origin, place)
+                )
+            else:
+                found.problems.append(f"Left out {file.path}: its file has gone.")
+    return found
+
+
+def _picture(sources: PictureSources, region: Region) -> Source | None:
+    """Cut to its folder's region, which does not come along."""
+    if region == WHOLE:
+        return sources.unchanged_path or sources.copy
+    picture = sources.picture(region.least_side(COPY_SIZE))
+    return reduced_jpeg(picture.crop(region.box(*picture.size)), COPY_SIZE, 92) if picture else None

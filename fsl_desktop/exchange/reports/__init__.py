@@ -1,0 +1,1 @@
+"""A summary of the labels, as a table, a workbook or a page."""

@@ -1,0 +1,143 @@
+"""The summary as a table whose cells open their images, and saving it."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QCheckBox, QTableWidget, QTableWidgetItem, QWidget
+
+from fsl_desktop.engine.browsing.query import Query
+from fsl_desktop.engine.jobs.workers import Job
+from fsl_desktop.engine.output import summarising
+from fsl_desktop.engine.output.problems import require_folders
+from fsl_desktop.exchange.reports import forms
+from fsl_desktop.exchange.reports.summary import GROUPINGS, Counts, Summary
+from fsl_desktop.gui import preferences
+from fsl_desktop.gui.dialogs.scope_combo import ScopeCombo
+from fsl_desktop.gui.state.controller import ProjectController
+from fsl_desktop.gui.widgets import file_dialogs, theme
+from fsl_desktop.gui.widgets.panel import Panel
+from fsl_desktop.support.progress import Reporter
+
+_MOST_ROWS = 2000
+_KINDS = {"Report (*.html)": "html", "Excel workbook (*.xlsx)": "xlsx", "CSV table (*.csv)": "csv"}
+_EVERY = 1.5  # seconds
+
+
+class SummaryPanel(Panel):
+    def __init__(self, controller: ProjectController, parent: QWidget, within: ScopeCombo) -> None:
+        super().__init__(parent, "Summary")
+        self._controller, self.within = controller, within
+        chosen = preferences.recall("summary by", "subfolder").split()
+        self.boxes = {name: QCheckBox(name) for name in GROUPINGS}
+        for name, box in self.boxes.items():
+            box.setChecked(name in chosen)
+            box.clicked.connect(self._count)
+        self.cells = QTableWidget()
+        self.cells.setAccessibleName("Counts")
+        self.cells.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.cells.setTabKeyNavigation(False)
+        self.cells.setMinimumHeight(280)
+        self.cells.verticalHeader().hide()
+        self.cells.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        self.cells.horizontalHeader().setMinimumSectionSize(76)
+        self.note, self.trust = theme.label(role="muted"), theme.label(wrap=True)
+        self.save = theme.button("Save…", self._choose_place, "primary")
+        self._queries: dict[tuple[int, int], Query] = {}
+        self._counted: object = None
+        self._due = 0.0
+        for opened in (self.cells.cellClicked, self.cells.cellActivated):
+            opened.connect(self._open_cell)
+        within.activated.connect(self._count)
+        controller.pumped.connect(self._keep_up)
+        self.finished.connect(lambda: controller.background.cancel("summary"))
+        top = theme.row(within, theme.label("by"), *self.boxes.values(), spacing=10)
+        self.fill(top, self.cells, self.note, self.trust, buttons=[self.save], width=760)
+
+    @property
+    def _by(self) -> tuple[str, ...]:
+        return tuple(name for name, box in self.boxes.items() if box.isChecked())
+
+    def _keep_up(self) -> None:
+        is_due = time.monotonic() > self._due and not self._controller.background.busy("summary")
+        if is_due and self.isVisible() and self._counted != self._controller.session.versions:
+            self._count()
+
+    def _count(self) -> None:
+        self._counted, self._due = (
+            replace(self._controller.session.versions),
+            time.monotonic() + _EVERY,
+        )
+        preferences.remember("summary by", " ".join(self._by))
+        make = summarising.prepare(self._controller.session, self._by, self.within.items)
+
+        def work(job: Job) -> tuple[Summary, Counts]:
+            summary = make(job.check)
+            return summary, summary.counts()
+
+        self._controller.background.submit("summary", work, lambda made: self._show(*made))
+
+    def _show(self, summary: Summary, counts: Counts) -> None:
+        groups = list(counts.items())[:_MOST_ROWS] * bool(summary.by)
+        groups.append((("All", *[""] * (len(summary.by) - 1)), summary.totals))
+        headings = [*(summary.by or [""]), *summary.totals]
+        self._queries = {}
+        self.cells.clear()
+        self.cells.setRowCount(len(groups))
+        self.cells.setColumnCount(len(headings))
+        self.cells.setHorizontalHeaderLabels([each[:30] for each in headings])
+        for row, (group, by_label) in enumerate(groups):
+            for column, text in enumerate(group):
+                self.cells.setItem(
+                    row, column, QTableWidgetItem(text or "–" * (by_label is not summary.totals))
+                )
+            for column, name in enumerate(summary.totals, len(group)):
+                if count := by_label.get(name):
+                    images = f"{len(count.items):,}"
+                    cell = QTableWidgetItem(
+                        f"{count.bursts:,} ({images})" if summary.has_bursts else images
+                    )
+                    cell.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
+                    cell.setForeground(QColor(theme.colours().accent))
+                    self.cells.setItem(row, column, cell)
+                    about = f"“{name}” in {', '.join(filter(None, group)) or 'the top folder'}"
+                    self._queries[row, column] = Query(only=tuple(count.items), about=about)
+        self.cells.resizeColumnsToContents()
+        unit = (
+            "Bursts, with their images in brackets." if summary.has_bursts else "Numbers of images."
+        )
+        more = f" The first {_MOST_ROWS:,} groups are shown." * (len(counts) > _MOST_ROWS)
+        self.note.setText(f"{unit} Click one to see them.{more}")
+        self.trust.setText(" ".join(summary.trust[-2:]))
+        if self.height() < self.heightForWidth(self.width()):
+            self.fit_height()
+
+    def _open_cell(self, row: int, column: int) -> None:
+        if query := self._queries.get((row, column)):
+            self._controller.show_query(query)
+
+    def _choose_place(self) -> None:
+        path = self._controller.project.path
+        name = f"{path.stem if path else 'labels'} summary"
+        if chosen := file_dialogs.new_file(self, "Save the summary", name, _KINDS):
+            self.save_to(chosen[0])
+
+    def save_to(self, path: Path) -> None:
+        """Once the answers are final, even if the panel is closed by then."""
+        controller, by, within = self._controller, self._by, self.within.items
+
+        def start() -> None:
+            require_folders(controller.session, path)
+            make = summarising.prepare(controller.session, by, within)
+            controller.exports.submit(
+                f"summary {path}",
+                lambda job: forms.write(
+                    make(job.check), path, Reporter(check=job.check), for_excel=True
+                ),
+                lambda _: controller.said.emit(f"Saved the summary as {path}"),
+            )
+
+        controller.said.emit("Writing the summary, once the answers are final…")
+        controller.when_final(start, improved=True)

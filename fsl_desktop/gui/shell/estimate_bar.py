@@ -1,0 +1,106 @@
+"""The one place that says how right the answers are, and what to do next."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
+
+from fsl_desktop.engine.output import standing
+from fsl_desktop.engine.output.standing import Step
+from fsl_desktop.errors import FslError
+from fsl_desktop.gui.state.controller import ProjectController
+from fsl_desktop.gui.widgets import theme
+from fsl_desktop.support.formatting import percent
+
+_EVERY = 0.4  # seconds
+_TIP = (
+    "The model's own estimate for its {answers:,} unreviewed answers, unknown images "
+    "aside. It is no "
+    "guarantee: for that, use Accept with a spot check.\nThe line is its course as examples came."
+)
+_ADVICE = {
+    Step.ADD_FOLDER: "Add a folder",
+    Step.TEACH: "Add a class",
+    Step.LOOK_CLOSER: "Look closer",
+    Step.CHECK_NEXT: "Go on checking",
+    Step.SEE_UNKNOWN: "See the unknown",
+    Step.SPOT_CHECK: "Spot check and finish",
+    Step.HAND_OVER: "Hand over",
+}
+
+
+class Course(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.points: list[tuple[int, float]] = []
+        self.setFixedSize(56, 22)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if len(self.points) < 2:
+            return
+        counts, values = np.array(self.points).T
+        lowest = min(values.min(), 0.8)
+        across, down = (
+            3 + 50 * (counts - counts[0]) / max(1, np.ptp(counts)),
+            3 + 16 * (1 - values) / (1 - lowest),
+        )
+        line = [QPointF(x, y) for x, y in zip(across.tolist(), down.tolist(), strict=True)]
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QPen(QColor(theme.colours().accent), 1.6))
+            painter.drawPolyline(line)
+            painter.drawEllipse(line[-1], 1.2, 1.2)
+
+
+class EstimateBar(QWidget):
+    details_asked = Signal()
+    step_asked = Signal(object, object)  # a Step, and its class or None
+
+    def __init__(self, controller: ProjectController) -> None:
+        super().__init__()
+        self._controller = controller
+        self.course, self.text = Course(), QToolButton()
+        self.advice = theme.button("", lambda: self.step_asked.emit(*self.step), "primary")
+        self.step: tuple[Step, int | None] = (Step.TEACH, None)
+        for button in (self.text, self.advice):
+            button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setLayout(theme.row(None, self.course, self.text, self.advice, spacing=4))
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self._shown: object = None
+        self._due = 0.0
+        self.text.clicked.connect(self.details_asked)
+        controller.pumped.connect(self._watch)
+        self._show()
+
+    def _watch(self) -> None:
+        session = self._controller.session
+        state = replace(session.versions), session.checked_fit, session.is_current, session.all_read
+        if state != self._shown and session.is_current and time.monotonic() > self._due:
+            self._shown, self._due = state, time.monotonic() + _EVERY
+            self._show()
+
+    def _show(self) -> None:
+        session, project = self._controller.session, self._controller.project
+        found = standing.estimate_of(session)
+        if found:
+            self.text.setText(f"About {percent(found.value)} right ({found.interval})")
+            self.text.setToolTip(theme.tip(_TIP.format(answers=found.answers)))
+            if session.all_read and not session.is_improving:
+                with suppress(FslError):  # the project may be read-only
+                    standing.note_course(session, found)
+        self.course.points = standing.course(project) if found else []
+        self.course.update()
+        self.text.setVisible(bool(found))
+        self.step = step, label = standing.next_step(session, found)
+        name = (
+            self.fontMetrics().elidedText(
+                project.classes[label].name, Qt.TextElideMode.ElideRight, 80
+            )
+            if label
+            else ""
+        )
+        self.advice.setText(theme.literal(f"Next: {_ADVICE.get(step, f'More of “{name}”')}"))

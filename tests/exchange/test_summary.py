@@ -1,0 +1,109 @@
+"""Summaries, one folder's export, the list of changes, and starting from another project."""
+
+import csv
+import shutil
+from contextlib import closing
+
+import openpyxl
+import pytest
+from conftest import TAUGHT, image_id, rows, run, timed
+
+from fsl_desktop import FslError, Labeler
+from fsl_desktop.project import edits
+from fsl_desktop.project.project import Project
+from fsl_desktop.project.records import Origin, Status
+
+RISKY = "=<b>&1"
+
+
+@pytest.fixture
+def project(session, photos, leaves):
+    (photos / "@cam").mkdir()
+    for kind, time in (("Oak", "05-01 06"), ("Oak", "05-01 23"), ("Birch", "06-02 06")):
+        timed(leaves[kind][13], photos / "@cam" / f"{time}.jpg", f"2024-{time}:00:00")
+    (photos / "@cam" / "broken.jpg").write_bytes(b"no picture")
+    session.apply(edits.rename_class(session.project, session.project.class_named("Oak"), RISKY))
+    session.apply(edits.add_examples(session.project, {"Birch": [photos / "Birch-05.jpg"]}))
+    session.look_again()
+    session.finish()
+    return session.project.path
+
+
+def lines(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.reader(file))
+
+
+def test_the_counts_add_up_to_the_folder(project, tmp_path):
+    assert run("summary", project, "--by", "subfolder,day", "--out", out := tmp_path / "s.csv") == 0
+    header, *body = lines(out)
+    assert header == ["subfolder", "day", "label", "images", "confirmed"]
+    assert [line for line in body if line[0] == "./@cam"] == [
+        ["./@cam", "2024-05-01", f"'{RISKY}", "2", "0"],
+        ["./@cam", "2024-06-02", "Birch", "1", "0"],
+        ["./@cam", "", "unreadable", "1", "0"],
+    ]
+    assert [sum(int(line[at]) for line in body) for at in (3, 4)] == [31, 1]
+    assert run("summary", project, "--by", "month,hour", "--folder", "@cam", "--out", out) == 0
+    assert [line[:2] for line in lines(out)[1:4]] == [
+        ["2024-05", "06"],
+        ["2024-05", "23"],
+        ["2024-06", "06"],
+    ]
+
+
+def test_text_stays_text_in_the_workbook_and_the_page(project, tmp_path):
+    for name in ("s.xlsx", "s.html") * 2:
+        assert run("summary", project, "--by", "subfolder", "--out", tmp_path / name) == 0
+    book = openpyxl.load_workbook(tmp_path / "s.xlsx")
+    assert book["Images"].max_row == 32
+    cells = [cell for sheet in book for row in sheet.rows for cell in row if cell.value == RISKY]
+    assert {cell.data_type for cell in cells} == {"s"}
+    page = (tmp_path / "s.html").read_text("utf-8")
+    assert RISKY not in page
+    assert "http://" not in page
+    for part in ("=&lt;b&gt;&amp;1", "data:image/jpeg", "Images by day", "no guarantee"):
+        assert part in page
+
+
+def test_a_summary_is_refused_with_the_reason(project, tmp_path, capsys):
+    (own := tmp_path / "labels.csv").write_text("file_name,label\n")
+    for flags, reason in (
+        (("--by", "week", "--out", tmp_path / "s.csv"), "Cannot group by “week”"),
+        (("--out", tmp_path / "s.pdf"), "must end in"),
+        (("--out", own), "exists already"),
+        (("--folder", tmp_path, "--out", tmp_path / "s.csv"), "not in the project"),
+    ):
+        assert run("summary", project, *flags) == 1
+        assert reason in capsys.readouterr().err
+    assert own.read_text() == "file_name,label\n"
+
+
+def test_an_export_can_be_limited_to_one_folder(session, leaves, tmp_path):
+    session.apply(edits.add_folder(session.project, batch := leaves["Maple"][0].parent))
+    flags = ("--format", "csv", "--folder", batch, "--out", tmp_path / "e.csv")
+    assert run("export", session.project.path, *flags) == 0
+    assert set(rows(tmp_path / "e.csv")) == {path.name for path in leaves["Maple"]}
+
+
+def test_a_new_project_starts_from_anothers_examples(session, examples, leaves, tmp_path):
+    old = session.project
+    session.apply(edits.set_background(old, old.class_named("Willow")))
+    session.apply(edits.set_aside([image_id(old, "Oak-06.jpg")], Status.EXCLUDED))
+    shutil.rmtree(examples)
+    assert run("import", new := tmp_path / "new.fsl", old.path) == 0
+    with closing(Project.open_copy(new)) as started:
+        assert list(started.classes.values()) == list(old.classes.values())
+        assert [each.origin for each in started.decisions.values()] == [Origin.DROPPED] * 15
+        assert not started.folders
+    assert [each.label for each in Labeler.open(new).predict(leaves[k][9] for k in TAUGHT)] == [
+        *TAUGHT
+    ]
+
+
+def test_the_estimate_is_an_interval_and_says_when_there_is_none(labeler, leaves):
+    known = [path for kind in TAUGHT for path in leaves[kind][5:]]
+    low, value, high = Labeler().fit({k: leaves[k][:5] for k in TAUGHT}, known).estimate()
+    assert 0.8 < low < value < high == 1
+    with pytest.raises(FslError, match="no prediction"):
+        Labeler().fit({kind: leaves[kind][:1] for kind in TAUGHT}).estimate()

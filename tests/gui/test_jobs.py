@@ -1,0 +1,164 @@
+"""Whole jobs in the real window, by mouse and keys."""
+
+import shutil
+
+from conftest import TAUGHT, image_id, rows
+from PIL import Image
+from PySide6.QtCore import QPoint
+
+from fsl_desktop.engine.browsing.query import Query, Tab
+from fsl_desktop.engine.output import standing
+from fsl_desktop.gui.dialogs.accept_panel import AcceptPanel
+from fsl_desktop.gui.dialogs.export_panel import ExportPanel
+from fsl_desktop.gui.dialogs.model_panel import ModelPanel
+from fsl_desktop.gui.dialogs.summary_panel import SummaryPanel
+from fsl_desktop.project import edits
+from fsl_desktop.project.records import Status
+
+
+def take(user, offer):
+    user.wait(lambda: user.offered(offer))
+    user.click(user.button(offer))
+    user.settle()
+
+
+def test_an_ecologist_goes_from_a_card_to_a_report(user, card, tmp_path):
+    user.drop(user.window, card[0])
+    take(user, "Include videos")
+    take(user, "Group the bursts")
+    user.drop(user.work.classes.new_class, card[1])
+    take(user, "Yes, it is")
+    user.press("F5")
+    user.settle()
+    assert len(user.shown()) == 9
+
+    user.select("cam0/0-1.jpg")
+    user.press("Return")
+    assert len(user.project.decisions) == 9 + 3
+    user.select("cam0/0-1.jpg")
+    frames = user.work.inspector.frames
+    user.click(frames, frames.slot(0).center().toPoint())
+    user.type("empty")
+    user.press("Return")
+    assert [user.labels()[f"cam0/0-{frame}.jpg"] for frame in range(3)] == ["empty", "Oak", "Oak"]
+
+    user.select("oak.avi")
+    player = user.work.inspector.player
+    assert 5 < player.time < 7
+    assert player.line.shares.shape == (10, 3)
+    user.click(player.line, QPoint(2, 5))
+    user.click(player.play)
+    user.wait(lambda: player.time > 0.5)
+    user.click(player.teach)
+    user.type("empty")
+    user.press("Return")
+    user.wait(lambda: len(user.project.decisions) == 13)
+    user.settle()
+
+    user.press("Ctrl+U")
+    panel = user.panel(SummaryPanel)
+    user.click(panel.boxes["day"], QPoint(8, 8))
+    user.wait(
+        lambda: (
+            panel.cells.horizontalHeaderItem(1)
+            and panel.cells.horizontalHeaderItem(1).text() == "day"
+        )
+    )
+    assert [panel.cells.item(0, column).text() for column in (0, 1, 4)] == [
+        "cam0",
+        "2024-05-01",
+        "1 (2)",
+    ]
+    user.click(panel.cells.viewport(), panel.cells.visualItemRect(panel.cells.item(0, 4)).center())
+    user.settle()
+    assert user.shown() == ["cam0/0-1.jpg"]
+    user.answer_dialog(report := tmp_path / "report.html")
+    user.click(panel.save)
+    user.wait(report.exists)
+    assert "Bursts by hour" in report.read_text("utf-8")
+
+
+def test_a_cleaner_settles_mistakes_and_copies_and_lists_the_changes(user, leaves, tmp_path):
+    root = tmp_path / "sorted"
+    for kind in TAUGHT:
+        shutil.copytree(leaves[kind][0].parent, root / kind)
+    (root / "Willow/Willow-03.jpg").rename(root / "Oak/Willow-03.jpg")
+    (root / "Oak/Oak-03.jpg").rename(root / "Birch/Oak-03.jpg")
+    Image.open(root / "Birch/Birch-01.jpg").save(root / "Birch/A copy.jpg", quality=60)
+    user.drop(user.window, root)
+    take(user, "Clean this data set")
+    user.wait(lambda: sorted(user.shown()) == ["Birch/Oak-03.jpg", "Oak/Willow-03.jpg"])
+    assert user.work.grid.caption_of(image_id(user.project, "Willow-03.jpg")).badge == "→ Willow?"
+    for name, key in (("Oak/Willow-03.jpg", "Shift+Return"), ("Birch/Oak-03.jpg", "Return")):
+        user.select(name)
+        user.press(key)
+    user.settle()
+    user.press("F5")
+    user.settle()
+    assert user.shown() == []
+
+    user.view(Tab.DUPLICATES)
+    assert user.shown() == ["Birch/Birch-01.jpg", "Birch/A copy.jpg"]
+    take(user, "Keep the best of each set")
+    user.press("Ctrl+E")
+    panel = user.panel(ExportPanel)
+    user.choose(panel.format, "Changes since the import (CSV)")
+    panel.export_to(out := tmp_path / "changes.csv")
+    user.wait(out.exists)
+    assert {name: (row["was"], row["label"], row["status"]) for name, row in rows(out).items()} == {
+        "Birch/A copy.jpg": ("Birch", "", "excluded"),
+        "Oak/Willow-03.jpg": ("Oak", "Willow", "confirmed"),
+    }
+
+
+def test_the_next_batch_has_its_own_standing_and_a_warning(taught, parts):
+    bar = taught.work.estimate
+    taught.wait(lambda: bar.advice.text() == "Next: Spot check and finish")
+    taught.drop(taught.window, parts[0]["good"][0].parent)
+    take(taught, "Review it")
+    assert all(name.startswith("good") for name in taught.shown())
+    first, second = (standing.folder_standing(taught.controller.session, key) for key in (1, 2))
+    assert (first.is_unlike, second.is_unlike, second.images) == (False, True, 12)
+    taught.press("Ctrl+K")
+    assert taught.panel(AcceptPanel).count.text().startswith("0 of ")
+    taught.panel(AcceptPanel).close()
+    taught.press("0")
+    taught.wait(lambda: len(bar.course.points) == 2)
+
+    old = taught.project.path
+    taught.window.commands["start from"].trigger()
+    taught.settle()
+    assert taught.project.path != old
+    assert len(taught.project.decisions) == 16
+
+
+def test_number_keys_toggle_several_labels_which_are_checked_and_accepted_whole(user, scenes):
+    truth, examples = scenes
+    user.drop(user.window, next(iter(truth)).parent)
+    user.settle()
+    user.press("Ctrl+,")
+    user.panel(ModelPanel).several.click()
+    user.panel(ModelPanel).close()
+    user.controller.edit(lambda: edits.add_examples(user.project, examples))
+    user.settle()
+    table, checker = user.controller.table, user.controller.spot_checker
+    user.select("Oak-Willow-3.jpg")
+    item = user.controller.current
+    for key, labels in (("1", {1, 2, 3}), ("2", {1, 3}), ("3", {1}), ("1", set())):
+        user.press(key)
+        assert set(table.labels_of(item)) == labels
+    assert table.status_of(item) is Status.NONE
+    for _ in range(4):
+        user.press("Ctrl+Z")
+    user.settle()
+    user.choose(user.work.browser.filters.label, "Willow")
+    assert {"Oak-Willow-3.jpg", "Maple-Willow-0.jpg"} <= set(user.shown())
+
+    checker.start(0, None, 3)
+    user.controller.show_query(Query(tab=Tab.SPOT_CHECK))
+    user.settle()
+    for _ in range(3):
+        user.press("Return")
+    assert checker.finish().passed
+    checker.accept_finished()
+    assert user.project.decisions[item].says(user.project.decisions[item].status, (2, 3))

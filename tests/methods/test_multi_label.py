@@ -1,0 +1,99 @@
+"""Several labels an image."""
+
+import json
+import shutil
+
+import numpy as np
+import onnxruntime
+import pytest
+from conftest import rows, run
+from PIL import Image
+
+from fsl_desktop import FslError, Labeler
+
+
+def test_an_image_has_the_labels_that_it_is_listed_under(scenes, parts):
+    truth, examples = scenes
+    labeler = Labeler(multi_label=True).fit(examples, truth)
+    said = labeler.predict(truth)
+    assert np.mean([set(each.labels) == truth[each.path] for each in said]) >= 0.9
+    assert max(sum(each.probabilities.values()) for each in said) > 1.5
+    assert 0.7 < labeler.estimate()[1] <= 1
+    assert len(labeler.suggest(3)) == 3
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_few_examples_alone_are_enough(leaves, count):
+    kinds = ("Oak", "Willow")[:count]
+    labeler = Labeler(multi_label=True).fit({kind: leaves[kind][:1] for kind in kinds})
+    assert [each.labels for each in labeler.predict(leaves[k][0] for k in kinds)] == [
+        (k,) for k in kinds
+    ]
+
+
+def test_what_gives_one_label_refuses_several():
+    for options in ({"look": "close"}, {"words": True}, {"method": "nearest"}):
+        with pytest.raises(FslError, match=r"several labels|one label"):
+            Labeler(multi_label=True, **options)
+
+
+def test_several_labels_go_in_and_out(scenes, tmp_path, capsys):
+    truth, examples = scenes
+    for name, paths in examples.items():
+        (tmp_path / "given" / name).mkdir(parents=True)
+        for path in paths:
+            shutil.copy(path, tmp_path / "given" / name)
+    folder, out, project = next(iter(truth)).parent, tmp_path / "out.csv", tmp_path / "p.fsl"
+    assert (
+        run(
+            "label",
+            folder,
+            "--examples",
+            tmp_path / "given",
+            "--multi-label",
+            "--out",
+            out,
+            "--save",
+            project,
+        )
+        == 0
+    )
+    assert [rows(out)["Oak-Willow-0.jpg"][name] for name in ("label", "status")] == [
+        "Oak|Willow",
+        "confirmed",
+    ]
+    assert set(rows(out)["Oak-Willow-4.jpg"]["label"].split("|")) == {"Oak", "Willow"}
+    assert (
+        run(
+            "label",
+            folder,
+            "--examples",
+            out,
+            "--multi-label",
+            "--out",
+            again := tmp_path / "2.csv",
+        )
+        == 0
+    )
+    assert rows(again)["Oak-Willow-0.jpg"] == rows(out)["Oak-Willow-0.jpg"]
+
+    def export(kind):
+        return run("export", project, "--format", kind, "--out", tmp_path / kind)
+
+    assert [
+        export(kind) for kind in ("huggingface", "fiftyone", "label-studio", "onnx", "folders")
+    ] == [0, 0, 0, 0, 1]
+    assert "has several" in capsys.readouterr().err
+    assert '"label": ["Oak", "Willow"]' in (tmp_path / "huggingface/metadata.jsonl").read_text()
+    assert (
+        len(json.loads((tmp_path / "fiftyone/labels.json").read_text())["labels"]["Oak-Willow-4"])
+        == 2
+    )
+    assert 'choice="multiple"' in (tmp_path / "label-studio/config.xml").read_text()
+    picture = folder / "Oak-Willow-4.jpg"
+    shares = onnxruntime.InferenceSession(tmp_path / "onnx").run(
+        None, {"image": np.asarray(Image.open(picture))}
+    )[0]
+    assert shares == pytest.approx(
+        [*Labeler.open(project).predict([picture])[0].probabilities.values()], abs=0.03
+    )
