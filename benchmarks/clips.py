@@ -18,7 +18,7 @@ import numpy as np
 
 from fsl_desktop import Labeler
 
-CLIPS, DRAWS, RATE = 20, 3, 5
+CLIPS, DRAWS, RATE = 20, 6, 2
 
 
 def write(path, stills):

@@ -1,11 +1,15 @@
 """Few-shot image labelling. `__all__` is the whole public API; all else is private."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from fsl_desktop.errors import FslError
 
 if TYPE_CHECKING:
     from fsl_desktop.labeler import Labeler, Prediction
+
+# Before these libraries load. Helper processes inherit it.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 __all__ = ["FslError", "Labeler", "Prediction"]
 

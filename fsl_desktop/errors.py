@@ -17,6 +17,10 @@ class DownloadNeeded(ModelUnavailable):
     """A large download, to which the user has not agreed yet."""
 
 
+class DeviceMissing(FslError):
+    """This computer has no such device."""
+
+
 class ProjectError(FslError):
     """A project file cannot be opened or written."""
 

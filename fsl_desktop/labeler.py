@@ -4,9 +4,13 @@ import os
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+
+import numpy as np
+from PIL import Image
 
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.embedder import Embedder, EmbeddingRequest, EmbeddingResult
@@ -20,9 +24,10 @@ from fsl_desktop.engine.output.heat_maps import require_close_look
 from fsl_desktop.engine.output.standing import estimate_of, why_no_estimate
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
+from fsl_desktop.media.decode import in_memory
 from fsl_desktop.media.framing import WHOLE, Region
 from fsl_desktop.methods import catalogue
-from fsl_desktop.methods.base import DEFAULT_STRICTNESS, novelty_limit
+from fsl_desktop.methods.base import DEFAULT_STRICTNESS, Scores, novelty_limit
 from fsl_desktop.project import edits, settings
 from fsl_desktop.project.classes import class_name
 from fsl_desktop.project.listed import listed_project
@@ -38,7 +43,7 @@ StrPath = str | os.PathLike[str]
 class Prediction:
     """The answer for one image. If it could not be read, only `path` and `error` say anything."""
 
-    path: Path
+    path: Path | None  # None for a picture that was given in memory
     label: str | None  # the best class, even when `unknown`
     confidence: float | None  # that class's probability
     probabilities: dict[str, float]
@@ -143,13 +148,24 @@ class Labeler:
         self._names = names
         return self
 
-    def predict(self, paths: Iterable[StrPath]) -> list[Prediction]:
-        """A prediction for each path, in order. Each depends only on the fit and that image."""
-        session, given = self._fitted(), _paths(paths)
+    def predict(self, paths: Iterable[StrPath | Image.Image | Array]) -> list[Prediction]:
+        """A prediction for each path, Pillow image or RGB array, in order.
+
+        Each depends only on the fit and that image.
+        """
+        session, given = self._fitted(), _inputs(paths)
 
         def answer(embedder: Embedder, fit: Fit) -> list[Prediction]:
-            results = embedder.read(self._requests(given), _WARNING)
-            return [self._prediction(fit, embedder, result) for result in results]
+            results = embedder.read(
+                self._requests([e for e in given if isinstance(e, Path)]), _WARNING
+            )
+            with closing(results):
+                return [
+                    self._of_file(each, next(results), embedder, fit)
+                    if isinstance(each, Path)
+                    else self._of_picture(each, embedder.encoder, fit)
+                    for each in given
+                ]
 
         return session.with_model(answer, _WARNING)
 
@@ -234,16 +250,29 @@ class Labeler:
             region = Region.for_path(path, self._regions) if cropped else WHOLE
             yield EmbeddingRequest(path, region, tones.for_file(path.name))
 
-    def _prediction(self, fit: Fit, embedder: Embedder, result: EmbeddingResult) -> Prediction:
-        path = result.request.source
-        assert isinstance(path, Path)
+    def _of_file(
+        self, path: Path, result: EmbeddingResult, embedder: Embedder, fit: Fit
+    ) -> Prediction:
         if result.error:
             return Prediction(path, None, None, {}, None, False, result.error)
-        # One row at a time: matrix products round differently in batches of different sizes.
         if result.frames:
-            scores = fit.of_clip(embedder.store.vectors(result.frames.rows))[1]
-        else:
-            scores = fit.classifier.score(embedder.store.vectors(ids([result.row])))
+            return self._prediction(
+                path, fit, fit.of_clip(embedder.store.vectors(result.frames.rows))[1]
+            )
+        # One row at a time: matrix products round differently in batches of different sizes.
+        return self._prediction(
+            path, fit, fit.classifier.score(embedder.store.vectors(ids([result.row])))
+        )
+
+    def _of_picture(self, picture: Image.Image | Array, encoder: Encoder, fit: Fit) -> Prediction:
+        """It is taken for a camera's frame."""
+        project = self._fitted().project
+        framed = encoder.frame(in_memory(picture, project.tones), settings.camera_region(project))
+        return self._prediction(
+            None, fit, fit.classifier.score(encoder.embed([framed], at_once=True))
+        )
+
+    def _prediction(self, path: Path | None, fit: Fit, scores: Scores) -> Prediction:
         names = (self._names[key] for key in fit.classes.tolist())
         shares = dict(zip(names, scores.probabilities[0].tolist(), strict=True))
         label, novelty = max(shares, key=shares.__getitem__), float(scores.novelty[0])
@@ -275,6 +304,14 @@ def _paths(given: Iterable[StrPath]) -> list[Path]:
     if isinstance(given, str | os.PathLike):
         raise TypeError(f"Expected a list of paths, not the one path {given}.")
     return [Path(path) for path in given]
+
+
+def _inputs(given: Iterable[StrPath | Image.Image | Array]) -> list[Path | Image.Image | Array]:
+    if isinstance(given, str | os.PathLike):
+        raise TypeError(f"Expected a list of paths, not the one path {given}.")
+    if isinstance(given, Image.Image) or (isinstance(given, np.ndarray) and given.ndim == 3):
+        raise TypeError("Expected a list of pictures. Put a single one in brackets.")
+    return [each if isinstance(each, Image.Image | np.ndarray) else Path(each) for each in given]
 
 
 def _require_examples(session: Session, names: Mapping[int, str]) -> None:

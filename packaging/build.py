@@ -33,7 +33,7 @@ from fsl_desktop.support.progress import SILENT
 HERE = Path(__file__).resolve().parent
 STAGED, DIST = HERE.parent / "build" / "staged", HERE.parent / "dist"
 NAME = "fsl-desktop"
-MOST_BYTES = 1_200_000_000  # unpacked, without CUDA
+MOST_BYTES = 1_300_000_000  # unpacked, without CUDA
 
 
 def stage():

@@ -6,7 +6,9 @@ from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
+from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, collect_submodules, copy_metadata
+
+from fsl_desktop.engine.output.checkup import LIBRARIES
 
 ROOT = Path(SPECPATH).parent
 STAGED = ROOT / "build" / "staged"
@@ -17,6 +19,8 @@ UNUSED = re.compile(
     r"|^lib(gtk|gdk|atk|atspi|cairo|pango|epoxy|readline|tk8|tcl8|archer|ompd)"
 )
 
+# Their versions are read at run time.
+VERSIONED = (NAME, "onnxscript", "onnx", *LIBRARIES)
 TIFF_CODECS = re.compile(
     r"imagecodecs(\._(shared\w*|imcd|ccitt\w*|deflate|zlib|zstd|lzma|lerc|jpeg8|ljpeg|jpeg2k))?$"
 )
@@ -29,17 +33,18 @@ quantiser = ["transformers/*.py", "tools/*.py"]
 
 analysis = Analysis(
     ["launch.py"],
-    binaries=operators,
+    binaries=[*operators, *collect_dynamic_libs("onnxruntime_ep_webgpu")],
     datas=[
         (str(STAGED / "bundled"), "fsl_desktop/resources/bundled"),
         (str(ROOT / "resources"), "fsl_desktop/resources"),
         *collect_data_files("onnxruntime", include_py_files=True, includes=quantiser),
-        *(entry for name in (NAME, "onnxscript", "onnx") for entry in copy_metadata(name)),
+        *(entry for name in VERSIONED for entry in copy_metadata(name)),
     ],
     # Commands, formats, methods, helper jobs and codecs are imported by name.
     hiddenimports=[
         *collect_submodules("fsl_desktop"),
         *collect_submodules("onnxscript"),
+        "_cffi_backend",  # for miniaudio
         *collect_submodules("imagecodecs", filter=TIFF_CODECS.search),
     ],
     excludes=[
@@ -68,7 +73,6 @@ def program(name, console):
         name=name,
         console=console,
         icon=icon,
-        argv_emulation=sys.platform == "darwin",  # a project opened from the Finder
     )
 
 

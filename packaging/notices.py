@@ -18,14 +18,27 @@ The model DINOv2-S (facebook/dinov2-small) is by Meta AI, under the Apache
 License 2.0, whose text is under huggingface_hub. It is included as published,
 and converted to 8 bits.
 
-Qt, PySide6, libheif, libde265, LibRaw and FFmpeg are under the GNU LGPL, whose text is
+Qt, PySide6, libheif, libde265 and LibRaw are under the GNU LGPL, whose text is
 among those of opencv-python-headless. They are separate libraries, which you may
 replace with your own builds. Their source is at https://download.qt.io,
-https://github.com/strukturag and https://ffmpeg.org.
+https://github.com/strukturag and https://www.libraw.org.
 
-pillow-heif's notice names x265. This build has none of its code: the library of
-that name is an empty stand-in, since fsl-desktop only reads HEIC.
+pillow-heif's notice names x265. Its copy of that library is replaced by an empty
+stand-in, since fsl-desktop only reads HEIC.
 """
+
+
+def ffmpeg_notice(bundled):
+    """OpenCV's wheel for macOS links FFmpeg with GPL codecs, and the others do not."""
+    if gpl := sorted({path.name for path in bundled if GPL_LIBRARY.match(path.name)}):
+        return (
+            f"This build holds {', '.join(gpl)}, which are under the GNU GPL, as FFmpeg "
+            "is when it\n"
+            "is built with them. So this build as a whole may be passed on only under "
+            "the GNU GPL.\n"
+            "Their source is at https://ffmpeg.org and https://www.videolan.org/developers.\n"
+        )
+    return "FFmpeg is under the GNU LGPL too. Its source is at https://ffmpeg.org.\n"
 
 
 def from_pip(sources):
@@ -78,12 +91,6 @@ def write(folder, sources, bundled):
         for number, text in enumerate(path for path in texts if path.is_file()):
             (folder / name).mkdir(parents=True, exist_ok=True)
             shutil.copyfile(text, folder / name / f"{number + 1}-{text.name}")
-    preamble = PREAMBLE
-    if gpl := sorted({path.name for path in bundled if GPL_LIBRARY.match(path.name)}):
-        warning = (
-            f"This build holds {', '.join(gpl)}, so it may be passed on only under the GNU GPL."
-        )
-        print(f"warning: {warning}", file=sys.stderr)
-        preamble += f"\n{warning}\n"
+    preamble = f"{PREAMBLE}\n{ffmpeg_notice(bundled)}"
     listing = "\n".join(sorted(lines, key=str.casefold))
     (folder / "README.txt").write_text(f"{preamble}\n{listing}\n", "utf-8")

@@ -26,7 +26,7 @@ class FakeEncoder:
     def load(self, reporter):
         self.batch = 1
 
-    def embed(self, pictures):
+    def embed(self, pictures, at_once=False):
         pixels = np.stack(pictures)
         if self._device != "cpu":
             self._gpu.pictures_left -= len(pixels)
@@ -41,7 +41,7 @@ class FakeImageText(FakeEncoder):
 
     asked = 0
 
-    def embed(self, pictures):
+    def embed(self, pictures, at_once=False):
         rows = super().embed(pictures)
         rows[:, -WIDTH:] = [_colour(picture.mean((0, 1)), _PICTURES) for picture in pictures]
         return rows

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
 
+from fsl_desktop.embedding.devices import DEVICES
 from fsl_desktop.exchange.formats import FORMATS
 from fsl_desktop.methods.catalogue import METHODS
 
@@ -112,6 +113,22 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     watch = command("watch", "watch:watch", "classify frames, and print a JSON line for each")
     watch.add_argument("source", metavar="CAMERA", help=_CAMERA)
     watch.add_argument("--project", type=Path, required=True, metavar="PROJECT.fsl")
+    events = watch.add_argument_group("events: a class that has held for a moment")
+    events.add_argument("--events", type=Path, metavar="FILE.csv", help="write each as it happens")
+    events.add_argument("--osc", metavar="HOST:PORT", help="send its label and confidence")
+    events.add_argument("--serial", metavar="PORT", help="send its label as a line")
+    events.add_argument(
+        "--event-confidence",
+        type=_between(float, 0, 1),
+        metavar="0..1",
+        help="default 0.7, or the project's",
+    )
+    events.add_argument(
+        "--event-hold",
+        type=_between(float, 0, 60),
+        metavar="SECONDS",
+        help="default 0.4, or the project's",
+    )
     _word_options(watch)
     _background_option(watch)
     _model_options(watch)
@@ -130,6 +147,9 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     evaluate.add_argument("--json", action="store_true", help="print one JSON object")
     _episode_options(evaluate, trains=False)
     _model_options(evaluate)
+    _hardware_options(
+        command("doctor", "doctor:doctor", "check this computer, and time its devices")
+    )
     return parser, list(commands.choices)
 
 
@@ -143,6 +163,9 @@ def _content_options(parser: argparse.ArgumentParser, several: bool) -> None:
         help="answer for each burst as a whole: pictures taken this close together (default 60)",
     )
     parser.add_argument("--videos", action="store_true", help="label the folders' clips too")
+    parser.add_argument(
+        "--cloud-files", action="store_true", help="download OneDrive's and iCloud's placeholders"
+    )
     if several:
         parser.add_argument(
             "--multi-label", action="store_true", help="allow several labels an image"
@@ -220,7 +243,7 @@ def _model_options(parser: argparse.ArgumentParser) -> None:
 
 def _hardware_options(parser: argparse.ArgumentParser) -> None:
     computer = parser.add_argument_group("this computer")
-    computer.add_argument("--device", choices=["auto", "cuda", "mps", "cpu"])
+    computer.add_argument("--device", choices=DEVICES)
     computer.add_argument(
         "--model-folder",
         type=Path,

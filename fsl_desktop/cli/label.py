@@ -19,6 +19,7 @@ from fsl_desktop.media.framing import Region
 from fsl_desktop.project import edits, settings
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.formatting import counted
+from fsl_desktop.support.paths import file_identity
 
 
 def label(options: Namespace) -> None:
@@ -26,7 +27,7 @@ def label(options: Namespace) -> None:
         options.refuse("one of the arguments --examples --project --classes is required")
     require_folder(options.folder)
     check_file(options.out, "csv", overwrite=True)
-    if options.examples and options.examples.resolve() == options.out.resolve():
+    if options.examples and file_identity(options.examples) == file_identity(options.out):
         raise FslError(f"{options.out} holds the examples. Choose another name for --out.")
     if options.save:
         if options.project:

@@ -30,6 +30,8 @@ def choose_contents(project: Project, options: Namespace) -> None:
         project.apply(settings.choose_burst_gap(options.burst_gap))
     if getattr(options, "videos", False):
         project.apply(settings.choose_videos(True))
+    if getattr(options, "cloud_files", False):
+        project.apply(settings.choose_cloud_files())
     if getattr(options, "multi_label", False):
         project.apply(settings.choose_several_labels(project, True))
 

@@ -46,7 +46,7 @@ def _head(options: Namespace, start: Backbone, reporter: Reporter) -> Backbone:
             "A pretrained backbone's head has a recipe of its own. --ways, --shots, --queries, "
             "--rate and --freeze-backbone go with --method or --backbone conv4."
         )
-    device = devices.resolve(options.device or "auto")
+    device = devices.for_torch(options.device or "auto")
     from fsl_desktop.training.pretrain import train_head
 
     recipe = train_head.Recipe(**shared.given(options, "episodes", "seed"))
@@ -64,7 +64,7 @@ def _method(options: Namespace, start: Backbone, reporter: Reporter) -> Backbone
             f"There is nothing to train: “{method.name}” has no weights of its own, "
             "and the backbone stays as it is."
         )
-    device = devices.resolve(options.device or "auto")
+    device = devices.for_torch(options.device or "auto")
     items = trees.split(options.data, np.random.default_rng(options.seed))
     from fsl_desktop.training.pretrain.features import Features, Frozen, Learning
     from fsl_desktop.training.pretrain.train_method import MethodRecipe, MethodTraining

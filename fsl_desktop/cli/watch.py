@@ -1,46 +1,95 @@
 """`fsl-desktop watch`."""
 
+import csv
+import errno
 import json
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Generator
-from contextlib import closing
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, closing
 from functools import partial
+from pathlib import Path
 
 from fsl_desktop.cli import options as shared
 from fsl_desktop.cli.terminal import terminal_reporter, warn
 from fsl_desktop.embedding.embedder import Embedder
 from fsl_desktop.engine.learning.fit import Fit
-from fsl_desktop.engine.learning.live import LiveAnswer, LiveModel
+from fsl_desktop.engine.live.answers import LiveAnswer, LiveModel
+from fsl_desktop.engine.live.events import EventDetector
+from fsl_desktop.engine.live.receivers import Message, Receiver, host_and_port
+from fsl_desktop.engine.output.exporting import check_file
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
+from fsl_desktop.exchange.writers.csv_table import text_cell
 from fsl_desktop.media.camera import Capture, Frame, frames, is_file
 from fsl_desktop.media.framing import Region
-from fsl_desktop.project import settings
+from fsl_desktop.project import actions, settings
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.progress import Reporter
 
+_COLUMNS = ("time", "label", "confidence")
+
 
 def watch(options: Namespace) -> None:
+    if options.osc is not None:
+        host_and_port(options.osc)
+    if options.events:
+        _check_log(options.events)
     project = Project.open_copy(options.project)
     shared.choose_model(project, options)
-    with Session(project, shared.hardware(options), Mode.MODEL_ONLY) as session:
+    given = {"confidence": options.event_confidence, "hold": options.event_hold}
+    rule = actions.rule(project)._replace(**{k: v for k, v in given.items() if v is not None})
+    with (
+        Session(project, shared.hardware(options), Mode.MODEL_ONLY) as session,
+        ExitStack() as held,
+    ):
         with terminal_reporter() as reporter:
             session.finish(reporter)
             session.with_model(lambda embedder, _: embedder.encoder.load(reporter), reporter)
-        region = settings.camera_region(project)
-        with closing((frames if is_file(options.source) else _newest)(options.source)) as seen:
-            for frame in seen:
-                answer = session.with_model(partial(_answer, frame, region), Reporter(notify=warn))
-                line = {
-                    "time": round(frame.time, 3),
-                    "label": project.classes[answer.label].name,
-                    "confidence": round(float(answer.probabilities.max()), 4),
-                    "unknown": answer.novelty > session.novelty_limit,
-                }
-                if not _printed(json.dumps(line)):
-                    return
+        region, detector, tell = (
+            settings.camera_region(project),
+            EventDetector(),
+            _teller(options, held),
+        )
+        source = (frames if is_file(options.source) else _newest)(options.source)
+        for frame in held.enter_context(closing(source)):
+            answer = session.with_model(partial(_answer, frame, region), Reporter(notify=warn))
+            name = project.classes[answer.label].name
+            if event := detector.see(answer, rule, session.novelty_limit, project.background):
+                tell(event.time, Message(name, event.confidence, frame.pixels))
+            line = {
+                "time": round(frame.time, 3),
+                "label": name,
+                "confidence": round(float(answer.probabilities.max()), 4),
+                "unknown": answer.novelty > session.novelty_limit,
+            }
+            if not _printed(json.dumps(line)):
+                return
+
+
+def _check_log(path: Path) -> None:
+    """An earlier log is replaced, and nothing else."""
+    check_file(path, "csv", overwrite=True)
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.readline(100).strip() not in (b"", ",".join(_COLUMNS).encode()):
+                raise FslError(f"{path} exists, and is no list of events. Choose another name.")
+
+
+def _teller(options: Namespace, held: ExitStack) -> Callable[[float, Message], None]:
+    """Only the flags send anything: the project's own actions belong to its window."""
+    targets = shared.given(options, "osc", "serial").items()
+    receivers = [held.enter_context(closing(Receiver(*each, warn))) for each in targets]
+    log = held.enter_context(open(options.events or os.devnull, "w", 1, "utf-8", newline=""))  # noqa: SIM115
+    (writer := csv.writer(log)).writerow(_COLUMNS)
+
+    def tell(time: float, message: Message) -> None:
+        for receiver in receivers:
+            receiver.send(message)
+        writer.writerow((f"{time:.3f}", text_cell(message.label), f"{message.confidence:.4f}"))
+
+    return tell
 
 
 def _answer(frame: Frame, region: Region, embedder: Embedder, fit: Fit) -> LiveAnswer:
@@ -61,7 +110,9 @@ def _newest(source: str) -> Generator[Frame, None, None]:
 def _printed(line: str) -> bool:
     try:
         print(line, flush=True)
-    except BrokenPipeError:  # the script that was reading has had enough
+    except OSError as error:  # the script that was reading has had enough
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return False
     return True

@@ -169,3 +169,8 @@ def _is_whole(checkpoint: Checkpoint, path: Path, name: str = "") -> bool:
 def _sha256(path: Path, _modified: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def held_folder(checkpoint: Checkpoint) -> Path | None:
+    """Where its weights lie on this computer, whole or not."""
+    return held.parent if (held := _held(checkpoint, WEIGHTS)) else None

@@ -1,7 +1,7 @@
 """Files to embeddings, through the cache."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -95,7 +95,7 @@ class Embedder:
 
     def read(
         self, requests: Iterable[EmbeddingRequest], reporter: Reporter = SILENT
-    ) -> Iterator[EmbeddingResult]:
+    ) -> Generator[EmbeddingResult, None, None]:
         """A result for each request, in order. Requests are drawn only a little ahead."""
         cores, source = devices.core_count(), iter(requests)
         ahead: deque[Future[EmbeddingResult | _Decoded]] = deque()

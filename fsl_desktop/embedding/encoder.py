@@ -11,8 +11,9 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from PIL import Image
 
-from fsl_desktop.embedding import devices
+from fsl_desktop.embedding import device_trials
 from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.embedding.runtimes import starting
 from fsl_desktop.errors import Cancelled, cause
 from fsl_desktop.media.framing import PATCH_SIDE, Region
 from fsl_desktop.methods.close.segments import summarise
@@ -69,8 +70,8 @@ class Encoder(Protocol):
     def frame(self, image: Image.Image, region: Region) -> Array:
         """The picture as the model sees it: (height, width, 3) uint8."""
 
-    def embed(self, pictures: Sequence[Array]) -> Array:
-        """Framed pictures to (n, dimensions) float16."""
+    def embed(self, pictures: Sequence[Array], at_once: bool = False) -> Array:
+        """Framed pictures to (n, dimensions) float16. `at_once` gives one picture all the cores."""
 
 
 @runtime_checkable
@@ -82,12 +83,6 @@ class WordEncoder(Encoder, Protocol):
 MakeEncoder = Callable[[Backbone, Hardware], Encoder]
 
 
-class _Network(Protocol):
-    batch: int
-
-    def embed(self, pixels: Array) -> Array: ...
-
-
 class BackboneEncoder:
     """The encoder that runs a backbone's real network."""
 
@@ -95,7 +90,7 @@ class BackboneEncoder:
         self.key, self.size, self.dimensions = backbone.key, backbone.size, backbone.dimensions
         self._backbone, self._hardware = backbone, hardware
         self._device = ""
-        self._network: _Network | None = None
+        self._network: starting.Running | None = None
         self._loading = threading.Lock()
 
     @property
@@ -104,39 +99,34 @@ class BackboneEncoder:
 
     def runtime(self, reporter: Reporter) -> Runtime:
         if not self._device:
-            self._device = devices.resolve(wanted := self._hardware.device)
-            if (wanted, self._device) == ("auto", "cpu") and (why := devices.why_nvidia_is_idle()):
-                reporter.notify(why)
-        return Runtime(self._device, "int8" if self._device == "cpu" else "half")
+            wanted, folder = self._hardware.device, self._hardware.model_folder
+            self._device = device_trials.choose(wanted, self._backbone, folder, reporter)
+        return Runtime(self._device, starting.PRECISIONS[self._device])
+
+    def use(self, device: str) -> None:
+        """One that another encoder has chosen."""
+        self._device = device
 
     def load(self, reporter: Reporter) -> None:
         with self._loading, self._watching_gpu():
             if self._network is None:
                 reporter.report(Progress("Loading the model"))
-                self._network = self._start(self.runtime(reporter).device, reporter)
-
-    def _start(self, device: str, reporter: Reporter) -> _Network:
-        folder = self._hardware.model_folder
-        if device == "cpu":
-            from fsl_desktop.embedding.runtimes.cpu import CpuRuntime, prepared_graph
-
-            return CpuRuntime(prepared_graph(self._backbone, folder, reporter))
-        from fsl_desktop.embedding.runtimes.gpu import GpuRuntime
-
-        return GpuRuntime.load(self._backbone, device, folder, reporter)
+                device, folder = self.runtime(reporter).device, self._hardware.model_folder
+                self._network = starting.start(self._backbone, device, folder, reporter)
 
     def frame(self, image: Image.Image, region: Region) -> Array:
         return self._backbone.frame(image, region)
 
-    def embed(self, pictures: Sequence[Array]) -> Array:
+    def embed(self, pictures: Sequence[Array], at_once: bool = False) -> Array:
         self.load(SILENT)
         with self._watching_gpu():
             runs = itertools.groupby(pictures, np.shape)
-            return np.concatenate([self._embed(np.stack(list(run))) for _, run in runs])
+            return np.concatenate([self._embed(np.stack(list(run)), at_once) for _, run in runs])
 
-    def _embed(self, pixels: Array) -> Array:
+    def _embed(self, pixels: Array, at_once: bool) -> Array:
         assert self._network
-        rows, views = self._network.embed(pixels), self._backbone.prior.dimensions
+        rows = self._network.embed_at_once(pixels) if at_once else self._network.embed(pixels)
+        views = self._backbone.prior.dimensions
         parts = [rows[:, :views].astype(np.float16)]
         if self._backbone.is_close:
             grid = [side // PATCH_SIDE for side in pixels.shape[1:3]]

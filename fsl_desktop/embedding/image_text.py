@@ -35,7 +35,9 @@ class ImageTextEncoder:
         return min(part.batch for part in self._parts)
 
     def runtime(self, reporter: Reporter) -> Runtime:
-        return self._parts[0].runtime(reporter)
+        runtime = self._parts[0].runtime(reporter)
+        self._parts[1].use(runtime.device)
+        return runtime
 
     def load(self, reporter: Reporter) -> None:
         if not self.batch:
@@ -47,6 +49,7 @@ class ImageTextEncoder:
                     "It is done once, and they work offline afterwards."
                 )
             self._text.prepare(reporter)
+            self.runtime(reporter)
             for part in self._parts:
                 part.load(reporter)
 
@@ -58,10 +61,11 @@ class ImageTextEncoder:
         width, height = size.round().astype(int).tolist()
         return np.asarray(image.resize((width, height), Image.Resampling.BICUBIC, box, 3))
 
-    def embed(self, pictures: Sequence[Array]) -> Array:
+    def embed(self, pictures: Sequence[Array], at_once: bool = False) -> Array:
         images = [Image.fromarray(picture) for picture in pictures]
         own, tower = (
-            part.embed([part.frame(image, WHOLE) for image in images]) for part in self._parts
+            part.embed([part.frame(image, WHOLE) for image in images], at_once)
+            for part in self._parts
         )
         return np.hstack([own[:, : self._views], tower, own[:, self._views :]])
 

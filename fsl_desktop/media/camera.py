@@ -1,11 +1,10 @@
 """Frames from a camera, a video file or a stream, through OpenCV."""
 
-import functools
 import os
 import sys
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +17,10 @@ from fsl_desktop.support.arrays import Array
 
 _TIMEOUT_MS = 10_000
 _USUAL_RATE = 30.0
-_BACKEND = {"win32": cv2.CAP_MSMF, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
+_SILENCE = 6.0  # seconds of failed reads, after which a camera counts as gone
+# Cameras are listed and opened through the same one, since each numbers them in its own order.
+# OpenCV's headless wheel for Windows has no Media Foundation.
+_BACKEND = {"win32": cv2.CAP_DSHOW, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
 
 
 class Frame(NamedTuple):
@@ -36,19 +38,22 @@ def is_file(source: str) -> bool:
     return not source.isdecimal() and os.path.isfile(source)
 
 
-def frames(source: str) -> Generator[Frame, None, None]:
+def frames(
+    source: str, is_wanted: Callable[[], bool] = lambda: True
+) -> Generator[Frame, None, None]:
     """Every frame, as fast as it comes. `source` is a camera's number, a path or an address."""
     capture, recorded = _open(source), is_file(source)
     started, count = time.monotonic(), 0
     try:
         rate = capture.get(cv2.CAP_PROP_FPS)
-        while (read := capture.read())[0]:
+        patience = 0 if recorded or "://" in source else _SILENCE
+        while (pixels := _read(capture, patience, is_wanted)) is not None:
             now = time.monotonic()
             stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 or count / (
                 rate if rate > 0 else _USUAL_RATE
             )
             yield Frame(
-                cv2.cvtColor(read[1], cv2.COLOR_BGR2RGB), stamp if recorded else now - started, now
+                cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), stamp if recorded else now - started, now
             )
             count += 1
     finally:
@@ -60,6 +65,18 @@ def frames(source: str) -> Generator[Frame, None, None]:
         if count:
             raise FslError(f"The {kind} stopped sending pictures. Check that it is connected.")
         raise FslError(f"The {kind} sends no pictures. Another program may be using it.")
+
+
+def _read(
+    capture: cv2.VideoCapture, patience: float, is_wanted: Callable[[], bool]
+) -> Array | None:
+    """A camera's read can fail while it starts, and macOS gives one up after a second."""
+    deadline = time.monotonic() + patience
+    while not (read := capture.read())[0]:
+        if time.monotonic() >= deadline or not is_wanted():
+            return None
+        time.sleep(0.05)
+    return read[1]
 
 
 def _open(source: str) -> cv2.VideoCapture:
@@ -105,18 +122,10 @@ def _file_problem(source: str) -> str:
     return f"{source} is not a video, or is in a format that cannot be read."
 
 
-@functools.cache
-def _ask_permission() -> None:
-    """macOS shows its question only for a camera that is opened on the main thread."""
-    cv2.VideoCapture(0, _BACKEND).release()
-
-
 class Capture:
     """Reads a source on a thread of its own, a file at its true speed. The newest frame wins."""
 
     def __init__(self, source: str) -> None:
-        if sys.platform == "darwin" and source.isdecimal():
-            _ask_permission()
         self.source = source
         self.recorded = is_file(source)
         self.latest: Frame | None = None
@@ -157,7 +166,7 @@ class Capture:
 
     def _read(self) -> None:
         start = 0.0
-        with closing(frames(self.source)) as reading:
+        with closing(frames(self.source, lambda: not self._closed)) as reading:
             for frame in reading:
                 with self._changed:
                     if self.recorded:

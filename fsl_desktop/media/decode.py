@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from PIL import Image, UnidentifiedImageError
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
 
-from fsl_desktop.errors import UnreadableImage, cause
+from fsl_desktop.errors import FslError, UnreadableImage, cause
 from fsl_desktop.media.bands import Bands
 from fsl_desktop.media.content import Source
 from fsl_desktop.media.decoders import jpeg, others, png
@@ -20,6 +21,7 @@ from fsl_desktop.media.decoders.stored import Reading, StoredPicture
 from fsl_desktop.media.find import is_raw
 from fsl_desktop.media.rendering import rendered
 from fsl_desktop.media.tones import NO_TONES, Ranges, Tones, can_be_deep
+from fsl_desktop.support.arrays import Array
 
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _TURNS = {
@@ -64,6 +66,22 @@ def decode(
             metadata = metadata._replace(profile=b"")
         del pixels  # before its memory is given to another thread
         return Picture(image, metadata, kind, is_plain and metadata.orientation == 1)
+
+
+def in_memory(picture: Image.Image | Array, tones: Tones) -> Image.Image:
+    """A program's own picture, as its file would be read."""
+    if isinstance(picture, np.ndarray):
+        if picture.dtype != np.uint8 or picture.ndim != 3 or picture.shape[2] != 3:
+            raise FslError(
+                f"An array must be height × width × 3 (RGB) of uint8, not {picture.shape} of "
+                f"{picture.dtype}."
+            )
+        picture = Image.fromarray(picture)
+    if not min(picture.size):
+        raise FslError("The picture has no pixels.")
+    upright = ImageOps.exif_transpose(picture)
+    is_deep = upright.mode.startswith(("I", "F"))
+    return rendered(Bands(np.asarray(upright)[..., None]) if is_deep else upright, None, tones)
 
 
 def measure(path: Path) -> tuple[str, Ranges] | None:

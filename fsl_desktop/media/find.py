@@ -6,6 +6,7 @@ import time
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsl_desktop.errors import FslError, cause
+from fsl_desktop.media import file_flags
 from fsl_desktop.support.arrays import Array, ids
 from fsl_desktop.support.formatting import counted
 from fsl_desktop.support.progress import checked, sorted_order
@@ -44,7 +46,9 @@ VIDEO_SUFFIXES = (
     ".wmv",
     ".asf",
 )
-_CLUTTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"})
+_CLUTTER = frozenset(
+    {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "system volume information"}
+)
 _DIGITS = re.compile(r"([0-9]+)")
 _MOST_TIME = 2**63 - 1
 
@@ -54,6 +58,7 @@ class FoundFile(NamedTuple):
     size: int
     modified: int  # nanoseconds
     mark: int
+    is_placeholder: bool = False
 
 
 @dataclass
@@ -62,6 +67,7 @@ class Skipped:
 
     passed_over: Counter[str] = field(default_factory=Counter)  # files, by suffix
     closed: dict[str, str] = field(default_factory=dict)  # subfolder that cannot be listed: cause
+    placeholders: int = 0  # pictures that are only in the cloud
 
     def counts(self) -> str:
         """Of the files that were passed over, by extension."""
@@ -80,6 +86,11 @@ class Skipped:
             notes.append(
                 f"Passed over {counted(total, 'file')} in {folder}, not being of an image "
                 f"format that is read: {self.counts()}."
+            )
+        if self.placeholders:
+            notes.append(
+                f"Passed over {counted(self.placeholders, 'picture')} in {folder} that "
+                "would have to be downloaded from the cloud. To read them, add --cloud-files."
             )
         return notes
 
@@ -169,7 +180,7 @@ def scan(
         subfolders, paired = [], _paired_raw_files(entries)
         for entry in checked(entries, check):
             if _is_folder(entry):
-                subfolders.append(entry)
+                subfolders += [entry] * _may_enter(entry, prefix, skipped)
             elif entry.name in paired:
                 continue
             elif is_image(entry.name) or (videos and is_video(entry.name)):
@@ -192,7 +203,11 @@ def images_under(folder: Path, skipped: Skipped | None = None) -> list[Path]:
 
 def subfolders_of(folder: Path) -> list[str]:
     require_folder(folder)
-    return [entry.name for entry in _entries(folder) if _is_folder(entry)]
+    return [
+        entry.name
+        for entry in _entries(folder)
+        if _is_folder(entry) and _may_enter(entry, "", Skipped())
+    ]
 
 
 def _paired_raw_files(entries: list[os.DirEntry[str]]) -> set[str]:
@@ -216,10 +231,25 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return False
 
 
+def _may_enter(entry: os.DirEntry[str], prefix: str, skipped: Skipped) -> bool:
+    with suppress(OSError):  # listing it will give the cause
+        if file_flags.is_hidden(status := entry.stat()):
+            return False
+        if why := file_flags.why_not_entered(entry.name, status):
+            skipped.closed[f"{prefix}{entry.name}/"] = why
+            return False
+    return True
+
+
 def _found(entry: os.DirEntry[str], prefix: str) -> FoundFile:
     try:
         status = entry.stat()
         inode = status.st_ino or entry.inode()  # a listing on Windows leaves it out
-        return FoundFile(prefix + entry.name, *stamp(status), mark_of(status, inode))
+        return FoundFile(
+            prefix + entry.name,
+            *stamp(status),
+            mark_of(status, inode),
+            file_flags.is_placeholder(status),
+        )
     except OSError:  # a broken link still gets its row, and reading it gives the cause
         return FoundFile(prefix + entry.name, 0, 0, 0)

@@ -44,20 +44,23 @@ class Comparison:
         self._labelled_sizes = set(files.size[decided].tolist())
         self.skipped = Skipped()
 
-    def changes(self, is_thorough: bool, videos: bool) -> Iterator[Changes]:
+    def changes(self, is_thorough: bool, videos: bool, placeholders: bool) -> Iterator[Changes]:
         """Raises FslError if the folder is away. Not all systems' marks show every change, so a
         thorough look also hashes the labelled files that could have been swapped."""
         files, unseen = self._files, self._own & self._files.present
         had_files, count = bool(unseen.any()), 0
         present, absent = FileIndex(files, unseen), FileIndex(files, self._own & ~files.present)
         found, arrivals = scan(self._root, self.skipped, self._check, videos=videos), []
-        while batch := [
-            File(self._folder, *each[:3], mark=each.mark) for each in islice(found, _BATCH)
-        ]:
+        while listed := list(islice(found, _BATCH)):
+            batch = [File(self._folder, *each[:3], mark=each.mark) for each in listed]
             count += len(batch)
+            # One that the project knows stays listed, but is not hashed, which would download it.
+            is_online = np.array([each.is_placeholder and not placeholders for each in listed])
             keys, marks = present.find(batch), ids(file.mark for file in batch)
-            is_remarked = (keys > 0) & (files.mark[keys] != marks)
-            for place in np.flatnonzero(self._are_doubtful(keys, is_remarked, is_thorough)):
+            is_remarked = (keys > 0) & (files.mark[keys] != marks) & ~is_online
+            for place in np.flatnonzero(
+                self._are_doubtful(keys, is_remarked, is_thorough) & ~is_online
+            ):
                 batch[place] = self._hashed(batch[place])
                 if not batch[place].content:  # it is locked, and is looked at again next time
                     is_remarked[place] = False
@@ -67,7 +70,8 @@ class Comparison:
             if is_remarked.any():
                 pairs = zip(keys[is_remarked].tolist(), marks[is_remarked].tolist(), strict=True)
                 yield Changes(marks=tuple(pairs))
-            if others := [batch[place] for place in np.flatnonzero(keys == 0)]:
+            self.skipped.placeholders += int(((keys == 0) & is_online).sum())
+            if others := [batch[place] for place in np.flatnonzero((keys == 0) & ~is_online)]:
                 arrivals.append(self._arrivals(others, absent))
             if not unseen.any():  # else they wait, so that a file is never listed under two names
                 yield from arrivals

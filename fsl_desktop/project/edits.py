@@ -1,12 +1,11 @@
 """The things a person can do to a project. Each builds one Edit and changes nothing itself."""
 
 import itertools
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from fsl_desktop.errors import FslError
-from fsl_desktop.media.find import folded, require_folder
+from fsl_desktop.media.find import require_folder
 from fsl_desktop.media.framing import WHOLE, Region
 from fsl_desktop.project.classes import MAX_NAME, class_name
 from fsl_desktop.project.edit_builder import EditBuilder, Example
@@ -23,6 +22,7 @@ from fsl_desktop.project.records import (
 )
 from fsl_desktop.project.tracking import has_moved_to
 from fsl_desktop.support.formatting import valid_text
+from fsl_desktop.support.paths import is_inside
 
 
 def add_folder(project: Project, path: Path) -> Edit:
@@ -30,19 +30,14 @@ def add_folder(project: Project, path: Path) -> Edit:
     path = path.resolve()
     rows: dict[int, Folder] = {}
     for key, folder in project.shown_folders().items():
-        if path.is_relative_to(folder.path) or _is_same_folder(path, folder.path):
+        if is_inside(path, folder.path):
             return Edit("", {})
-        if Path(folder.path).is_relative_to(path):  # its labels follow their images by content
+        if is_inside(Path(folder.path), path):  # its labels follow their images by content
             rows[key] = folder._replace(shown=False)
     known = next((key for key, each in project.folders.items() if each.path == str(path)), None)
     folder = project.folders[known] if known else Folder(str(path))
     rows[known or project.new_id("folders")] = folder._replace(shown=True)
     return Edit("add folder", {"folders": rows})
-
-
-def _is_same_folder(path: Path, other: str) -> bool:
-    """Under another spelling, where the file system ignores letter case."""
-    return folded(str(path)) == folded(other) and os.path.isdir(other) and path.samefile(other)
 
 
 def remove_folder(project: Project, key: int) -> Edit:
@@ -58,7 +53,7 @@ def relink_folder(project: Project, key: int, path: Path) -> Edit:
             "add it as a folder: labels follow their pictures."
         )
     for other, folder in project.shown_folders().items():
-        nested = path.is_relative_to(folder.path) or Path(folder.path).is_relative_to(path)
+        nested = is_inside(path, folder.path) or is_inside(Path(folder.path), path)
         if other != key and nested:
             raise FslError(f"{path} overlaps {folder.path}, which is already in the project.")
     return Edit("relink folder", {"folders": {key: project.folders[key]._replace(path=str(path))}})

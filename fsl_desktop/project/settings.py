@@ -273,3 +273,12 @@ def choose_videos(wanted: bool) -> Edit:
     return change_settings(
         "include videos" if wanted else "leave videos out", {"videos": "yes" * wanted}
     )
+
+
+def kinds_of_file(project: Project) -> tuple[bool, bool]:
+    """Whether a scan takes videos, and pictures that are only in the cloud."""
+    return has_videos(project), bool(project.setting("cloud files"))
+
+
+def choose_cloud_files() -> Edit:
+    return change_settings("download cloud files", {"cloud files": "yes"})

@@ -83,6 +83,11 @@ def forget_unused(project: Project) -> None:
         "signatures": [key for key in store.keys("signatures") if key not in decided_files],
         "copies": copies,
         "first_labels": project.first_labels.keys() - set(items[wanted].tolist()),
+        "assets": [
+            key
+            for key in store.keys("assets")
+            if not any(str(key) in e.value for e in project.settings.values())
+        ],
         "weights": store.keys("weights") - {each.value for each in project.settings.values()},
     }
     project.write({table: dict.fromkeys(keys) for table, keys in unused.items()})

@@ -4,6 +4,7 @@
 `Labeler` without a main guard.
 """
 
+import math
 import os
 import pickle
 import pkgutil
@@ -12,61 +13,92 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
 from typing import IO, Any
 
 from fsl_desktop.errors import FslError, cause
 
 FROZEN_FLAG = "--private-worker"
+_END, _LAST_WAIT = object(), 10.0
 
 
-def run(job: str, *arguments: Any, check: Callable[[], None] = lambda: None) -> Iterator[Any]:
+class HelperLost(FslError):
+    """It crashed, or did not answer in time."""
+
+
+def run(
+    job: str, *arguments: Any, check: Callable[[], None] = lambda: None, patience: float = math.inf
+) -> Iterator[Any]:
     """Yield what the generator function `module:name` yields. `check` may raise to kill it."""
-    request = pickle.dumps((job, arguments), protocol=5)
-    frozen = getattr(sys, "frozen", False)
-    command = [sys.executable, *([FROZEN_FLAG] if frozen else ["-P", "-m", __name__])]
-    messages: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
-    with tempfile.TemporaryFile() as log:
-        child = subprocess.Popen(
+    with closing(Helper(job, arguments, stays=False)) as helper:
+        while (reply := helper.reply(check, patience)) is not _END:
+            yield reply
+
+
+class Helper:
+    """A helper process. If it `stays`, its job returns a function, which `ask` then calls."""
+
+    def __init__(self, job: str, arguments: Sequence[Any], stays: bool) -> None:
+        request = pickle.dumps((job, arguments, stays), protocol=5)
+        frozen = getattr(sys, "frozen", False)
+        command = [sys.executable, *([FROZEN_FLAG] if frozen else ["-P", "-m", __name__])]
+        self._messages: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._child = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=log,
+            stderr=self._log,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
-        talker = threading.Thread(target=_talk, args=(child, request, messages), daemon=True)
+        talker = threading.Thread(
+            target=_talk, args=(self._child, request, self._messages), daemon=True
+        )
         talker.start()
-        try:
-            yield from _results(messages, check, log)
-        finally:
-            child.kill()
-            talker.join()
-            with suppress(OSError), child:
-                pass
+        self.close = weakref.finalize(self, _stop, self._child, talker, self._log)
 
-
-def _results(
-    messages: "queue.SimpleQueue[tuple[str, Any]]", check: Callable[[], None], log: IO[bytes]
-) -> Iterator[Any]:
-    while True:
-        check()
-        try:
-            kind, value = messages.get(timeout=0.05)
-        except queue.Empty:
-            continue
-        if kind == "value":
-            yield value
-        elif kind == "end":
-            return
-        elif kind == "error":
-            raise value
-        else:
-            log.seek(0)
-            error = FslError("A helper process stopped. The computer may be out of memory.")
-            error.add_note(log.read().decode(errors="replace")[-4000:])
+    def reply(self, check: Callable[[], None], patience: float) -> Any:
+        """The next one. `patience` is in seconds."""
+        deadline = time.monotonic() + patience
+        while time.monotonic() < deadline:
+            check()
+            try:
+                kind, value = self._messages.get(timeout=0.05)
+            except queue.Empty:
+                continue
+            if kind == "error":
+                raise value
+            if kind != "died":
+                return _END if kind == "end" else value
+            self._log.seek(0)
+            error = HelperLost("A helper process stopped. It crashed, or ran out of memory.")
+            error.add_note(self._log.read().decode(errors="replace")[-4000:])
             raise error
+        self.close()
+        raise HelperLost(f"A helper process did not answer in {patience:.0f} seconds.")
+
+    def ask(self, question: Any, patience: float) -> Any:
+        assert self._child.stdin
+        try:
+            pickle.dump(question, self._child.stdin, protocol=5)
+            self._child.stdin.flush()
+        except (OSError, ValueError) as error:
+            raise HelperLost("A helper process stopped.") from error
+        return self.reply(lambda: None, patience)
+
+
+def _stop(child: "subprocess.Popen[bytes]", talker: threading.Thread, log: IO[bytes]) -> None:
+    child.kill()
+    if talker is not threading.current_thread():
+        talker.join(_LAST_WAIT)
+    if not talker.is_alive():  # else it is stuck in a driver
+        with suppress(OSError), child:
+            pass
+    log.close()
 
 
 def _talk(
@@ -107,14 +139,21 @@ def serve() -> None:
         requests.read()
         os._exit(1)
 
-    # On Windows a pending read of a pipe can block the loading of a DLL.
-    if sys.platform != "win32":
-        threading.Thread(target=end_with_parent, daemon=True).start()
     try:
-        job, arguments = pickle.loads(request)
+        job, arguments, stays = pickle.loads(request)
+        if stays:
+            answer = pkgutil.resolve_name(job)(*arguments)
+            reply("value")
+            while True:
+                reply("value", answer(pickle.load(requests)))
+        # On Windows a pending read of a pipe can block the loading of a DLL.
+        if sys.platform != "win32":
+            threading.Thread(target=end_with_parent, daemon=True).start()
         for value in pkgutil.resolve_name(job)(*arguments):
             reply("value", value)
         reply("end")
+    except EOFError:  # the parent has gone
+        pass
     except FslError as error:
         reply("error", error)
     except Exception as error:

@@ -3,9 +3,10 @@
 import itertools
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import resources
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import platformdirs
 from fsl_desktop.errors import FslError, cause
 
 _APP = "fsl-desktop"
+_RENAME_WAITS = (0.05, 0.1, 0.25, 0.6, 1.0)  # seconds
 
 
 def cache_folder() -> Path:
@@ -60,6 +62,38 @@ def writing(target: Path) -> Iterator[None]:
         raise FslError(f"Cannot write {target}: {cause(error)}.") from error
 
 
+def file_identity(path: Path) -> str:
+    """Equal for all names of one file or folder, whatever their letter case or links."""
+    with suppress(OSError):
+        if (status := path.stat()).st_ino:  # some network drives have none
+            return f"{status.st_dev} {status.st_ino}"
+    return os.path.normcase(os.path.realpath(path))
+
+
+def is_inside(path: Path, folder: Path | str) -> bool:
+    """Or the same. The path need not exist."""
+    path = path.resolve()
+    return file_identity(Path(folder)) in map(file_identity, (path, *path.parents))
+
+
+def _rename(partial: Path, target: Path) -> None:
+    """Windows refuses while another program holds either, such as Excel or a virus scanner."""
+    for wait in _RENAME_WAITS:
+        with suppress(PermissionError):
+            partial.replace(target)
+            return
+        time.sleep(wait)
+    spare = unused(target.parent, f"{target.stem} (new)", target.suffix)
+    try:
+        partial.rename(spare)
+    except PermissionError:
+        (shutil.copytree if partial.is_dir() else shutil.copyfile)(partial, spare)
+    raise FslError(
+        f"Cannot replace {target}, which may be open in another program. The result is "
+        f"kept as {spare}."
+    )
+
+
 def _partial(target: Path) -> Path:
     return target.absolute().with_name(f".{uuid.uuid4().hex[:12]}.partial")
 
@@ -73,7 +107,7 @@ def atomic_folder(target: Path) -> Iterator[Path]:
         yield partial
         if target.exists():
             target.rmdir()
-        partial.rename(target)
+        _rename(partial, target)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
 
@@ -86,6 +120,7 @@ def atomic_file(target: Path) -> Iterator[Path]:
         yield partial
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
-        partial.replace(target)
+        _rename(partial, target)
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink(missing_ok=True)

@@ -113,7 +113,9 @@ def test_mistakes_get_one_clear_line(photos, examples, monkeypatch, capsys, argu
 
 def test_cells_stay_text_in_a_spreadsheet(tmp_path):
     names = {"=1+1": "'=1+1", "@x": "'@x", "-1": "-1", "+": "+", "'=a": "''=a", 'a,"b"': 'a,"b"'}
-    given = [Row(f"={n}.jpg", name, 0.5, Status.PREDICTED, "/", "") for n, name in enumerate(names)]
+    given = [
+        Row(f"={n}.jpg", (name,), 0.5, Status.PREDICTED, "/", "") for n, name in enumerate(names)
+    ]
     csv_table.write(given, tmp_path / "o.csv")
     found = rows(tmp_path / "o.csv")
     assert [row["label"] for row in found.values()] == list(names.values())

@@ -4,7 +4,6 @@ import threading
 from contextlib import suppress
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from types import SimpleNamespace
 
 import huggingface_hub
 import numpy as np
@@ -13,7 +12,7 @@ import torch
 from conftest import TAUGHT
 
 from fsl_desktop import Labeler
-from fsl_desktop.embedding import backbones, devices
+from fsl_desktop.embedding import backbones, device_trials, devices
 from fsl_desktop.embedding.cache.store import NO_ROW, keys_of
 from fsl_desktop.embedding.checkpoints import WEIGHTS, Published
 from fsl_desktop.embedding.download import fetch, missing_bytes
@@ -54,7 +53,7 @@ def test_the_shipped_part_is_small_and_changes_the_embedding(weights):
 
 def test_the_runtimes_agree(weights, pixels):
     exact = build(DEFAULT, weights)(torch.tensor(pixels)).numpy()
-    half = GpuRuntime(build(DEFAULT, weights), devices.resolve("auto"), 4)
+    half = GpuRuntime(build(DEFAULT, weights), devices.for_torch("auto"), 4)
     for runtime in (CpuRuntime(prepared_graph(DEFAULT, None, SILENT)), half):
         found = runtime.embed(pixels)
         centred = [unit(each - each.mean(0)) for each in (found, exact)]
@@ -78,7 +77,7 @@ def test_a_gpu_short_of_memory_takes_smaller_batches(weights, pixels):
 
 
 def test_a_failed_gpu_hands_over_to_the_cpu_with_a_notice(weights, leaves, labeler, monkeypatch):
-    monkeypatch.setattr(devices, "resolve", lambda wanted: "cuda" if wanted == "auto" else wanted)
+    monkeypatch.setattr(device_trials, "choose", lambda wanted, *_: wanted.replace("auto", "cuda"))
     monkeypatch.setattr(GpuRuntime, "load", lambda *_: scarce_gpu(weights, 0))
     with pytest.warns(UserWarning, match="the CPU takes over"):
         fitted = Labeler().fit({kind: leaves[kind][:2] for kind in TAUGHT})
@@ -185,16 +184,3 @@ def test_a_model_folder_is_used_and_checked(weights, tmp_path):
     (tmp_path / "model.safetensors").write_bytes(b"half a download")
     with pytest.raises(ModelUnavailable, match="incomplete"):
         fetch(DEFAULT.base, tmp_path, SILENT)
-
-
-@pytest.mark.parametrize(("status", "notices"), [(0, 1), (100, 0)])
-def test_a_card_that_torch_cannot_use_is_reported(monkeypatch, status, notices):
-    monkeypatch.setattr(devices, "_nvidia_driver", lambda: SimpleNamespace(cuInit=lambda _: status))
-    monkeypatch.setattr(devices, "_works", lambda device: device == "cpu")
-    said = []
-    for wanted in ("auto", "cpu"):
-        assert (
-            BackboneEncoder(DEFAULT, Hardware(wanted)).runtime(Reporter(notify=said.append)).device
-            == "cpu"
-        )
-    assert ["There is an NVIDIA card" in each for each in said] == [True] * notices

@@ -58,7 +58,7 @@ def test_a_project_from_a_gpu_is_fitted_anew_on_a_cpu(path, examples):
 
 def test_labeler_fits_again_when_the_gpu_fails_later(leaves, monkeypatch, empty_cache):
     empty_cache()
-    monkeypatch.setattr("fsl_desktop.labeler.BackboneEncoder", FakeComputer(pictures_left=10))
+    monkeypatch.setattr("fsl_desktop.labeler.encoder_for", FakeComputer(pictures_left=10))
     examples = {kind: leaves[kind][:3] for kind in TAUGHT}
     labeler = Labeler().fit(examples)
     with pytest.warns(UserWarning, match="the CPU takes over"):

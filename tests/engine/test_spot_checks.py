@@ -19,7 +19,7 @@ def start(session, label=None, size=10, allowed_errors=0):
 def answer(session, wrong=0):
     frozen = enumerate(session.spot_checker.frozen_predictions().items())
     answers = {
-        item: (label % 3 + 1 if n < wrong else label, Origin.SPOT_CHECK)
+        item: (label[0] % 3 + 1 if n < wrong else label, Origin.SPOT_CHECK)
         for n, (item, (label, _)) in frozen
     }
     session.apply(edits.confirm(session.project, answers))

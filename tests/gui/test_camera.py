@@ -20,7 +20,7 @@ from PySide6.QtTest import QTest
 
 from fsl_desktop import Labeler
 from fsl_desktop.cli.main import main
-from fsl_desktop.engine.learning.live import Burst, LiveAnswer, LiveModel
+from fsl_desktop.engine.live.answers import Burst, LiveAnswer, LiveModel
 from fsl_desktop.errors import FslError
 from fsl_desktop.gui.camera import recorder
 from fsl_desktop.media import camera
@@ -158,7 +158,8 @@ def test_a_burst_is_thinned_and_cut_to_the_region(leaves):
 
 def test_smoothing_follows_time():
     first, second = (
-        LiveAnswer(t, np.array([1, 2]), np.array(p), 0, None) for t, p in ((0, [1, 0]), (1, [0, 1]))
+        LiveAnswer(camera.Frame(None, t, t), np.array([1, 2]), np.array(p), 0, None)
+        for t, p in ((0, [1, 0]), (1, [0, 1]))
     )
     assert second.smoothed(first, 0) is second
     assert second.smoothed(first, 1).probabilities == pytest.approx([1 / np.e, 1 - 1 / np.e])

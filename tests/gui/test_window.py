@@ -280,7 +280,7 @@ def test_duplicates_are_labelled_together_and_a_mistake_is_flagged(taught, photo
     assert [taught.labels()[name] for name in taught.shown()] == ["Willow"] * 2
     taught.view(Tab.MISTAKES)
     image = taught.work.grid.images[0]
-    assert taught.work.grid.caption_of(image).note == "Oak?"
+    assert taught.work.grid.caption_of(image).badge == "→ Oak?"
     assert next(iter(taught.work.inspector.bars.shares)) == taught.project.class_named("Oak")
 
 

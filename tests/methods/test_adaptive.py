@@ -143,7 +143,7 @@ def test_near_copies_do_not_flatter_the_estimate():
     copies = np.repeat(rows, 3, 0) + 0.2 * np.random.default_rng(5).standard_normal((72, 128))
     found = estimates(task(copies.astype(np.float16), np.repeat(labels, 3)))
     assert [each.tested for each in found.values()] == [12, 12]
-    assert accuracy.overall(found, 2) < 0.75
+    assert np.mean([each.share for each in found.values()]) < 0.75
     assert found[0].confused_with == [(1, 12 - found[0].right)]
 
 

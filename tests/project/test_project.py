@@ -1,3 +1,4 @@
+import itertools
 import sqlite3
 from contextlib import closing
 
@@ -184,8 +185,10 @@ def test_a_decision_keeps_several_labels_with_their_places(project):
         assert again.decisions[1].labels == labels[1:]
 
 
-@pytest.mark.parametrize("name", ["dinov2-small", "dinov2-base", "conv4"])
-@pytest.mark.parametrize("look", backbones.LOOKS)
+@pytest.mark.parametrize(
+    ("name", "look"),
+    [*itertools.product(["dinov2-small", "dinov2-base"], backbones.LOOKS), ("conv4", "full")],
+)
 def test_a_project_gives_back_the_model_that_it_was_given(name, look):
     chosen = backbones.resolve(name, look)
     with closing(Project.new()) as project:

@@ -1,4 +1,5 @@
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -35,3 +36,13 @@ def test_what_cannot_be_pickled_is_an_error_and_no_hang():
         list(helper_process.run("builtins:eval", code))
     with pytest.raises(RuntimeError, match="pickle"):
         list(helper_process.run("builtins:eval", "[lambda: 0]"))
+
+
+def test_a_helper_that_stays_answers_until_it_hangs():
+    with closing(
+        helper_process.Helper("pkgutil:resolve_name", ["time:sleep"], stays=True)
+    ) as helper:
+        helper.reply(lambda: None, 60)
+        assert helper.ask(0, 60) is None
+        with pytest.raises(FslError, match="did not answer"):
+            helper.ask(600, 0.2)

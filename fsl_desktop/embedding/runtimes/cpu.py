@@ -2,18 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.cache.blobs import BlobCache
+from fsl_desktop.embedding.devices import core_count
 from fsl_desktop.embedding.download import fetch
 from fsl_desktop.embedding.runtimes.onnx_session import on_cpu
 from fsl_desktop.support import helper_process
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.paths import bundled
 from fsl_desktop.support.progress import Progress, Reporter
+
+_MOST_THREADS = 4
 
 
 class CpuRuntime:
@@ -26,7 +31,16 @@ class CpuRuntime:
     batch = 1
 
     def __init__(self, graph: bytes) -> None:
-        self._session = on_cpu(graph, threads=1)
+        self._graph, self._session = graph, on_cpu(graph, threads=1)
+
+    @cached_property
+    def _on_several_cores(self) -> Any:
+        return on_cpu(self._graph, threads=min(core_count(), _MOST_THREADS))
+
+    def embed_at_once(self, pixels: Array) -> Array:
+        """As `embed`, for one picture that a person is waiting for."""
+        embedding: Array = self._on_several_cores.run(None, {"pixels": pixels})[0]
+        return embedding
 
     def embed(self, pixels: Array) -> Array:
         """(n, size, size, 3) uint8 to (n, dimensions)."""

@@ -50,3 +50,5 @@ class GpuRuntime:
         if not np.isfinite(embeddings).all():
             raise RuntimeError("the model overflows in half precision")
         return embeddings
+
+    embed_at_once = embed

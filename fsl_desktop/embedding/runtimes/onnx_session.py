@@ -1,12 +1,15 @@
-"""The one place where ONNX Runtime starts a graph."""
+"""Starting a graph in ONNX Runtime."""
 
 import onnxruntime
 
 
-def on_cpu(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 3
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+def session_options(threads: int) -> onnxruntime.SessionOptions:
     onnxruntime.disable_telemetry_events()
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 3
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # between pictures
+    return options
+
+
+def on_cpu(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
+    return onnxruntime.InferenceSession(graph, session_options(threads), ["CPUExecutionProvider"])

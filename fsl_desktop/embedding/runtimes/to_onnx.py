@@ -5,6 +5,7 @@ import logging
 import tempfile
 from collections.abc import Container, Iterator
 from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
@@ -20,6 +21,7 @@ from fsl_desktop.embedding.networks.siglip import TextTower
 from fsl_desktop.media.framing import PATCH_SIDE
 
 OPSET = 23
+_WEBGPU_OPSET = 21  # its provider lacks the later attention operator
 # By order: the first block's MLP and the third's last layer. In DINOv2 their inputs have outliers,
 # and rounding them causes more error than all the other layers together.
 _EXACT_LAYERS = (2, 3, 11)
@@ -32,6 +34,35 @@ def compile_backbone(backbone: Backbone, weights: Path | None) -> Iterator[bytes
     yield quantised(build(backbone, weights), blank(backbone.size), exact)
 
 
+def compile_for_webgpu(backbone: Backbone, weights: Path | None) -> Iterator[bytes]:
+    """For a helper process. In float32, for any number of pictures."""
+    network = build(backbone, weights)
+    _fold_layer_scales(network)
+    sample = blank(backbone.size).repeat(2, 1, 1, 1)
+    yield _exported(
+        network, sample, _WEBGPU_OPSET, {0: torch.export.Dim("pictures")}
+    ).SerializeToString()
+
+
+def _exported(
+    module: nn.Module, sample: Tensor, opset: int, free: dict[int, Any]
+) -> onnx.ModelProto:
+    if isinstance(module, CloseNetwork):
+        free = free | {
+            axis: PATCH_SIDE * torch.export.Dim(f"patches_{axis}", min=2) for axis in (1, 2)
+        }
+    program = torch.onnx.export(
+        module,
+        (sample,),
+        input_names=["pixels"],
+        dynamic_shapes=[free] if free else None,
+        opset_version=opset,
+        verbose=False,
+    )
+    assert program
+    return program.model_proto
+
+
 def compile_text_tower(weights: Path, tokens: int) -> Iterator[bytes]:
     """For a helper process."""
     yield quantised(TextTower(weights), torch.zeros(1, tokens, IMAGE_TEXT.width), _EXACT_IN_TOWERS)
@@ -42,17 +73,7 @@ def quantised(module: nn.Module, sample: Tensor, exact: Container[int] = _EXACT_
     module = copy.deepcopy(module).eval()
     _fold_layer_scales(module)
     _pack_attention(module)
-    sides = {axis: PATCH_SIDE * torch.export.Dim(f"patches_{axis}", min=2) for axis in (1, 2)}
-    program = torch.onnx.export(
-        module,
-        (sample,),
-        input_names=["pixels"],
-        dynamic_shapes=[sides] if isinstance(module, CloseNetwork) else None,
-        opset_version=OPSET,
-        verbose=False,
-    )
-    assert program
-    graph = program.model_proto
+    graph = _exported(module, sample, OPSET, {})
     del graph.graph.value_info[:]  # the exporter's notes of shapes trip the quantiser's inference
     # The quantiser recommends a pre-processing step, which the exporter has done already.
     logging.getLogger().addFilter(_is_not_advice)

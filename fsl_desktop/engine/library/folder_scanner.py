@@ -35,7 +35,7 @@ class FolderScanner:
     def __init__(self, project: Project, worker: Worker, repeat: bool) -> None:
         self._project = project
         self._worker = worker
-        self._repeat, self._videos = repeat, settings.has_videos(project)
+        self._repeat, self._kinds = repeat, settings.kinds_of_file(project)
         self._states: dict[int, _State] = {}
         self.version = 0  # rises when a look has found anything new
 
@@ -68,8 +68,8 @@ class FolderScanner:
 
     def step(self) -> None:
         shown = self._project.shown_folders()
-        if self._videos != settings.has_videos(self._project):
-            self._videos = not self._videos
+        if self._kinds != (kinds := settings.kinds_of_file(self._project)):
+            self._kinds = kinds
             self.look_again()
         for key in self._states.keys() - shown.keys():
             self._worker.cancel(f"scan {key}")
@@ -85,12 +85,12 @@ class FolderScanner:
         project, root = self._project, Path(self._states[key].path)
         is_thorough, self._states[key].due = not self._states[key].due, float("inf")
         files, decided = project.files.snapshot(), project.items.file[ids(project.decisions)]
-        take, videos = partial(self._take, len(project.dropped)), self._videos
+        take, kinds = partial(self._take, len(project.dropped)), self._kinds
 
         def look(job: Job) -> tuple[Skipped | None, float]:
             started, comparison = time.monotonic(), Comparison(key, root, files, decided, job.check)
             try:
-                for changes in comparison.changes(is_thorough, videos):
+                for changes in comparison.changes(is_thorough, *kinds):
                     job.post(take, changes)
             except (FslError, OSError):
                 return None, 0

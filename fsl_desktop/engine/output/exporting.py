@@ -21,7 +21,7 @@ from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import FirstLabel, Status
 from fsl_desktop.support import helper_process
 from fsl_desktop.support.formatting import counted
-from fsl_desktop.support.paths import atomic_file, atomic_folder, require_parent, writing
+from fsl_desktop.support.paths import atomic_file, atomic_folder, is_inside, require_parent, writing
 from fsl_desktop.support.progress import Progress, Reporter
 
 Work = Callable[[Reporter], str]  # for any thread; returns a sentence on what it wrote
@@ -195,7 +195,7 @@ def check_folder(path: Path, image_folders: Iterable[Path]) -> None:
     if path.exists() and not (path.is_dir() and not any(path.iterdir())):
         raise FslError(f"{path} exists already. Choose a new or an empty folder.")
     for folder in image_folders:
-        if path.resolve().is_relative_to(folder):
+        if is_inside(path, folder):
             raise FslError(
                 f"{path} is inside {folder}, where the copies would be taken for new "
                 "images. Choose a place outside the project's folders."

@@ -30,8 +30,8 @@ def html_of(summary: Summary, reporter: Reporter) -> str:
     period = f", taken from {days[0]} to {days[-1]}" if days else ""
     parts = {
         "Counts": _bars(summary),
-        f"By {' and '.join(summary.by)}": _table(summary) if summary.by else "",
         "Over time": _over_time(summary, days),
+        f"By {' and '.join(summary.by)}": _table(summary) if summary.by else "",
         "Typical and doubtful pictures": _pictures(summary, reporter),
         "How the labels were made": _sentences(summary.method),
     }
@@ -112,11 +112,11 @@ def _cell(summary: Summary, count: Count | None) -> str:
 def _over_time(summary: Summary, days: Sequence[str]) -> str:
     if not days:
         return ""
-    unit = "day" if np.datetime64(days[-1]) - np.datetime64(days[0]) < _MOST_BARS else "month"
+    unit = "day" if len(set(days)) <= _MOST_BARS else "month"
     first, last = (np.datetime64(day, "D" if unit == "day" else "M") for day in (days[0], days[-1]))
     steps = [str(step) for step in np.arange(first, last + 1)]
-    if len(steps) > _MOST_BARS:  # a camera's clock may have started in 1970
-        steps = sorted({day[:7] for day in days})
+    if len(steps) > _MOST_BARS:  # then only those that have pictures
+        steps = sorted({day[: len(steps[0])] for day in days})
     legend = " ".join(f"<span>{_named(summary, name)}</span>" for name in summary.totals)
     hours = [f"{hour:02}" for hour in range(24)]
     charts = _chart(summary, unit, steps) + _chart(summary, "hour", hours)

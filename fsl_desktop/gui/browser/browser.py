@@ -67,6 +67,7 @@ class Browser(QWidget):
         self._topped_up = 0.0
         self._named = self._texts()
         self.grid.caption_of, self.grid.heading_of = self._caption, self._heading
+        self.grid.numbered.connect(self.labelling.assign_key)
         self.grid.typed.connect(self.find_class)
         self.grid.section_acted.connect(self._act_on_section)
         self.tabs.currentChanged.connect(lambda place: self.show_tab(TABS[place]))

@@ -22,7 +22,7 @@ from fsl_desktop.gui import preferences
 from fsl_desktop.gui.browser import drops, tiles
 from fsl_desktop.gui.browser.grid_geometry import GAP, GridGeometry
 from fsl_desktop.gui.state.controller import ProjectController
-from fsl_desktop.gui.widgets import theme
+from fsl_desktop.gui.widgets import number_keys, theme
 from fsl_desktop.gui.widgets.painting import elided
 from fsl_desktop.support.arrays import Array
 
@@ -34,6 +34,7 @@ _SHIFT, _CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.Contro
 class Grid(QAbstractScrollArea):
     opened = Signal()
     typed = Signal(str)  # the start of a class name
+    numbered = Signal(int)
     section_acted = Signal(int)
 
     def __init__(self, controller: ProjectController) -> None:
@@ -288,6 +289,9 @@ class Grid(QAbstractScrollArea):
         else:
             super().wheelEvent(event)
 
+    def event(self, event: QEvent) -> bool:
+        return number_keys.claims(event) or super().event(event)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         here, shape = self.position, self.shape
         page = max(1, self.viewport().height() // shape.pitch)
@@ -301,7 +305,9 @@ class Grid(QAbstractScrollArea):
             Qt.Key.Key_Home: lambda _: 0,
             Qt.Key.Key_End: lambda _: len(self.images) - 1,
         }
-        if event.key() in moves:
+        if (number := number_keys.number_of(event)) is not None:
+            self.numbered.emit(number)
+        elif event.key() in moves:
             extend = here is not None and bool(event.modifiers() & _SHIFT)
             self.go_to(0 if here is None else moves[event.key()](here), extend)
         elif event.key() == Qt.Key.Key_Escape:

@@ -40,7 +40,9 @@ class Labelling:
 
     def assign_key(self, number: int) -> None:
         classes = self._controller.classes
-        if number <= len(classes):
+        if not number:
+            self.set_aside(Status.NONE)
+        elif number <= len(classes):
             self.assign(classes[number - 1])
         else:
             self._controller.said.emit(f"There is no class {number} yet. Type a name to make one.")

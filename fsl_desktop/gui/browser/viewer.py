@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QImage,
@@ -28,7 +28,7 @@ from PySide6.QtWidgets import (
 
 from fsl_desktop.gui.browser.grid import Grid
 from fsl_desktop.gui.state.controller import ProjectController
-from fsl_desktop.gui.widgets import theme
+from fsl_desktop.gui.widgets import number_keys, theme
 from fsl_desktop.media.framing import WHOLE, Region
 from fsl_desktop.project import edits
 from fsl_desktop.project.records import Status
@@ -226,6 +226,9 @@ class Viewer(QWidget):
         if image:
             self.canvas.show_picture(QPixmap.fromImage(image))
             self._update()
+
+    def event(self, event: QEvent) -> bool:
+        return number_keys.claims(event) or super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         pan = {

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QPushButton, QScrollArea, QSizePolicy, QWidget
 
-from fsl_desktop.engine.learning.live import LiveAnswer
+from fsl_desktop.engine.live.answers import LiveAnswer
 from fsl_desktop.gui import preferences
 from fsl_desktop.gui.camera.recorder import COUNTDOWN, TAKE
 from fsl_desktop.gui.inspector.bars import Bars
@@ -38,7 +38,7 @@ class LivePanel(QWidget):
         self.hands_free.setToolTip(
             f"One press counts down {COUNTDOWN:.0f} seconds, then records for {TAKE:.0f}"
         )
-        self.nothing = theme.button("+ “Nothing”, for the empty scene", self._add_nothing)
+        self.nothing = theme.button("+ “Nothing”: an empty scene", self._add_nothing)
         self.buttons: dict[int, QPushButton] = {}
         self._list = theme.column(spacing=4)
         self._waiting = theme.label(
@@ -55,7 +55,8 @@ class LivePanel(QWidget):
         scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroll.setWidget(inner)
         # Only the buttons scroll, so that the bars stay in sight among many classes.
-        live = (theme.label("Live", "heading"), self._waiting, self.bars, smoothing)
+        self.counts = theme.label(wrap=True)
+        live = (theme.label("Live", "heading"), self._waiting, self.bars, self.counts, smoothing)
         self.setLayout(theme.column(heading, scroll, *live, margins=(10, 8)))
         self._classes: object = None
         controller.edited.connect(self._list_classes)
@@ -75,7 +76,12 @@ class LivePanel(QWidget):
             self.bars.show_shares(np.zeros(0, int), np.zeros(0))
 
     def _add_nothing(self) -> None:
-        self._controller.edit(lambda: edits.add_examples(self._controller.project, {NOTHING: []}))
+        project = self._controller.project
+        if (
+            self._controller.edit(lambda: edits.add_examples(project, {NOTHING: []}))
+            and not project.background
+        ):
+            self._controller.edit(lambda: edits.name_background(project, NOTHING))
 
     def showEvent(self, event: QShowEvent) -> None:
         self._list_classes()

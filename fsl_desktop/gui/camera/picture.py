@@ -1,10 +1,10 @@
 """The live picture, with its region and the answer written over it."""
 
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtCore import QRectF, QSizeF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QImage, QPainter, QPaintEvent
 
 from fsl_desktop.gui.widgets import theme
-from fsl_desktop.gui.widgets.painting import elided
+from fsl_desktop.gui.widgets.painting import elided, fitted
 from fsl_desktop.gui.widgets.region_picker import RegionPicker
 from fsl_desktop.media.framing import WHOLE
 
@@ -18,6 +18,7 @@ class CameraPicture(RegionPicker):
         self.verdict = ("", "")  # text and colour
         self.badge = ""  # says that the camera is on
         self.message = ""
+        self.words, self.shown = "", QImage()  # of a class's actions
         self.setAccessibleName("Camera picture")
         self.setToolTip("Drag around the part to classify")
 
@@ -30,6 +31,7 @@ class CameraPicture(RegionPicker):
                 painter.setPen(QColor(theme.colours().muted))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(area.adjusted(40, 0, -40, 0), flags, self.message)
+            paint_actions(painter, area, self.words, self.shown)
             if self.badge:
                 pill = self._pill(painter, self.badge, 1, area)
                 pill.moveTopLeft(area.adjusted(10, 10, 0, 0).topLeft())
@@ -53,3 +55,35 @@ class CameraPicture(RegionPicker):
         painter.drawRoundedRect(pill, 8, 8)
         painter.setPen(theme.ink_on(colour))
         elided(painter, pill.adjusted(6, 0, -6, 0), text, Qt.AlignmentFlag.AlignCenter)
+
+
+def paint_actions(painter: QPainter, area: QRectF, words: str, picture: QImage) -> None:
+    """What a class shows: its picture over the right half, and its words along the top."""
+    painter.save()
+    if not picture.isNull():
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        half = area.adjusted(area.width() / 2, area.height() / 5, -12, -area.height() / 5)
+        painter.drawImage(fitted(QSizeF(picture.size()), half), picture)
+    if words:
+        band = QRectF(area.x(), area.y(), area.width(), area.height() / 6)
+        painter.fillRect(band, QColor(0, 0, 0, 170))
+        paint_large(painter, band.adjusted(12, 0, -12, 0), words, QColor("white"))
+    painter.restore()
+
+
+def paint_large(
+    painter: QPainter,
+    area: QRectF,
+    text: str,
+    colour: QColor,
+    align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignCenter,
+) -> None:
+    """As large as the area allows, down to a third of that."""
+    font, size = QFont(painter.font()), 0.62 * area.height()
+    font.setWeight(QFont.Weight.DemiBold)
+    font.setPixelSize(max(1, int(size)))
+    fits = area.width() / (QFontMetrics(font).horizontalAdvance(text) + 8)
+    font.setPixelSize(max(1, int(size * min(1, max(fits, 0.33)))))
+    painter.setFont(font)
+    painter.setPen(colour)
+    elided(painter, area, text, align)

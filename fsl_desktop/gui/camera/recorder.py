@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import dataclass
 
-from fsl_desktop.engine.learning.live import Burst
+from fsl_desktop.engine.live.answers import Burst
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.media.camera import Frame
 from fsl_desktop.project import edits, settings

@@ -6,19 +6,21 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QFocusEvent, QImage, QKeyEvent
+from PySide6.QtGui import QFocusEvent, QHideEvent, QImage, QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from fsl_desktop.engine.learning.live import LiveAnswer, LiveClassifier, LiveModel
+from fsl_desktop.engine.live.answers import LiveAnswer, LiveClassifier, LiveModel
 from fsl_desktop.gui import preferences
 from fsl_desktop.gui.camera.live_panel import LivePanel
 from fsl_desktop.gui.camera.picture import CameraPicture
+from fsl_desktop.gui.camera.presentation import Presentation
 from fsl_desktop.gui.camera.recorder import Recorder
 from fsl_desktop.gui.camera.sources import SourceCombo
 from fsl_desktop.gui.inspector.plot import Plot
 from fsl_desktop.gui.state.controller import ProjectController
+from fsl_desktop.gui.state.performer import Performer
 from fsl_desktop.gui.state.pictures import to_qimage
-from fsl_desktop.gui.widgets import theme
+from fsl_desktop.gui.widgets import number_keys, theme
 from fsl_desktop.gui.widgets.banner import Banner
 from fsl_desktop.media import camera
 from fsl_desktop.media.camera import Capture, Frame
@@ -27,7 +29,7 @@ from fsl_desktop.methods.adaptive.calibration import likeness
 from fsl_desktop.project import settings
 from fsl_desktop.support.formatting import percent
 
-_TICK_MS = 8
+_TICK_MS = 5
 _PATIENCE = 4.0  # seconds without a frame before saying so
 
 
@@ -45,17 +47,21 @@ class CameraView(QWidget):
         self._raw: LiveAnswer | None = None
         self._heard_at = 0.0
         self._advice = ""
+        self._presented: object = None
         self.recorder, self.panel = Recorder(controller), LivePanel(controller)
         self.sources, self.picture, self.hint = SourceCombo(), CameraPicture(), Banner("hint")
         self.mirror, self.pause = QCheckBox("Mirror"), QCheckBox("Pause")
         self.mirror.setToolTip("Changes only what you see, not what the model does")
         self.pause.setToolTip("Space")
+        self.performer = Performer(controller)
+        self.presentation = Presentation(controller, self.picture, self.panel.bars, self.performer)
         self._whole = theme.button("Whole picture", partial(self._set_region, WHOLE))
         controls = (
             self.sources,
             self.mirror,
             self.pause,
             self._whole,
+            theme.button("Present", self.presentation.showFullScreen),
             theme.button("Close camera", self.closed.emit),
         )
         for control in controls:
@@ -82,6 +88,7 @@ class CameraView(QWidget):
         """With no source, the camera used last, or else the first that is found."""
         self.stop()
         self._advise()
+        self.performer.prepare()
         self._heard_at = time.monotonic()
         self.sources.show_source(source)
         self._timer.start()
@@ -109,6 +116,7 @@ class CameraView(QWidget):
         self._timer.stop()
         self._controller.background.cancel("cameras")
         self.recorder.finish()
+        self.performer.stop()
         for worker in (self.capture, self._live):
             if worker:
                 worker.close()
@@ -130,6 +138,7 @@ class CameraView(QWidget):
         self.picture.set_region(settings.camera_region(project))
         self._whole.setEnabled(self.picture.region != WHOLE)
         if self._timer.isActive():
+            self.performer.prepare()
             self._advise()
 
     def _advise(self) -> None:
@@ -146,7 +155,9 @@ class CameraView(QWidget):
                 "Record each class again, in another place or light. One take cannot show accuracy."
             )
         else:
-            self._advice = "When it is wrong or unsure, tap the right class's number."
+            self._advice = (
+                "When it is wrong, tap the right number. A class's ⋯ menu has its actions."
+            )
 
     def _press(self, label: int) -> None:
         self.recorder.press(label, self.frame, self.panel.hands_free.isChecked())
@@ -192,6 +203,8 @@ class CameraView(QWidget):
             self._plot.show_live(newest.position if newest else None)
             if newest:
                 self.answered.emit(newest)
+                if not self.recorder.state:
+                    self.performer.see(newest)
 
     @property
     def _unknown(self) -> bool:
@@ -235,17 +248,43 @@ class CameraView(QWidget):
         if shown != (picture.verdict, picture.badge, picture.message):
             picture.verdict, picture.badge, picture.message = shown
             picture.update()
-        if self.hint.message.text() != (trouble or self._advice):
+        self._show_actions()
+        if self.performer.forbidden and not trouble:
+            targets = ", ".join(target[:60] for _, target in self.performer.forbidden)
+            if self.hint.message.text() != (
+                asked := f"This project's actions would send to, or save in: {targets}."
+            ):
+                self.hint.say(asked, ("Allow on this computer", self.performer.allow_all))
+        elif self.hint.message.text() != (trouble or self._advice):
             again = (
                 "Play again" if capture and capture.ended and not capture.failure else "Try again"
             )
             self.hint.say(trouble or self._advice, *[(again, self._again)] * bool(trouble))
 
+    def _show_actions(self) -> None:
+        picture, performer = self.picture, self.performer
+        if (
+            picture.words != performer.words
+            or picture.shown.cacheKey() != performer.picture.cacheKey()
+        ):
+            picture.words, picture.shown = performer.words, performer.picture
+            picture.update()
+        self.panel.counts.setText(" · ".join(f"{e.name} × {n:,}" for e, n in performer.tallies))
+        if self.presentation.isVisible() and self._presented != (
+            state := (id(self.frame), id(self.answer), picture.message)
+        ):
+            self._presented = state
+            self.presentation.update()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if not event.spontaneous():
+            self.presentation.close()
+
     def _again(self) -> None:
         self.start(self.capture.source if self.capture else "")
 
     def _class_of(self, event: QKeyEvent) -> int | None:
-        place, classes = event.key() - Qt.Key.Key_1, self._controller.classes
+        place, classes = (number_keys.number_of(event) or 0) - 1, self._controller.classes
         return (
             classes[place]
             if 0 <= place < min(9, len(classes)) and not event.isAutoRepeat()
@@ -257,6 +296,8 @@ class CameraView(QWidget):
             self._press(label)
         elif event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
             self.pause.toggle()
+        elif event.key() == Qt.Key.Key_F11:
+            self.presentation.showFullScreen()
         elif event.key() == Qt.Key.Key_Escape:
             self.closed.emit()
         else:

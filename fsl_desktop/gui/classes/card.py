@@ -21,7 +21,7 @@ from fsl_desktop.gui.classes.drop_targets import DropTarget
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.painting import elided
-from fsl_desktop.project import edits
+from fsl_desktop.project import actions, edits
 from fsl_desktop.project.classes import MAX_NAME
 from fsl_desktop.support.formatting import counted
 
@@ -124,7 +124,9 @@ class Card(DropTarget):
             return "By its name alone, so rough"
         if fit and self.label in fit.unhelpful_names:
             return "Its name is not helping"
-        return "The background" if self._controller.project.background == self.label else ""
+        if self._controller.project.background == self.label:
+            return "The background"
+        return "Acts on the camera" * any(actions.of_class(self._controller.project, self.label))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         colours, each = theme.colours(), self._controller.project.classes.get(self.label)

@@ -13,6 +13,7 @@ from fsl_desktop.engine.library import label_sets
 from fsl_desktop.gui.browser import drops
 from fsl_desktop.gui.browser.browser import Browser
 from fsl_desktop.gui.browser.drops import Dropped
+from fsl_desktop.gui.classes.actions_panel import ActionsPanel
 from fsl_desktop.gui.classes.card import Card, CardCounts
 from fsl_desktop.gui.classes.drop_targets import NewClassTarget
 from fsl_desktop.gui.state.controller import ProjectController
@@ -211,6 +212,7 @@ class ClassPanel(QWidget):
         menu.addAction("Rename", partial(self._rename, label))
         if settings.has_words(project):
             menu.addAction("Describe…", partial(self._describe, label))
+        menu.addAction("Camera actions…", lambda: ActionsPanel(controller, self, label).show())
         menu.addAction("Colour…", partial(self._recolour, label))
         background = menu.addAction(
             "Background (empty, or good)",

@@ -1,5 +1,6 @@
 """What a command is, and the actions, menus and tool bar that a set of them gives a window."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -62,7 +63,9 @@ class CommandSet(Generic[Window]):
                 menus[title] = menus.get(title) or window.menuBar().addMenu(title)
                 if command.menu != title:
                     menus[title].addSeparator()
-                menus[title].addAction(actions[name])
+                menus[title].addAction(
+                    _keyless(actions[name]) if command.scope is Scope.IMAGES else actions[name]
+                )
         menus["&View"].addSeparator()
         themes, group = menus["&View"].addMenu("&Theme"), QActionGroup(window)
         for choice in ("system", "light", "dark"):
@@ -80,6 +83,17 @@ class CommandSet(Generic[Window]):
             tools.addWidget(theme.label(f"{number}. {step}:", "step"))
             tools.addActions([actions[name] for name in names])
         return tools
+
+
+def _keyless(action: QAction) -> QAction:
+    """For the menu bar, where macOS would make a bare key work in every text field too."""
+    keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+    entry = QAction(
+        f"{action.text()}{f'  ({keys})' if sys.platform == 'darwin' else chr(9) + keys}", action
+    )
+    entry.triggered.connect(action.trigger)
+    action.enabledChanged.connect(entry.setEnabled)
+    return entry
 
 
 def _set_theme(choice: str) -> None:

@@ -8,10 +8,11 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
+from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QTimer
-from PySide6.QtGui import QIcon, QPixmapCache
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
+from PySide6.QtGui import QFileOpenEvent, QIcon, QPixmapCache
 from PySide6.QtWidgets import QApplication
 
 from fsl_desktop.errors import FslError, cause
@@ -24,6 +25,16 @@ from fsl_desktop.support.paths import log_file, resource
 __all__ = ["Launch", "run", "set_up"]
 
 
+class Application(QApplication):
+    opened = Signal(object)  # a path from the Finder, which gives no arguments
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent) and Path(event.file()).suffix.lower() == ".fsl":
+            self.opened.emit(Path(event.file()))
+            return True
+        return super().event(event)
+
+
 def run(launch: Launch, first: Callable[[MainWindow], object]) -> int:
     """Show the window, then do `first`."""
     if sys.platform == "linux" and not any(
@@ -31,12 +42,13 @@ def run(launch: Launch, first: Callable[[MainWindow], object]) -> int:
     ):
         raise FslError("There is no display for the window. `fsl-desktop label` works without one.")
     _start_log()
-    application = QApplication(["fsl-desktop"])
+    application = Application(["fsl-desktop"])
     set_up(application)
     window = MainWindow(COMMANDS, launch)
     report_unexpected_errors(window)
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_DFL)  # every edit is saved already
+    application.opened.connect(window.open_path, Qt.ConnectionType.QueuedConnection)
     window.show()
     QTimer.singleShot(50, window, lambda: first(window))
     return application.exec()
@@ -55,7 +67,8 @@ def report_unexpected_errors(window: MainWindow) -> None:
 
 def set_up(application: QApplication) -> None:
     # A worker gives up the GIL sooner, or each of Qt's calls into Python would wait 5 ms for it.
-    sys.setswitchinterval(0.0002)
+    # Windows counts whole milliseconds, and at 0 the waiting threads would spin.
+    sys.setswitchinterval(0.0011 if sys.platform == "win32" else 0.0002)
     # A full collection walks every record of a project, and stops all threads meanwhile.
     gc.set_threshold(50_000, 20, 100)
     QPixmapCache.setCacheLimit(64 * 1024)  # KB: a few screens of tiles

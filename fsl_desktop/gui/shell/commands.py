@@ -1,5 +1,7 @@
 """Every command of the window, declared once: its menu, its text, its keys and what it does."""
 
+import sys
+
 from PySide6.QtGui import QKeySequence
 
 from fsl_desktop.engine.browsing.query import Tab
@@ -9,17 +11,8 @@ from fsl_desktop.gui.shell.window import MainWindow
 from fsl_desktop.project.records import Status
 
 Key = QKeySequence.StandardKey
+_CONTROL = "Meta" if sys.platform == "darwin" else "Ctrl"  # there, Qt's Ctrl is the Command key
 Command = actions.Command[MainWindow]
-
-
-def _class_key(number: int) -> Command:
-    return Command(
-        "",
-        f"Class {number}",
-        lambda w: w.work.labelling.assign_key(number),
-        (str(number),),
-        Scope.IMAGES,
-    )
 
 
 _BY_NAME = {
@@ -99,7 +92,6 @@ _BY_NAME = {
     "find class": Command(
         "&Label", "&Give a class…", lambda w: w.work.browser.find_class(), ("/",), Scope.IMAGES
     ),
-    **{f"class {number}": _class_key(number) for number in range(1, 10)},
     "none": Command(
         "&Label",
         "&None of these",
@@ -169,10 +161,13 @@ _BY_NAME = {
         "&View/", "&Camera", lambda w: w.work.toggle_camera(), ("Ctrl+R",), button="Camera"
     ),
     "next view": Command(
-        "&View/", "&Next view", lambda w: w.work.next_tab(1), ("Ctrl+Tab", "Ctrl+PgDown")
+        "&View/", "&Next view", lambda w: w.work.next_tab(1), (f"{_CONTROL}+Tab", "Ctrl+PgDown")
     ),
     "previous view": Command(
-        "&View", "&Previous view", lambda w: w.work.next_tab(-1), ("Ctrl+Shift+Tab", "Ctrl+PgUp")
+        "&View",
+        "&Previous view",
+        lambda w: w.work.next_tab(-1),
+        (f"{_CONTROL}+Shift+Tab", "Ctrl+PgUp"),
     ),
     "like": Command(
         "&View",
@@ -191,9 +186,12 @@ _BY_NAME = {
         "&View", "&Arrange the plot again", lambda w: w.work.plot.plotting.lay_out_again()
     ),
     "shortcuts": Command(
-        "&Help", "&Keyboard shortcuts", lambda w: w.show_shortcuts(), ("?", "F1"), Scope.ALWAYS
+        "&Help", "&Keyboard shortcuts", lambda w: w.show_shortcuts(), ("F1", "?"), Scope.ALWAYS
     ),
     "notices": Command("&Help", "&Notices", lambda w: w.problem.show_all(), (), Scope.ALWAYS),
+    "doctor": Command(
+        "&Help", "&Check this computer…", lambda w: w.show_checkup(), (), Scope.ALWAYS
+    ),
     "about": Command("&Help", "&About", lambda w: w.show_about(), (), Scope.ALWAYS),
 }
 
@@ -208,6 +206,7 @@ _OTHER_KEYS = (
     ("A – Z", "Find or make a class by name; / first if it starts with a digit"),
     ("Arrows, Home, End", "Move; with Shift, select, or pan a full-size image"),
     ("1 – 9, with the camera", "Hold to record; tap to correct"),
+    ("F11, with the camera", "Present on the whole screen"),
     ("Esc", "Select nothing, or leave the full-size image"),
 )
 COMMANDS = CommandSet(_BY_NAME, _TOOL_BAR, _IMAGE_MENU, _OTHER_KEYS)

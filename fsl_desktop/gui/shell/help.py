@@ -15,7 +15,7 @@ from fsl_desktop.support.paths import cache_folder, data_folder, log_file
 def shortcuts(parent: Window, commands: CommandSet[Window], actions: dict[str, QAction]) -> Panel:
     on_images, anywhere = list(commands.other_keys), list[tuple[str, str]]()
     for name, command in commands.by_name.items():
-        if command.keys and not name.startswith(("class ", "saved")):
+        if command.keys and name != "saved":
             keys = actions[name].shortcut().toString(QKeySequence.SequenceFormat.NativeText)
             text = command.text.replace("&", "").rstrip("…")
             (on_images if command.scope is Scope.IMAGES else anywhere).append((keys, text))

@@ -35,6 +35,7 @@ class Offers(Banner):
         self._close_time = ""
         self._offers: dict[str, Callable[[], tuple[str, Choice] | None]] = {
             "upgrade": self._upgrade,
+            "cloud files": self._cloud_files,
             "videos": self._videos,
             "bursts": self._bursts,
             "cleaning": self._cleaning,
@@ -79,6 +80,15 @@ class Offers(Banner):
             f"“{Path(controller.project.folders[folder].path).name}” is unlike what was taught: "
             f"{own.unknown:,} of its {own.images:,} images are unknown. Label a few of them.",
             ("Review it", lambda: controller.show_query(Query(Tab.NEXT, folder=folder))),
+        )
+
+    def _cloud_files(self) -> tuple[str, Choice] | None:
+        if not (count := sum(e.placeholders for e in self._controller.session.skipped.values())):
+            return None
+        return (
+            f"Left out {counted(count, 'picture')} in the cloud. Reading them downloads them to "
+            "this computer.",
+            self._editing("Download them", lambda _: settings.choose_cloud_files()),
         )
 
     def _videos(self) -> tuple[str, Choice] | None:

@@ -122,6 +122,7 @@ class StatusLine(QWidget):
             )
             + closed,
             "other file" if passed == 1 else "other files": passed,
+            "in the cloud": sum(scan.placeholders for scan in controller.session.skipped.values()),
             "blank": len(controller.session.blank),
             "folder away": len(controller.session.missing_folders),
         }

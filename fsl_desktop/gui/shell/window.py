@@ -30,6 +30,7 @@ from fsl_desktop.gui.widgets import file_dialogs, theme
 from fsl_desktop.support.notices import Notices
 
 if TYPE_CHECKING:
+    from fsl_desktop.embedding.encoder import Hardware
     from fsl_desktop.gui.shell.workspace import Workspace
     from fsl_desktop.project.project import Project
 
@@ -98,6 +99,21 @@ class MainWindow(QMainWindow):
         from fsl_desktop.gui.dialogs.cache_panel import CachePanel
 
         CachePanel(self, self._helper).show()
+
+    def show_checkup(self) -> None:
+        from fsl_desktop.gui.dialogs.checkup_panel import CheckupPanel
+
+        CheckupPanel(self, self._hardware()).show()
+
+    def _hardware(self) -> "Hardware":
+        from fsl_desktop.embedding.encoder import Hardware
+
+        folder = self._launch.model_folder or preferences.recall("model folder", "")
+        return Hardware(
+            self._launch.device or preferences.recall("device", "auto"),
+            Path(folder) if folder else None,
+            asks_first=True,
+        )
 
     def show_about(self) -> None:
         help.about(self).show()
@@ -198,7 +214,6 @@ class MainWindow(QMainWindow):
         wait(self._helper.submit(sample_project))
 
     def _start(self, project: "Project") -> None:
-        from fsl_desktop.embedding.encoder import Hardware
         from fsl_desktop.engine.session import Mode, Session
         from fsl_desktop.gui.shell.workspace import Workspace
 
@@ -206,15 +221,9 @@ class MainWindow(QMainWindow):
         self.problem.dismiss()
         if prepare:
             self._attempt(lambda: prepare(project))
-        folder = self._launch.model_folder or preferences.recall("model folder", "")
-        hardware = Hardware(
-            self._launch.device or preferences.recall("device", "auto"),
-            Path(folder) if folder else None,
-            asks_first=True,
-        )
         with ExitStack() as on_failure:
             session = on_failure.enter_context(
-                Session(project, hardware, Mode.WINDOW, notices=self.notices)
+                Session(project, self._hardware(), Mode.WINDOW, notices=self.notices)
             )
             work = Workspace(session)
             on_failure.pop_all()

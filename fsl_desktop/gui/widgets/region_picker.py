@@ -19,7 +19,7 @@ class RegionPicker(QWidget):
 
     def __init__(self, region: Region) -> None:
         super().__init__()
-        self._mirrored = False
+        self.is_mirrored = False
         self.region = region
         self.image, self.overlay = QImage(), QImage()
         self._drag: tuple[QPointF, Region] | None = None
@@ -38,7 +38,7 @@ class RegionPicker(QWidget):
 
     def set_mirrored(self, mirrored: bool) -> None:
         """Only for show: the region is always of the picture as it came."""
-        self._mirrored = mirrored
+        self.is_mirrored = mirrored
         self.update()
 
     @property
@@ -50,7 +50,7 @@ class RegionPicker(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             painter.fillRect(self.rect(), QColor(theme.colours().well))
-            if self._mirrored:
+            if self.is_mirrored:
                 painter.translate(self.width(), 0)
                 painter.scale(-1, 1)
             painter.drawImage(picture, self.image)
@@ -69,7 +69,7 @@ class RegionPicker(QWidget):
 
     def _share(self, point: QPointF) -> QPointF:
         picture = self.picture_rect
-        if self._mirrored:
+        if self.is_mirrored:
             point = QPointF(self.width() - point.x(), point.y())
         offset = point - picture.topLeft()
         return QPointF(

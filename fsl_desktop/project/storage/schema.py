@@ -57,6 +57,7 @@ TABLES = {
     "class_embeddings": Table(
         {"class_id": _INT, "encoder": _TEXT}, {"text": _TEXT, "vector": _BLOB}
     ),
+    "assets": Table({"id": _TEXT}, {"content": _BLOB}),
     "weights": Table({"id": _TEXT}, {"safetensors": _BLOB}),
     "spot_checks": Table(
         _ID,

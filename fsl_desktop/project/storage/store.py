@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import os
+import re
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
@@ -13,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from fsl_desktop.errors import ProjectError, cause
 from fsl_desktop.project.storage import migrations, schema
-from fsl_desktop.support.paths import atomic_file, data_folder
+from fsl_desktop.support.paths import atomic_file, data_folder, file_identity
 
 Row = tuple[Any, ...]
 Rows = Mapping[Any, Row | None]  # by key, which is a tuple where it has several columns
@@ -182,7 +183,7 @@ def _saving(path: Path | None) -> Iterator[None]:
 
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
-    name = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:32]
+    name = hashlib.sha256(os.fsencode(file_identity(path))).hexdigest()[:32]
     lock = FileLock(data_folder() / "locks" / name, timeout=0, thread_local=False)
     with ExitStack() as held:
         try:
@@ -197,7 +198,8 @@ def _locked(path: Path) -> Iterator[None]:
 def _connect_file(path: Path) -> sqlite3.Connection:
     if not path.is_file():
         raise ProjectError(f"{path} {'is not a project' if path.exists() else 'does not exist'}.")
-    return _connect(f"{path.absolute().as_uri()}?mode=rw")
+    # SQLite refuses a host in an address, but takes a Windows share as the start of its path.
+    return _connect(re.sub("^file://(?!/)", "file:////", path.absolute().as_uri()) + "?mode=rw")
 
 
 def _connect(address: str) -> sqlite3.Connection:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fsl_desktop.embedding import backbones
+from fsl_desktop.embedding import backbones, devices
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.networks.network import build
 from fsl_desktop.errors import FslError
@@ -46,6 +46,7 @@ def finetune(
 ) -> Iterator[Point | Verdict | Backbone]:
     """For a helper process. A tuned backbone, if there is one, comes last."""
     try:
+        device = devices.for_torch("auto" if device == "webgpu" else device)
         tuning = _Tuning(start, weights, method, labelled, recipe, device)
         if goal is not Goal.OVERRULE:
             verdict = yield from tuning.compare()
@@ -55,7 +56,9 @@ def finetune(
         tuning.calibrate()
         yield from tuning.train_on_all()
         yield tuning.result()
-    except torch.OutOfMemoryError as error:
+    except RuntimeError as error:
+        if "out of memory" not in str(error):  # MPS has no class for this error, only the words
+            raise
         raise FslError("The GPU is out of memory. Use smaller episodes, or the CPU.") from error
 
 

@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +19,7 @@ from fsl_desktop.review.layout import Layout
 from fsl_desktop.support.arrays import Array
 
 MAX_BURST = 200
+_STALE = 0.008  # seconds; the next frame is then worth waiting for, as its answer is fresher
 _BURST_GAP = 0.12  # seconds between the frames of a burst
 
 
@@ -31,13 +33,12 @@ class LiveModel:
 
     def answer(self, seen: Frame) -> "LiveAnswer":
         """By the same steps as for a file."""
-        embedding = self.encoder.embed(
-            [self.encoder.frame(Image.fromarray(seen.pixels), self.region)]
-        )
+        framed = self.encoder.frame(Image.fromarray(seen.pixels), self.region)
+        embedding = self.encoder.embed([framed], at_once=True)
         scores = self.fit.classifier.score(embedding)
         position = self.layout.place(embedding)[0] if self.layout else None
         return LiveAnswer(
-            seen.arrived,
+            seen,
             self.fit.classes,
             scores.probabilities[0],
             float(scores.novelty[0]),
@@ -48,12 +49,16 @@ class LiveModel:
 
 @dataclass(frozen=True, eq=False)
 class LiveAnswer:
-    arrived: float  # when its frame did
+    frame: Frame
     classes: Array
     probabilities: Array
     novelty: float
     position: Array | None  # in the plot
     overlay: Image.Image | None = None
+
+    @property
+    def arrived(self) -> float:
+        return self.frame.arrived
 
     @property
     def label(self) -> int:
@@ -100,6 +105,8 @@ class LiveClassifier:
         used: LiveModel | None = None
         while not self._closed.wait(0.03 if self._capture.ended else 0):
             newer = self._capture.newer_than(seen, 0.03)
+            if newer and time.monotonic() > newer.arrived + _STALE:
+                newer = self._capture.newer_than(newer, 0.04) or newer
             seen, model = newer or seen, self.model
             if not (model and seen):
                 self.latest = None

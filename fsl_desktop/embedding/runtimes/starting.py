@@ -1,0 +1,34 @@
+"""Starting a backbone on a device. Each runtime's libraries are loaded only when it is used."""
+
+from pathlib import Path
+from typing import Protocol
+
+from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.support.arrays import Array
+from fsl_desktop.support.progress import Reporter
+
+PRECISIONS = {"cpu": "int8", "webgpu": "float32", "cuda": "half", "mps": "half"}
+
+
+class Running(Protocol):
+    batch: int
+
+    def embed(self, pixels: Array) -> Array: ...
+
+    def embed_at_once(self, pixels: Array) -> Array: ...
+
+
+def start(
+    backbone: Backbone, device: str, model_folder: Path | None, reporter: Reporter
+) -> Running:
+    if device == "cpu":
+        from fsl_desktop.embedding.runtimes.cpu import CpuRuntime, prepared_graph
+
+        return CpuRuntime(prepared_graph(backbone, model_folder, reporter))
+    if device == "webgpu":
+        from fsl_desktop.embedding.runtimes.webgpu import WebGpuRuntime
+
+        return WebGpuRuntime(backbone, model_folder, reporter)
+    from fsl_desktop.embedding.runtimes.gpu import GpuRuntime
+
+    return GpuRuntime.load(backbone, device, model_folder, reporter)

@@ -1,0 +1,1 @@
+"""Answers for camera frames, the events that they make, and what those do."""
