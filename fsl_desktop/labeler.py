@@ -6,8 +6,9 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -23,7 +24,7 @@ from fsl_desktop.engine.output import problems
 from fsl_desktop.engine.output.heat_maps import require_close_look
 from fsl_desktop.engine.output.standing import estimate_of, why_no_estimate
 from fsl_desktop.engine.session import Mode, Session
-from fsl_desktop.errors import FslError
+from fsl_desktop.errors import FslError, UnreadableImage
 from fsl_desktop.media.decode import in_memory
 from fsl_desktop.media.framing import WHOLE, Region
 from fsl_desktop.methods import catalogue
@@ -37,6 +38,7 @@ from fsl_desktop.support.arrays import Array, ids
 from fsl_desktop.support.progress import Reporter
 
 StrPath = str | os.PathLike[str]
+Given = TypeVar("Given")
 
 
 @dataclass(frozen=True)
@@ -153,18 +155,21 @@ class Labeler:
 
         Each depends only on the fit and that image.
         """
-        session, given = self._fitted(), _inputs(paths)
+        session = self._fitted()
+        # A picture is answered at once, since a camera's loop may refill the same array.
+        given = [
+            session.with_model(partial(self._of_picture, each), _WARNING)
+            if isinstance(each, Image.Image | np.ndarray)
+            else Path(each)
+            for each in _inputs(paths)
+        ]
 
         def answer(embedder: Embedder, fit: Fit) -> list[Prediction]:
-            results = embedder.read(
-                self._requests([e for e in given if isinstance(e, Path)]), _WARNING
-            )
-            with closing(results):
+            requests = self._requests([each for each in given if isinstance(each, Path)])
+            with closing(embedder.read(requests, _WARNING)) as results:
                 return [
-                    self._of_file(each, next(results), embedder, fit)
-                    if isinstance(each, Path)
-                    else self._of_picture(each, embedder.encoder, fit)
-                    for each in given
+                    self._of_file(e, next(results), embedder, fit) if isinstance(e, Path) else e
+                    for e in given
                 ]
 
         return session.with_model(answer, _WARNING)
@@ -264,10 +269,14 @@ class Labeler:
             path, fit, fit.classifier.score(embedder.store.vectors(ids([result.row])))
         )
 
-    def _of_picture(self, picture: Image.Image | Array, encoder: Encoder, fit: Fit) -> Prediction:
+    def _of_picture(self, picture: Image.Image | Array, embedder: Embedder, fit: Fit) -> Prediction:
         """It is taken for a camera's frame."""
-        project = self._fitted().project
-        framed = encoder.frame(in_memory(picture, project.tones), settings.camera_region(project))
+        project, encoder = self._fitted().project, embedder.encoder
+        try:
+            image = in_memory(picture, project.tones)
+        except UnreadableImage as error:
+            return Prediction(None, None, None, {}, None, False, str(error))
+        framed = encoder.frame(image, settings.camera_region(project))
         return self._prediction(
             None, fit, fit.classifier.score(encoder.embed([framed], at_once=True))
         )
@@ -301,17 +310,15 @@ def _reusing_encoders() -> MakeEncoder:
 
 
 def _paths(given: Iterable[StrPath]) -> list[Path]:
-    if isinstance(given, str | os.PathLike):
-        raise TypeError(f"Expected a list of paths, not the one path {given}.")
-    return [Path(path) for path in given]
+    return [Path(path) for path in _inputs(given)]
 
 
-def _inputs(given: Iterable[StrPath | Image.Image | Array]) -> list[Path | Image.Image | Array]:
+def _inputs(given: Iterable[Given]) -> Iterable[Given]:
     if isinstance(given, str | os.PathLike):
         raise TypeError(f"Expected a list of paths, not the one path {given}.")
     if isinstance(given, Image.Image) or (isinstance(given, np.ndarray) and given.ndim == 3):
         raise TypeError("Expected a list of pictures. Put a single one in brackets.")
-    return [each if isinstance(each, Image.Image | np.ndarray) else Path(each) for each in given]
+    return given
 
 
 def _require_examples(session: Session, names: Mapping[int, str]) -> None:

@@ -16,6 +16,7 @@ from fsl_desktop.exchange.formats import FORMATS, Format
 from fsl_desktop.exchange.readers import any_source
 from fsl_desktop.exchange.readers.columns import ColumnChoice, ColumnsNeeded
 from fsl_desktop.exchange.readers.imported import import_edit
+from fsl_desktop.project import settings
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.formatting import counted
@@ -26,9 +27,8 @@ def import_source(project: Project, source: Path, options: Namespace, reporter: 
     """Returns how many labels the source has."""
     columns = ColumnChoice(options.file_column or "", options.label_column or "")
     try:
-        imported = any_source.read(
-            source, list(project.regions()), reporter.check, columns, project.has_several_labels
-        )
+        allowed = project.has_several_labels, settings.has_videos(project)
+        imported = any_source.read(source, [*project.regions()], reporter.check, columns, *allowed)
     except ColumnsNeeded as error:
         raise FslError(f"{error} Name them with --file-column and --label-column.") from error
     edit, notes = import_edit(project, imported)

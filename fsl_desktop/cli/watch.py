@@ -2,6 +2,7 @@
 
 import csv
 import errno
+import itertools
 import json
 import os
 import sys
@@ -47,13 +48,12 @@ def watch(options: Namespace) -> None:
         with terminal_reporter() as reporter:
             session.finish(reporter)
             session.with_model(lambda embedder, _: embedder.encoder.load(reporter), reporter)
-        region, detector, tell = (
-            settings.camera_region(project),
-            EventDetector(),
-            _teller(options, held),
-        )
+        region, detector = settings.camera_region(project), EventDetector()
         source = (frames if is_file(options.source) else _newest)(options.source)
-        for frame in held.enter_context(closing(source)):
+        # An earlier log is replaced only once the source is known to work.
+        first = list(itertools.islice(held.enter_context(closing(source)), 1))
+        tell = _teller(options, held)
+        for frame in itertools.chain(first, source):
             answer = session.with_model(partial(_answer, frame, region), Reporter(notify=warn))
             name = project.classes[answer.label].name
             if event := detector.see(answer, rule, session.novelty_limit, project.background):

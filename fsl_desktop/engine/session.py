@@ -324,7 +324,10 @@ class Session:
 
     def require_fit(self) -> Fit:
         if self.fit is None:
-            raise FslError("There are no readable examples. Give at least one class an image.")
+            named = ", or a name that says what it shows" * self.backbone.has_words
+            raise FslError(
+                f"There are no readable examples. Give at least one class an image{named}."
+            )
         if self.method_problem:
             raise FslError(self.method_problem)
         return self.fit

@@ -17,7 +17,10 @@ _UNLABELLED = re.compile(
 
 
 def class_folders(
-    folder: Path, note: Callable[[str], None] = lambda _: None, known: Collection[str] = ()
+    folder: Path,
+    note: Callable[[str], None] = lambda _: None,
+    known: Collection[str] = (),
+    videos: bool = False,
 ) -> dict[str, list[Path]]:
     """The images of each class that has any, from `class/` or `split/class/` folders.
 
@@ -42,7 +45,7 @@ def class_folders(
             if is_unlabelled(name):
                 note(f"{root / name} holds unlabelled images, so it is not a class.")
             else:
-                classes[name] += images_under(root / name, skipped)
+                classes[name] += images_under(root / name, skipped, videos)
     for name in [name for name, paths in classes.items() if not paths]:
         note(f"The class “{name}” was left out: its folder has no image.")
     for line in skipped.notes(folder):

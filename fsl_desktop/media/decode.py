@@ -79,7 +79,10 @@ def in_memory(picture: Image.Image | Array, tones: Tones) -> Image.Image:
         picture = Image.fromarray(picture)
     if not min(picture.size):
         raise FslError("The picture has no pixels.")
-    upright = ImageOps.exif_transpose(picture)
+    try:
+        upright = ImageOps.exif_transpose(picture)
+    except (OSError, ValueError, AssertionError) as error:  # Pillow reads a file only now
+        raise UnreadableImage(str(error) or "its file was closed before it was read") from error
     is_deep = upright.mode.startswith(("I", "F"))
     return rendered(Bands(np.asarray(upright)[..., None]) if is_deep else upright, None, tones)
 

@@ -86,6 +86,8 @@ class Skipped:
             notes.append(
                 f"Passed over {counted(total, 'file')} in {folder}, not being of an image "
                 f"format that is read: {self.counts()}."
+                + " Clips are read with --videos, or under Folders."
+                * bool(self.videos)
             )
         if self.placeholders:
             notes.append(
@@ -197,8 +199,8 @@ def require_folder(folder: Path) -> None:
         raise FslError(f"{folder} {problem}.")
 
 
-def images_under(folder: Path, skipped: Skipped | None = None) -> list[Path]:
-    return [folder / file.path for file in scan(folder, skipped)]
+def images_under(folder: Path, skipped: Skipped | None = None, videos: bool = False) -> list[Path]:
+    return [folder / file.path for file in scan(folder, skipped, videos=videos)]
 
 
 def subfolders_of(folder: Path) -> list[str]:

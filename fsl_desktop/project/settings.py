@@ -17,7 +17,7 @@ from fsl_desktop.methods.base import DEFAULT_STRICTNESS
 from fsl_desktop.project.edits import change_settings
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.project.records import Setting
-from fsl_desktop.support.formatting import counted, valid_text
+from fsl_desktop.support.formatting import valid_text
 
 _TUNED, _AWAITED = "tuned weights", "awaited weights"
 
@@ -125,9 +125,9 @@ def choose_words(project: Project, wanted: bool) -> Edit:
     if wanted and not has_words(project):
         require_one_label(project, "Finding classes by name")
         backbone(project).with_words().learner(method(project))  # refuses what cannot have them
-    return change_settings(
-        "turn words on" if wanted else "turn words off", {"words": "yes" * wanted}
-    )
+    if wanted:
+        return change_settings("turn words on", {"words": "yes"})
+    return change_settings("turn words off", {"words": "", "declined words": "yes"})
 
 
 def can_look_closer(project: Project) -> bool:
@@ -237,7 +237,7 @@ def choose_several_labels(project: Project, wanted: bool) -> Edit:
         require_fit_for_several(backbone(project), method(project))
     elif count := sum(len(each.labels) > 1 for each in project.decisions.values()):
         raise FslError(
-            f"Several labels cannot be turned off while {counted(count, 'image')} has them."
+            f"First leave one label on each of the images that have several ({count:,})."
         )
     return change_settings("change labels an image", {"several labels": "yes" * wanted})
 

@@ -30,6 +30,7 @@ class Estimate(NamedTuple):
     value: float
     high: float
     answers: int  # how many it is about
+    is_rough: bool = False  # whether many are of classes that have hardly any examples
 
     @property
     def interval(self) -> str:

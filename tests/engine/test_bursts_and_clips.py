@@ -2,11 +2,13 @@
 
 import csv
 import json
+import shutil
 from contextlib import closing
 
 import numpy as np
 import pytest
-from conftest import image_id, rows, run, video
+from conftest import image_id, rows, run, timed, video
+from PIL import Image, ImageOps
 
 from fsl_desktop import Labeler
 from fsl_desktop.embedding.encoder import Hardware
@@ -131,3 +133,29 @@ def test_a_long_clip_is_sampled_within_the_limit(card, monkeypatch):
     with closing(clip.Clip(card[0] / "oak.avi")) as long:
         assert long.sample_times == pytest.approx([1.25, 3.75, 6.25, 8.75])
         assert len(list(long.samples())) == 4
+
+
+def test_a_clip_in_a_class_folder_teaches_its_subject_from_a_scene_of_its_own(
+    card, leaves, parts, tmp_path
+):
+    scene = Image.open(parts[0]["good"][5]).rotate(90, expand=True)
+    ImageOps.colorize(scene.convert("L"), "#203", "#dcf").save(other := tmp_path / "other.jpg")
+    (card[1] / "Maple").mkdir()
+    video(card[1] / "Maple" / "new.avi", [*[other] * 6, leaves["Maple"][0]])
+    label(card, tmp_path / "out.csv", "--videos", "--save", path := tmp_path / "p.fsl")
+    said = Labeler.open(path).predict([leaves["Maple"][1], other])
+    assert [each.label for each in said] == ["Maple", "empty"]
+
+
+def test_a_burst_has_every_label_that_one_of_its_frames_shows(scenes, tmp_path):
+    truth, examples = scenes
+    for name, paths in examples.items():
+        (tmp_path / "given" / name).mkdir(parents=True)
+        for path in paths:
+            shutil.copy(path, tmp_path / "given" / name)
+    for frame, name in enumerate(("Willow-Willow-3", "Willow-Willow-4", "Oak-Oak-3")):
+        source = next(path for path in truth if path.stem == name)
+        timed(source, tmp_path / "card" / f"{frame}.jpg", f"2024-05-01 01:00:0{frame}")
+    flags = ("--examples", tmp_path / "given", "--multi-label", "--burst-gap")
+    assert run("label", tmp_path / "card", *flags, "--out", out := tmp_path / "out.csv") == 0
+    assert {row["label"] for row in rows(out).values()} == {"Oak|Willow"}

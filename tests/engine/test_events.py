@@ -1,6 +1,7 @@
 """Events, and where they go: a local socket, a pseudo-terminal, a file, and the window."""
 
 import csv
+import io
 import os
 import socket
 import sys
@@ -100,6 +101,9 @@ def test_an_unplugged_receiver_is_reported_once_and_other_files_are_spared(
     (own := tmp_path / "labels.csv").write_text("file_name,label")
     assert [run(*command, "--events", own), run(*command, "--osc", "9000")] == [1, 1]
     assert own.read_text() == "file_name,label"
+    own.write_text(earlier := "time,label,confidence\n1,Oak,1\n")
+    assert run("watch", tmp_path / "gone.avi", *command[2:], "--events", own) == 1
+    assert own.read_text() == earlier
 
 
 def test_anothers_project_sends_nothing_until_it_is_allowed(taught, signs, listener, tmp_path):
@@ -150,6 +154,15 @@ def test_predict_takes_pictures_and_arrays(labeler, leaves):
     said = labeler.predict([picture, path, np.asarray(picture), picture.convert("RGBA")])
     assert [each.path for each in said] == [None, path, None, None]
     assert [each.novelty for each in said] == pytest.approx([said[1].novelty] * 4, abs=1e-3)
+
+    def refilled(frame):
+        for kind in ("Oak", "Willow"):
+            frame[:] = Image.open(leaves[kind][7])
+            yield frame
+
+    assert [e.label for e in labeler.predict(refilled(np.array(picture)))] == ["Oak", "Willow"]
+    cut = Image.open(io.BytesIO(path.read_bytes()[:2000]))
+    assert [bool(each.error) for each in labeler.predict([cut, picture])] == [True, False]
     with pytest.raises(FslError, match="uint8"):
         labeler.predict([np.zeros((8, 8, 3))])
     with pytest.raises(TypeError, match="brackets"):

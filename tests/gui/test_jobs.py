@@ -8,6 +8,7 @@ from PySide6.QtCore import QPoint
 
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.engine.output import standing
+from fsl_desktop.gui.browser import drops
 from fsl_desktop.gui.dialogs.accept_panel import AcceptPanel
 from fsl_desktop.gui.dialogs.export_panel import ExportPanel
 from fsl_desktop.gui.dialogs.model_panel import ModelPanel
@@ -38,11 +39,22 @@ def test_an_ecologist_goes_from_a_card_to_a_report(user, card, tmp_path):
     user.select("cam0/0-1.jpg")
     frames = user.work.inspector.frames
     user.click(frames, frames.slot(0).center().toPoint())
+    user.press("Space")  # at full size, it is still one frame that is labelled
     user.type("empty")
     user.press("Return")
+    user.press("Esc")
     assert [user.labels()[f"cam0/0-{frame}.jpg"] for frame in range(3)] == ["empty", "Oak", "Oak"]
 
+    user.select("cam1/1-1.jpg")
+    user.drop_data(
+        user.card("Birch"), drops.images_data(user.controller, user.controller.selection)
+    )
+    assert len(user.project.decisions) == 9 + 6
+    user.press("Ctrl+Z")
+    user.settle()
+
     user.select("oak.avi")
+    user.press("Space")
     player = user.work.inspector.player
     assert 5 < player.time < 7
     assert player.line.shares.shape == (10, 3)
@@ -54,6 +66,15 @@ def test_an_ecologist_goes_from_a_card_to_a_report(user, card, tmp_path):
     user.press("Return")
     user.wait(lambda: len(user.project.decisions) == 13)
     user.settle()
+    assert player.time < 4
+    for picture in (
+        user.work.viewer.canvas.picture.pixmap().toImage(),
+        user.work.inspector.preview.image,
+    ):
+        assert (
+            picture.pixelColor(picture.rect().center()).saturation() < 70
+        )  # the plate, and no leaf
+    user.press("Esc")
 
     user.press("Ctrl+U")
     panel = user.panel(SummaryPanel)
@@ -85,9 +106,14 @@ def test_a_cleaner_settles_mistakes_and_copies_and_lists_the_changes(user, leave
     (root / "Willow/Willow-03.jpg").rename(root / "Oak/Willow-03.jpg")
     (root / "Oak/Oak-03.jpg").rename(root / "Birch/Oak-03.jpg")
     Image.open(root / "Birch/Birch-01.jpg").save(root / "Birch/A copy.jpg", quality=60)
+    shutil.copy(root / "Oak/Oak-05.jpg", root / "Willow")
     user.drop(user.window, root)
     take(user, "Clean this data set")
-    user.wait(lambda: sorted(user.shown()) == ["Birch/Oak-03.jpg", "Oak/Willow-03.jpg"])
+    wrong = ["Birch/Oak-03.jpg", "Oak/Willow-03.jpg", "Willow/Oak-05.jpg"]
+    user.wait(lambda: sorted(user.shown()) == wrong)
+    user.wait(lambda: user.offered("Next: See the mistakes"))
+    user.select("Willow/Oak-05.jpg")
+    user.press("Shift+Return")
     assert user.work.grid.caption_of(image_id(user.project, "Willow-03.jpg")).badge == "→ Willow?"
     for name, key in (("Oak/Willow-03.jpg", "Shift+Return"), ("Birch/Oak-03.jpg", "Return")):
         user.select(name)
@@ -98,7 +124,7 @@ def test_a_cleaner_settles_mistakes_and_copies_and_lists_the_changes(user, leave
     assert user.shown() == []
 
     user.view(Tab.DUPLICATES)
-    assert user.shown() == ["Birch/Birch-01.jpg", "Birch/A copy.jpg"]
+    assert user.shown()[:2] == ["Birch/Birch-01.jpg", "Birch/A copy.jpg"]
     take(user, "Keep the best of each set")
     user.press("Ctrl+E")
     panel = user.panel(ExportPanel)
@@ -108,6 +134,7 @@ def test_a_cleaner_settles_mistakes_and_copies_and_lists_the_changes(user, leave
     assert {name: (row["was"], row["label"], row["status"]) for name, row in rows(out).items()} == {
         "Birch/A copy.jpg": ("Birch", "", "excluded"),
         "Oak/Willow-03.jpg": ("Oak", "Willow", "confirmed"),
+        "Willow/Oak-05.jpg": ("Willow", "", "excluded"),
     }
 
 
@@ -142,6 +169,7 @@ def test_number_keys_toggle_several_labels_which_are_checked_and_accepted_whole(
     user.controller.edit(lambda: edits.add_examples(user.project, examples))
     user.settle()
     table, checker = user.controller.table, user.controller.spot_checker
+    assert not user.controller.session.fit.named_only
     user.select("Oak-Willow-3.jpg")
     item = user.controller.current
     for key, labels in (("1", {1, 2, 3}), ("2", {1, 3}), ("3", {1}), ("1", set())):
@@ -162,3 +190,26 @@ def test_number_keys_toggle_several_labels_which_are_checked_and_accepted_whole(
     assert checker.finish().passed
     checker.accept_finished()
     assert user.project.decisions[item].says(user.project.decisions[item].status, (2, 3))
+
+
+def test_an_estimate_that_rests_on_one_example_is_marked_and_asks_for_more(user, photos, leaves):
+    user.drop(user.window, photos)
+    given = {"Oak": leaves["Oak"][:5], "Birch": leaves["Birch"][:5], "Willow": leaves["Willow"][:1]}
+    user.controller.edit(lambda: edits.add_examples(user.project, given))
+    user.settle()
+    user.wait(lambda: user.offered("Next: Examples of “Willow”"))
+    assert user.work.estimate.text.text().startswith("Perhaps")
+    user.window.resize(1100, 720)
+    user.pause(0.1)
+    assert user.offered("Next: Examples of “Willow”")
+
+
+def test_an_open_panel_follows_the_selection_and_the_classes(taught):
+    for count in (2, 4):
+        taught.controller.select(taught.work.grid.images[:count])
+        taught.window.commands["accept"].trigger()
+        panel = taught.panel(AcceptPanel)
+        assert panel.within.findText(f"Those selected ({count} images)") > 0
+    taught.choose(panel.scope, "Oak")
+    taught.card_menu("Oak", "Delete class")
+    assert panel.scope.currentText() == "All classes"

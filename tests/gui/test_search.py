@@ -36,7 +36,10 @@ def test_a_name_finds_its_pictures_and_they_become_examples(user, colours):
     user.press("Ctrl+A")
     user.type("05.j")
     user.settle()
-    assert user.shown()[0] == "05.jpg"
+    assert user.shown() == ["05.jpg"]
+    user.controller.edit(lambda: settings.choose_words(user.project, False))
+    user.settle()
+    assert not user.offered("Use words")
 
 
 def test_the_window_asks_before_the_download(taught, tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import closing
 
 import numpy as np
 import onnxruntime
@@ -10,6 +11,8 @@ from conftest import rows, run
 from PIL import Image
 
 from fsl_desktop import FslError, Labeler
+from fsl_desktop.project import settings
+from fsl_desktop.project.project import Project
 
 
 def test_an_image_has_the_labels_that_it_is_listed_under(scenes, parts):
@@ -97,3 +100,32 @@ def test_several_labels_go_in_and_out(scenes, tmp_path, capsys):
     assert shares == pytest.approx(
         [*Labeler.open(project).predict([picture])[0].probabilities.values()], abs=0.03
     )
+
+
+def test_rare_tags_come_from_a_one_hot_table_and_untagged_images_go_out(photos, tmp_path, capsys):
+    names = sorted(path.name for path in photos.glob("*.jpg"))[:5]
+    lines = [
+        f"{name},{marks}" for name, marks in zip(names, ["1,1", "0,1", *["0,0"] * 3], strict=True)
+    ]
+    (table := photos / "tags.csv").write_text("\n".join(["file,wet,dry", *lines]))
+    out, project = tmp_path / "out.csv", tmp_path / "p.fsl"
+    assert (
+        run("label", photos, "--examples", table, "--multi-label", "--out", out, "--save", project)
+        == 0
+    )
+    assert "With no example" not in capsys.readouterr().err
+    assert run("export", project, "--format", "huggingface", "--out", tmp_path / "set") == 0
+    written = (tmp_path / "set/metadata.jsonl").read_text().splitlines()
+    assert [json.loads(line)["label"] for line in written] == [["wet", "dry"], ["dry"], [], [], []]
+
+    assert run("label", photos, "--examples", out, "--out", tmp_path / "one.csv") == 0
+    assert "“wet|dry” is taken for one class" in capsys.readouterr().err
+
+
+def test_another_project_brings_only_the_settings_that_allow_several(examples, tmp_path):
+    assert run("import", old := tmp_path / "old.fsl", examples, "--videos") == 0
+    with closing(Project.open(old)) as project:
+        project.apply(settings.choose_look(project, "close"))
+    assert run("import", new := tmp_path / "new.fsl", old, "--multi-label") == 0
+    with closing(Project.open(new)) as project:
+        assert (settings.model_choice(project).look, settings.has_videos(project)) == ("full", True)

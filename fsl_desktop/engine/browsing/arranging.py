@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fsl_desktop.engine.browsing.copies import best_first, disagree
+from fsl_desktop.engine.browsing.mistakes import suspects
 from fsl_desktop.engine.browsing.name_order import NameOrder
 from fsl_desktop.engine.browsing.query import Order, Query, Tab
 from fsl_desktop.engine.browsing.split_groups import copies_among, fingerprints_of
@@ -16,7 +17,7 @@ from fsl_desktop.engine.library.item_table import UNDECIDED
 from fsl_desktop.engine.snapshot import Snapshot
 from fsl_desktop.media.find import local_times
 from fsl_desktop.project.records import Status
-from fsl_desktop.review import accuracy, groups
+from fsl_desktop.review import groups
 from fsl_desktop.review.duplicates import frames_with_small_change
 from fsl_desktop.review.suggest import missed_changes, suggest
 from fsl_desktop.support.arrays import Array, ids, is_among, unit
@@ -65,7 +66,7 @@ class Arranger:
             sets = [best_first(group, state) for group in copies if shown[group].any()]
             return _sectioned(sorted(sets, key=lambda group: not disagree(group, table)))
         if query.tab is Tab.MISTAKES:
-            return _mistakes(images, state)
+            return _mistakes(images, state, check)
         if query.tab is Tab.UNKNOWN:
             images = images[table.has(Status.UNKNOWN)[images]]
         images = _ordered(
@@ -162,20 +163,10 @@ def _groups(images: Array, scale: float, state: Snapshot, check: Check) -> list[
     return [images[group] for group in groups.similar_groups(reduced, count)]
 
 
-def _mistakes(images: Array, state: Snapshot) -> Arrangement:
-    fit = state.checked
-    if not (fit and fit.left_out) or (state.fit and state.fit.training_set.has_several):
-        return Arrangement(images[:0])
-    places, instead = accuracy.possible_mistakes(fit.left_out, fit.training_set.labels, fit.classes)
-    suspects = fit.training_set.examples[places]
-    current = (
-        np.isin(suspects, images)
-        & ~state.table.is_kept[suspects]
-        & (state.table.label[suspects] == fit.training_set.labels[places])
-    )
-    return Arrangement(
-        suspects[current], instead=dict(zip(suspects.tolist(), instead.tolist(), strict=True))
-    )
+def _mistakes(images: Array, state: Snapshot, check: Check) -> Arrangement:
+    instead = suspects(state, check)
+    doubted = ids(instead)
+    return Arrangement(doubted[np.isin(doubted, images)], instead=instead)
 
 
 def _ordered(images: Array, query: Query, state: Snapshot, check: Check) -> Array:

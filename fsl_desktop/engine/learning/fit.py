@@ -55,7 +55,7 @@ class Fit:
     @cached_property
     def named_only(self) -> set[int]:
         """The classes that have no example, so that their confidence is rough."""
-        return set(np.setdiff1d(self.classes, self.training_set.labels).tolist())
+        return set(np.setdiff1d(self.classes, self.training_set.taught).tolist())
 
     @cached_property
     def unhelpful_names(self) -> set[int]:

@@ -24,9 +24,8 @@ def teaching_frames(
     clips = np.flatnonzero(is_among(examples, ids(vectors.clips)))
     if not (len(clips) or training_set.bursts.any()):
         return training_set, vectors
-    space = prior.space(
-        vectors.views(examples[:: 1 + len(examples) // 500], prior.dimensions).mean(0, np.float32)
-    )
+    # Centred on the examples, a clip's plain frames would lie opposite the background.
+    space = prior.space(np.array(prior.centre or np.zeros(prior.dimensions), np.float32))
     plain = space.points(vectors[examples[labels == training_set.background][-_MOST_BACKGROUND:]])
 
     def chosen(frames: Array, label: int) -> int:

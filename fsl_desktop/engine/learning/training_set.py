@@ -98,8 +98,13 @@ class TrainingSet:
         return np.concatenate([self.examples, self.negatives])
 
     @property
+    def taught(self) -> Array:
+        """The classes that have examples."""
+        return np.unique(np.r_[self.labels, label_sets.members(self.others)[1]])
+
+    @property
     def classes(self) -> Array:
-        return np.unique(np.r_[self.labels, label_sets.members(self.others)[1], ids(self.texts)])
+        return np.union1d(self.taught, ids(self.texts))
 
     def part(self, kept: Array) -> "TrainingSet":
         """With only the examples at these places."""

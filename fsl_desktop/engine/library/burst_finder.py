@@ -1,9 +1,11 @@
 """Keeping the item table's bursts, and their deciding frames, up to date."""
 
 import time
+from collections import defaultdict
 
 import numpy as np
 
+from fsl_desktop.engine.library import label_sets
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.project import settings
 from fsl_desktop.project.project import Project
@@ -76,6 +78,19 @@ class BurstFinder:
             background,
         )
         found[frames] = frames[deciding]
-        changed = np.flatnonzero(found != table.deciding)
-        table.set(changed, deciding=found[changed])
+        others = np.zeros(len(table), np.int64)
+        if self._project.has_several_labels:
+            others[frames] = _further_labels(table, frames, found[frames], frames[~is_novel])
+        changed = np.flatnonzero((found != table.deciding) | (others != table.burst_others))
+        table.set(changed, deciding=found[changed], burst_others=others[changed])
         return bool(len(changed))
+
+
+def _further_labels(table: ItemTable, frames: Array, deciding: Array, known: Array) -> list[int]:
+    """For each frame, all that its burst's known frames show, but the deciding one's best label."""
+    shown = defaultdict[int, set[int]](set)
+    for frame in known.tolist():
+        others = label_sets.classes_of(table.guess_others[frame])
+        shown[table.burst[frame]] |= {int(table.guess[frame]), *others}
+    pairs = zip(table.burst[frames].tolist(), table.guess[deciding].tolist(), strict=True)
+    return [label_sets.code_of(shown[burst] - {best}) for burst, best in pairs]

@@ -34,6 +34,7 @@ class ItemTable(Columns):
     is_clip = Column(bool)
     burst = Column(np.int32)  # its first frame's item; 0 where it is not grouped
     deciding = Column(np.int32)  # the frame of its burst whose scores answer for it; 0 for itself
+    burst_others = Column(np.int32)  # the further labels that any frame of its burst shows
     content_key = Column(np.int64)  # 0 until its file has been read
 
     decision = Column(np.int8, UNDECIDED)
@@ -167,19 +168,17 @@ class ItemTable(Columns):
     def use_rules(self, novelty_limit: float, classes: Collection[int]) -> None:
         if novelty_limit != self._novelty_limit or sorted(classes) != self._classes.tolist():
             self._novelty_limit, self._classes = novelty_limit, ids(sorted(classes))
-            if self.guess_others.any():  # one of them may have been deleted
-                kinds, kind = np.unique(self.guess_others, return_inverse=True)
-                left = (set(label_sets.classes_of(each)) & set(classes) for each in kinds.tolist())
-                self.put(
-                    np.arange(len(self)), guess_others=ids(map(label_sets.code_of, left))[kind]
-                )
+            for name in ("guess_others", "burst_others"):  # a class may have been deleted
+                if (codes := getattr(self, name)).any():
+                    self.put(np.arange(len(self)), **{name: label_sets.within(codes, classes)})
             self._derive_status(np.arange(len(self)))
 
     def _derive_status(self, items: Array) -> None:
         """A person's decision always stands over the model's."""
         decision, unreadable = self.decision[items], self.unreadable[items]
         source = np.where(self.deciding[items], self.deciding[items], items)
-        guess, others = self.guess[source], self.guess_others[source]
+        guess = self.guess[source]
+        others = np.where(self.deciding[items], self.burst_others[items], self.guess_others[items])
         is_novel = self.novelty[source] > self._novelty_limit
         status = np.where(is_novel, np.int8(CODE[Status.UNKNOWN]), CODE[Status.PREDICTED])
         status[~np.isin(guess, self._classes)] = CODE[Status.WAITING]

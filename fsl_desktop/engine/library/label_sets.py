@@ -4,7 +4,7 @@ The numbers hold within this process, and 0 is the empty set. Safe on any thread
 """
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -38,6 +38,13 @@ def codes_of(memberships: Array, classes: Array) -> Array:
 def holding(codes: Array, label: int) -> Array:
     found: Array = np.array([label in each for each in _sets[:]])[codes]
     return found
+
+
+def within(codes: Array, classes: Collection[int]) -> Array:
+    """Each set, less its members that are not among these."""
+    kinds, kind = np.unique(codes, return_inverse=True)
+    left: Array = ids(code_of(set(_sets[each]) & set(classes)) for each in kinds.tolist())[kind]
+    return left
 
 
 def members(codes: Array) -> tuple[Array, Array]:

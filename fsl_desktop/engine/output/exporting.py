@@ -52,7 +52,7 @@ class Export:
         if not self.format.statuses:
             return self._model(session)
         require_folders(session, self.path)
-        results = Results(session, self.selection)
+        results = Results(session, self.selection.for_format(self.format, session.project))
         if self.format.name == "changes":
             changes = changed_labels(session.project)
             return lambda reporter: self._changes(results, changes, reporter)

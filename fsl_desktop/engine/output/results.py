@@ -4,7 +4,7 @@ import itertools
 import math
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +37,12 @@ class Selection:
     def usual(cls, kind: Format, project: Project) -> "Selection":
         """A table is about the folders, if there are any. A data set wants every example."""
         return cls(kind.statuses, outside=bool(kind.module or not project.shown_folders()))
+
+    def for_format(self, kind: Format, project: Project) -> "Selection":
+        """Where an image may have several labels, a person's "no label" is an answer like any."""
+        has_lists = kind.module and kind.holds_several and project.has_several_labels
+        is_wanted = has_lists and Status.CONFIRMED in self.statuses
+        return replace(self, statuses=(*self.statuses, Status.NONE)) if is_wanted else self
 
     def among(self, table: ItemTable) -> Array:
         """A mask over image ids."""
@@ -118,7 +124,7 @@ class Results:
                 folder, name = self._place(file.folder, file.path)
                 row = Row(
                     file_name=name,
-                    labels=tuple(self._classes[key].name for key in table.labels_of(item)),
+                    labels=tuple(self._classes[key].name for key in sorted(table.labels_of(item))),
                     confidence=None if math.isnan(confidence) else round(confidence, 4),
                     status=table.status_of(item),
                     folder=folder,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fsl_desktop.engine.browsing.mistakes import doubted
 from fsl_desktop.engine.library.item_table import UNDECIDED
 from fsl_desktop.engine.session import Session
 from fsl_desktop.project import settings
@@ -36,9 +37,12 @@ def estimate_of(session: Session, among: Array | None = None) -> Estimate | None
         len(fit.training_set.examples) / len(fit.classes),
         *_random_answers(session, scope),
     )
-    return estimate(
+    found = estimate(
         table.confidence[predicted], unknown_share, evidence, fit.training_set.has_several
     )
+    # One or two examples can teach a place or a light instead of the class, and nothing shows it.
+    is_thin = table.example_counts()[table.label[predicted]] < _FEW_EXAMPLES
+    return found._replace(is_rough=bool(is_thin.mean() > 1 - GOOD_ENOUGH))
 
 
 def why_no_estimate(session: Session) -> str:
@@ -83,6 +87,10 @@ def folder_standing(session: Session, folder: int, with_estimate: bool = True) -
     )
 
 
+def is_good_enough(found: Estimate | None) -> bool:
+    return bool(found and found.value >= GOOD_ENOUGH and not found.is_rough)
+
+
 class Step(Enum):
     ADD_FOLDER = auto()
     TEACH = auto()
@@ -90,24 +98,29 @@ class Step(Enum):
     LOOK_CLOSER = auto()
     CHECK_NEXT = auto()
     SEE_UNKNOWN = auto()
+    SEE_MISTAKES = auto()
     SPOT_CHECK = auto()
+    ANSWER_SPOT_CHECK = auto()
     HAND_OVER = auto()
 
 
 def next_step(session: Session, found: Estimate | None) -> tuple[Step, int | None]:
     """And the class that it is about, if any."""
     project, table, fit = session.project, session.table, session.answering_fit
-    counts, is_good = table.example_counts(), found and found.value >= GOOD_ENOUGH
+    counts, is_good = table.example_counts(), is_good_enough(found)
     predicted, unknown = (
         int((table.listed & table.has(s)).sum()) for s in (Status.PREDICTED, Status.UNKNOWN)
     )
     if not project.shown_folders():
         return Step.ADD_FOLDER, None
-    if not fit:
-        return Step.TEACH, None
-    if not (predicted or unknown):
-        return Step.HAND_OVER, None
     fewest = min(project.classes, key=counts.__getitem__, default=None)
+    if not fit:
+        return (Step.ADD_EXAMPLES, fewest) if fewest else (Step.TEACH, None)
+    if session.spot_checker.open:
+        return Step.ANSWER_SPOT_CHECK, None
+    if not (predicted or unknown):
+        has_mistakes = project.first_labels and doubted(session.snapshot())
+        return Step.SEE_MISTAKES if has_mistakes else Step.HAND_OVER, None
     if fewest and counts[fewest] < _FEW_EXAMPLES and not (is_good and counts[fewest]):
         return Step.ADD_EXAMPLES, fewest
     checked = session.checked_fit

@@ -78,6 +78,8 @@ def _trust(session: Session, among: Array) -> list[str]:
             f"({estimate.interval}) of its "
             f"{estimate.answers:,} unreviewed answers are right. This is its own estimate, and "
             "no guarantee."
+            + " It is rough, since some classes have under three examples."
+            * estimate.is_rough
         )
     elif (among & session.table.has(Status.PREDICTED, Status.ACCEPTED)).any() and not lines:
         lines.append("The model's labels have not been checked, so their accuracy is not known.")

@@ -43,6 +43,7 @@ def read(
     check: Callable[[], None],
     columns: ColumnChoice = USUAL_COLUMNS,
     several: bool = False,
+    videos: bool = False,
 ) -> ImportedLabels:
     """Safe on a worker. A table's rows are looked for in `folders`. Raises if it has no labels.
 
@@ -51,7 +52,7 @@ def read(
     try:
         if source.is_dir():
             zips = teachable_machine.samples_in(source, check)
-            found = zips if zips.labels else class_folders.read(source)
+            found = zips if zips.labels else class_folders.read(source, videos)
         elif not source.is_file():
             raise FslError(f"{source} {'is not a file' if source.exists() else 'does not exist'}.")
         elif source.suffix.lower() == ".fsl":

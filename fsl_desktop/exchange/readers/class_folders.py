@@ -9,12 +9,12 @@ from fsl_desktop.exchange.readers.imported import ImportedLabel, ImportedLabels
 from fsl_desktop.media.class_layout import class_folders
 
 
-def read(folder: Path) -> ImportedLabels:
+def read(folder: Path, videos: bool) -> ImportedLabels:
     names = _recorded_names(folder / CLASS_RECORD)
     problems: list[str] = []
     labels = [
         ImportedLabel(path, (names.get(name, name),))
-        for name, paths in class_folders(folder, problems.append, names).items()
+        for name, paths in class_folders(folder, problems.append, names, videos).items()
         for path in paths
     ]
     return ImportedLabels(

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
+from fsl_desktop.embedding import backbones
 from fsl_desktop.exchange.readers.imported import ImportedLabel, ImportedLabels
 from fsl_desktop.media.content import Source
 from fsl_desktop.media.decode import reduced_jpeg
@@ -14,17 +15,20 @@ from fsl_desktop.project.sources import COPY_SIZE, PictureSources
 
 _CARRIED = (
     *("backbone", "weights", "tuned weights", "detail", "look", "words", "method", "strictness"),
-    *("several labels", "channels", "ranges"),
+    *("several labels", "channels", "ranges", "videos", "burst gap"),
 )
 
 
 def read(path: Path, check: Callable[[], None], several: bool) -> ImportedLabels:
     with closing(Project.open_copy(path)) as project:
-        values = {name: project.setting(name) for name in _CARRIED if name in project.settings}
+        values = {name: project.setting(name) for name in _CARRIED if project.setting(name)}
         found = ImportedLabels(classes=list(project.classes.values()), settings=values)
         found.settings["look"] = settings.model_choice(project).look
-        if several:
-            found.settings.pop("several labels", None)
+        if several:  # which rules out some of the other project's choices
+            for name in ("several labels", "words", "method"):
+                found.settings.pop(name, None)
+            if found.settings["look"] == backbones.CLOSE:
+                found.settings["look"] = backbones.FULL
         for key in project.store.keys("weights") & set(values.values()):
             found.weights[key] = (project.store.value("weights", key),)
         for item, decision in project.decisions.items():

@@ -38,8 +38,8 @@ class _Layout(NamedTuple):
 def read(
     path: Path, choice: ColumnChoice, problems: list[str], several: bool
 ) -> Iterator[NamedLabel]:
-    layout = _layout(path, choice)
-    delimiter, unverified = layout.sheet.delimiter, 0
+    layout = _layout(path, choice, several)
+    delimiter, unverified, barred = layout.sheet.delimiter, 0, ""
     for line, cells in layout.body():
         row = {name: cells[at].strip() for name, at in layout.columns.items()}
         texts = (row["file_name"], row.get("label", ""))
@@ -67,12 +67,19 @@ def read(
             status = Status.NONE
         folder = "/".join(filter(None, (row.get("folder"), row.get("subfolder"))))
         labels = marked or _labels(row.get("label", ""), several)
+        if not several and status is Status.CONFIRMED and "|" in "".join(labels):
+            barred = labels[0]
         yield NamedLabel("Line", line, row["file_name"], labels, folder, status, confidence)
+    if barred:
+        problems.append(
+            f"“{barred}” is taken for one class. If it is several, allow several labels an image "
+            "(--multi-label)."
+        )
     if unverified:
         problems.append(f"Unverified rows come in as accepted, and do not teach: {unverified:,}.")
 
 
-def _layout(path: Path, choice: ColumnChoice) -> _Layout:
+def _layout(path: Path, choice: ColumnChoice, several: bool) -> _Layout:
     """The first row, under any delimiter or on any sheet, that names both columns."""
     candidates = []
     for sheet in sheets_of(path):
@@ -83,7 +90,7 @@ def _layout(path: Path, choice: ColumnChoice) -> _Layout:
             if {"file_name", "label"} <= layout.columns.keys():
                 return layout
     named = [each for each in candidates if "file_name" in each.columns and len(each.header) > 1]
-    if named and not choice.label and (classes := _one_hot(named[0])):
+    if named and not choice.label and (classes := _one_hot(named[0], several)):
         return named[0]._replace(one_hot=classes)
     headers = (
         [cell.strip() for cell in each.header if cell.strip()] for each in named or candidates
@@ -103,7 +110,7 @@ def _first_rows(sheet: Sheet) -> list[tuple[int, list[str]]]:
     return rows
 
 
-def _one_hot(layout: _Layout) -> tuple[int, ...]:
+def _one_hot(layout: _Layout, may_lack_labels: bool) -> tuple[int, ...]:
     """The columns of 0 and 1, if there are several and most rows have a 1 among them."""
     sample = [[_mark(cell) for cell in row] for _, row in islice(layout.body(), _SAMPLED)]
     named = (at for at, name in enumerate(layout.header) if name.strip())
@@ -112,7 +119,9 @@ def _one_hot(layout: _Layout) -> tuple[int, ...]:
         at for at in others if sum(row[at] is None for row in sample) <= len(sample) // 3
     )
     marked = sum(any(row[at] for at in classes) for row in sample)
-    return classes if len(classes) > 1 and 2 * marked > len(sample) else ()
+    return (
+        classes if len(classes) > 1 and marked > (0 if may_lack_labels else len(sample) / 2) else ()
+    )
 
 
 def _mark(cell: str) -> bool | None:

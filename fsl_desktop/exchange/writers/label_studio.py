@@ -27,10 +27,10 @@ def write(entries: Sequence[ExportItem], copier: Copier) -> None:
 def _task(row: Row, path: str) -> dict[str, object]:
     """Only what a person looked at is an annotation."""
     names = {"from_name": "label", "to_name": "image", "type": "choices"}
-    answer = {"result": [names | {"value": {"choices": row.labels}}]}
+    answer = {"result": [names | {"value": {"choices": row.labels}}] * bool(row.labels)}
     source = valid_text(row.file_name)
     data = {"image": f"/data/local-files/?d={quote(path)}", "source": source, "status": row.status}
-    if row.status is Status.CONFIRMED:
+    if row.status in (Status.CONFIRMED, Status.NONE):
         return {"data": data, "annotations": [answer]}
     score = {} if row.confidence is None else {"score": row.confidence}
     return {"data": data, "predictions": [{**answer, **score, "model_version": "fsl-desktop"}]}

@@ -195,9 +195,10 @@ class Browser(QWidget):
             self._controller.select(self._controller.spot_checker.unanswered()[:1])
         self.refresh_button.setVisible(stale)
         count = sum(arrangement.totals) or len(arrangement.images)
-        self._count.setText(
-            counted(count, "burst" if self.query.stacks and not arrangement.sections else "image")
-        )
+        bursts = self._controller.table.burst[arrangement.images]
+        is_stacked = self.query.stacks and not arrangement.sections and bursts.any()
+        noun = "image" if not is_stacked else "burst" if bursts.all() else "tile"
+        self._count.setText(counted(count, noun))
         self._guide()
 
     def _edited(self) -> None:
@@ -219,6 +220,8 @@ class Browser(QWidget):
         ]
         if new:
             self.show_query(Query(name=classes[new[0]].name))
+        elif self.query.words and not settings.has_words(self._controller.project):
+            self.show_query(Query())
         elif (self.query.words, self.query.stacks) != (
             self.filters.applied_to(self.query).words,
             self._controller.stacks,

@@ -13,8 +13,8 @@ from fsl_desktop.engine.jobs.workers import Job
 from fsl_desktop.errors import FslError
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.media.class_layout import class_folders
-from fsl_desktop.media.find import Skipped, images_under, is_image
-from fsl_desktop.project import edits
+from fsl_desktop.media.find import Skipped, images_under, is_image, is_video
+from fsl_desktop.project import edits, settings
 from fsl_desktop.project.edit_builder import Example
 from fsl_desktop.support.formatting import counted
 
@@ -96,15 +96,16 @@ def add_examples(
             if not label and None in examples and (new := project.class_named(name)):
                 made(new)
 
+    videos = settings.has_videos(controller.project)
     controller.background.submit(
         f"drop {id(dropped)}",
-        lambda job: _examples(dropped, not label, controller.session.notices.warn, job),
+        lambda job: _examples(dropped, not label, videos, controller.session.notices.warn, job),
         found,
     )
 
 
 def _examples(
-    dropped: Dropped, folders_are_classes: bool, note: Callable[[str], None], job: Job
+    dropped: Dropped, folders_are_classes: bool, videos: bool, note: Callable[[str], None], job: Job
 ) -> dict[str | None, list[Example]]:
     """By class name; None is the class that they were dropped on."""
     examples: dict[str | None, list[Example]] = {
@@ -115,14 +116,14 @@ def _examples(
         job.check()
         notes: list[str] = []
         is_data_set = folders_are_classes and len(dropped.paths) == 1 and path.is_dir()
-        if is_data_set and len(inner := class_folders(path, notes.append)) > 1:
+        if is_data_set and len(inner := class_folders(path, notes.append, (), videos)) > 1:
             examples |= {name: [*paths] for name, paths in inner.items()}
             for line in notes:
                 note(line)
         elif path.is_dir():
             name = path.name if folders_are_classes else None
-            examples.setdefault(name, []).extend(images_under(path, skipped))
-        elif not is_image(path.name):
+            examples.setdefault(name, []).extend(images_under(path, skipped, videos))
+        elif not (is_image(path.name) or (videos and is_video(path.name))):
             skipped.passed_over[path.suffix.lower()] += 1
         elif not path.name.startswith("._"):
             examples[None].append(path)

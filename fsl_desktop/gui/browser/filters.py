@@ -1,5 +1,6 @@
 """The bar that filters and sorts the grid."""
 
+import re
 from dataclasses import replace
 
 from PySide6.QtCore import Qt, Signal
@@ -18,6 +19,7 @@ from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import chunks
 
 _MOST_SUBFOLDERS = 2000
+_FILE_NAME = re.compile(r"\S*([0-9_/]|\.\w)\S*")
 Place = tuple[int | None, str]  # a folder, and a subfolder of it
 Option = tuple[str, Place, None]
 
@@ -70,7 +72,8 @@ class Filters(QWidget):
         order, order_label = self.order.value
         project, text = self._controller.project, self.name.text().strip()
         named = project.classes.get(project.class_named(text) or 0)
-        words = class_text(named.name, named.description) if named else text
+        words = "" if _FILE_NAME.fullmatch(text) else text
+        words = class_text(named.name, named.description) if named else words
         sortable = query.tab in (Tab.ALL, Tab.UNKNOWN)
         self.order.setEnabled(sortable)
         return replace(

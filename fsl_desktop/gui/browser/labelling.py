@@ -8,7 +8,7 @@ from fsl_desktop.engine.library.item_table import UNDECIDED
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.project import edits
 from fsl_desktop.project.records import Origin, Status
-from fsl_desktop.support.arrays import ids
+from fsl_desktop.support.arrays import Array, ids
 from fsl_desktop.support.formatting import counted
 
 
@@ -20,9 +20,11 @@ class Labelling:
 
     @property
     def _selection(self) -> list[int]:
+        return self.with_frames(self._controller.selection)
+
+    def with_frames(self, chosen: Array) -> list[int]:
         """A stack stands for its burst, but for the frames that were given a label of their own."""
         controller, table = self._controller, self._controller.table
-        chosen = controller.selection
         if not controller.stacks or controller.is_single_frame:
             return list(chosen.tolist())
         said = {

@@ -68,7 +68,7 @@ def caption(
 def _badge(controller: ProjectController, image: int) -> str:
     table = controller.table
     if table.is_clip[image]:
-        return "▶" if math.isnan(table.moment[image]) else f"▶ {clock(table.moment[image])}"
+        return "▶" if math.isnan(table.moment[image]) else f"▶ at {clock(table.moment[image])}"
     frames = controller.stack_size(image)
     return f"{frames} frames" if frames > 1 else ""
 

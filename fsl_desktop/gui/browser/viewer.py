@@ -152,6 +152,7 @@ class Viewer(QWidget):
         super().__init__()
         self._controller, self._grid = controller, grid
         self._shown: int | None = None
+        self._is_played = False
         self.canvas, self.caption = Canvas(), theme.label(role="strong")
         self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         back = theme.button("‹ Grid", self.closed.emit)
@@ -192,7 +193,7 @@ class Viewer(QWidget):
         name = controller.project.file_of(image).path.rpartition("/")[2]
         self.caption.setText(f"{self._grid.caption_of(image).spoken}  –  {name}")
         if image != self._shown:
-            self._shown = image
+            self._shown, self._is_played = image, False
             self.canvas.show_picture(controller.pictures.thumbnail(image) or QPixmap())
             controller.pictures.large("viewer", image, None, self._loaded, _bounded)
         self._show_place(image)
@@ -201,7 +202,7 @@ class Viewer(QWidget):
         project, heat = self._controller.project, self._controller.heat
         decision = project.decisions.get(image)
         place = Region.parse(decision.place if decision else "")
-        self.canvas.show_over(heat.overlay(image), place)
+        self.canvas.show_over(None if self._is_played else heat.overlay(image), place)
         is_example = self._controller.table.status_of(image) is Status.CONFIRMED
         can_mark = (
             is_example
@@ -221,6 +222,13 @@ class Viewer(QWidget):
         if image and controller.edit(lambda: edits.mark_place(controller.project, image, place)):
             self.marking.setChecked(False)
             self.setFocus()
+
+    def show_frame(self, frame: QImage) -> None:
+        """Of a clip that is played. Its heat map belongs to the deciding frame alone."""
+        if self.isVisible():
+            self._controller.pictures.cancel("viewer")
+            self._is_played = True
+            self._loaded(frame)
 
     def _loaded(self, image: QImage | None) -> None:
         if image:

@@ -110,4 +110,5 @@ class LivePanel(QWidget):
             button.pressed.connect(partial(self.pressed.emit, label))
             button.released.connect(partial(self.released.emit, label))
             self._list.addWidget(button)
-        self.nothing.setVisible(self._controller.project.class_named(NOTHING) is None)
+        project = self._controller.project
+        self.nothing.setVisible(not (project.background or project.class_named(NOTHING)))

@@ -82,7 +82,7 @@ def paint_large(
     font, size = QFont(painter.font()), 0.62 * area.height()
     font.setWeight(QFont.Weight.DemiBold)
     font.setPixelSize(max(1, int(size)))
-    fits = area.width() / (QFontMetrics(font).horizontalAdvance(text) + 8)
+    fits = 0.94 * area.width() / (QFontMetrics(font).horizontalAdvance(text) + 8)
     font.setPixelSize(max(1, int(size * min(1, max(fits, 0.33)))))
     painter.setFont(font)
     painter.setPen(colour)

@@ -1,6 +1,6 @@
 """The left of the window: a card for each class."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -22,6 +22,7 @@ from fsl_desktop.media.find import SUFFIXES
 from fsl_desktop.project import edits, settings
 from fsl_desktop.project.classes import COLOURS
 from fsl_desktop.project.records import Status
+from fsl_desktop.support.arrays import ids
 
 _NEWEST = 12
 _IMAGE_FILES = f"Images ({' '.join(f'*{s} *{s.upper()}' for s in sorted(SUFFIXES))})"
@@ -66,7 +67,7 @@ class ClassPanel(QWidget):
     def add_class(self) -> None:
         self._add_class_of(())
 
-    def _add_class_of(self, images: tuple[int, ...]) -> None:
+    def _add_class_of(self, images: Sequence[int]) -> None:
         name = edits.unused_class_name(self._controller.project)
         if self._browser.labelling.add_examples(name, images) and (
             label := self._controller.project.class_named(name)
@@ -74,12 +75,13 @@ class ClassPanel(QWidget):
             self._rename(label)
 
     def take(self, label: int | None, dropped: Dropped) -> None:
-        if not dropped.images:
+        images = self._browser.labelling.with_frames(ids(dropped.images))
+        if not images:
             drops.add_examples(self._controller, dropped, label, self._rename)
         elif label:
-            self._browser.labelling.give(label, dropped.images)
+            self._browser.labelling.give(label, images)
         else:
-            self._add_class_of(dropped.images)
+            self._add_class_of(images)
 
     def paste(self) -> None:
         """Into the card that has the focus or the pointer; else a menu asks which."""
@@ -192,9 +194,10 @@ class ClassPanel(QWidget):
     def _show_menu(self, label: int, where: QPoint, example: int | None) -> None:
         controller, project, menu = self._controller, self._controller.project, self._menu()
         if example:
+            frames = self._browser.labelling.with_frames(ids([example]))
             menu.addAction(
                 "Remove this example",
-                lambda: controller.edit(lambda: edits.clear(project, [example])),
+                lambda: controller.edit(lambda: edits.clear(project, frames)),
             )
             self._list_classes(
                 menu.addMenu("Move it to"), lambda to: self.take(to, Dropped((example,))), label

@@ -21,23 +21,16 @@ _PLANS = ((0.05, 0), (0.05, 3), (0.1, 0), (0.1, 3), (0.01, 0))  # an error rate,
 
 
 class AcceptPanel(Panel):
-    def __init__(
-        self, controller: ProjectController, parent: QWidget, label: int | None, within: ScopeCombo
-    ) -> None:
+    def __init__(self, controller: ProjectController, parent: QWidget, within: ScopeCombo) -> None:
         super().__init__(parent, "Accept predictions")
         self._controller, self.within = controller, within
         self.scope, self.plan = (
             ValueCombo[int | None]("Class"),
             ValueCombo[tuple[float, int]]("Size of the spot check"),
         )
-        classes = sorted(controller.project.classes.items())
-        self.scope.offer(
-            [
-                ("All classes", None, None),
-                *((e.name, k, theme.swatch(e.colour)) for k, e in classes),
-            ]
-        )
-        self.scope.choose(label)
+        self._list_classes()
+        self.scope.choose(within.query.label)
+        controller.edited.connect(self._list_classes)
         self.threshold = theme.slider("Least confidence", 99)
         self.threshold.setValue(90)
         self.count, self._note = theme.label(role="strong"), theme.label(role="muted", wrap=True)
@@ -63,6 +56,11 @@ class AcceptPanel(Panel):
         controller.changed.connect(self._show)
         self._show()
         self.fill(form, self._note, buttons=(self.accept_now, self.check_first), width=580)
+
+    def _list_classes(self) -> None:
+        classes = sorted(self._controller.project.classes.items())
+        named = ((each.name, key, theme.swatch(each.colour)) for key, each in classes)
+        self.scope.offer([("All classes", None, None), *named])
 
     def _candidates(self) -> Array:
         return self._controller.spot_checker.candidates(

@@ -128,7 +128,7 @@ class ExportPanel(Panel):
 
     def _describe(self, selection: Selection) -> tuple[int, str]:
         project, table = self._controller.project, self._controller.table
-        chosen = selection.among(table)
+        chosen = selection.for_format(self.format.value, project).among(table)
         if self.format.value.name == "changes":
             count = int(chosen[ids(changed_labels(project))].sum()) if project.first_labels else 0
             return count, f"{counted(count, 'change')} will be listed."

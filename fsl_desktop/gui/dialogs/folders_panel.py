@@ -116,9 +116,9 @@ class FoldersPanel(Panel):
             notes = ["Away. Plug in its drive, or relink it."] * (key in session.missing_folders)
             notes += [f"Unlike what was taught: {own.unknown:,} unknown."] * own.is_unlike
             notes += ["Only a region is looked at."] * bool(folder.region)
-            right = (
-                f"{percent(own.estimate.value)} ({own.estimate.interval})" if own.estimate else ""
-            )
+            found, right = own.estimate, ""
+            if found:
+                right = f"{percent(found.value)} ({'rough' if found.is_rough else found.interval})"
             decided = f"{own.decided:,} of {counted(own.images, 'image')}"
             item = QTreeWidgetItem(
                 self.folders, [Path(folder.path).name, decided, right, " ".join(notes)]

@@ -15,6 +15,7 @@ from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.notes_panel import NotesPanel
 from fsl_desktop.gui.widgets.panel import Panel
 from fsl_desktop.gui.widgets.value_combo import ValueCombo
+from fsl_desktop.project import settings
 from fsl_desktop.project.project import Edit
 from fsl_desktop.support.formatting import counted
 
@@ -26,11 +27,15 @@ def import_source(
     columns: ColumnChoice = USUAL_COLUMNS,
     then: Callable[[], object] = lambda: None,
 ) -> None:
-    folders, several = list(controller.project.regions()), controller.project.has_several_labels
+    project = controller.project
+    folders, allowed = (
+        [*project.regions()],
+        (project.has_several_labels, settings.has_videos(project)),
+    )
 
     def read(job: Job) -> ImportedLabels | list[str]:
         try:
-            return any_source.read(source, folders, job.check, columns, several)
+            return any_source.read(source, folders, job.check, columns, *allowed)
         except ColumnsNeeded as error:
             return error.headings
 

@@ -87,7 +87,9 @@ class SummaryPanel(Panel):
         self.cells.clear()
         self.cells.setRowCount(len(groups))
         self.cells.setColumnCount(len(headings))
-        self.cells.setHorizontalHeaderLabels([each[:30] for each in headings])
+        self.cells.setHorizontalHeaderLabels(
+            [self.fontMetrics().elidedText(e, Qt.TextElideMode.ElideMiddle, 220) for e in headings]
+        )
         for row, (group, by_label) in enumerate(groups):
             for column, text in enumerate(group):
                 self.cells.setItem(
@@ -102,7 +104,8 @@ class SummaryPanel(Panel):
                     cell.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
                     cell.setForeground(QColor(theme.colours().accent))
                     self.cells.setItem(row, column, cell)
-                    about = f"“{name}” in {', '.join(filter(None, group)) or 'the top folder'}"
+                    place = ", ".join(filter(None, group)) * (by_label is not summary.totals)
+                    about = f"“{name}”" + f" in {place}" * bool(place)
                     self._queries[row, column] = Query(only=tuple(count.items), about=about)
         self.cells.resizeColumnsToContents()
         unit = (

@@ -123,11 +123,13 @@ class Inspector(QWidget):
         count = len(controller.selection)
         self.title.setText(f"{count:,} selected" if count > 1 else name)
         self.title.setToolTip(theme.tip(str(controller.project.path_of(file) or file.path)))
+        state = "Like none of the classes" if text.status is Status.UNKNOWN else text.spoken
+        state += " · file gone or changed" * (not file.present)
+        width = self.state.width()
         self.state.setText(
-            "Like none of the classes" if text.status is Status.UNKNOWN else text.spoken
+            self.fontMetrics().elidedText(state, Qt.TextElideMode.ElideMiddle, width)
         )
-        if not file.present:
-            self.state.setText(f"{text.spoken} · file gone or changed")
+        self.state.setToolTip(theme.tip(state))
         error = controller.session.read_errors.get(image)
         self.preview.message = f"Cannot read this file: {error}" if error else ""
 
@@ -143,7 +145,11 @@ class Inspector(QWidget):
         size = backbone.size if self.model_view.isChecked() else 0
         if self._shown == (state := (image, size, region, controller.project.tones, moment)):
             return
-        self._shown, self.preview.is_whole = state, not size
+        self._shown = state
+        if self.player.is_moved(image) and not size:
+            self.player.show_again()
+            return
+        self.preview.is_whole = not size
         self._show_preview(None)
         if image is None or region is None:
             controller.pictures.cancel("preview")

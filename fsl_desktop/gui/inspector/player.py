@@ -94,7 +94,7 @@ class Player(QWidget):
         self.setLayout(
             theme.column(self.line, theme.row(self.play, self.clock, None, self.teach), spacing=3)
         )
-        self._is_playing = False
+        self._is_playing = self._is_moved = False
         self._timer = QTimer(self, interval=_TICK_MS)
         self._timer.timeout.connect(self._tick)
         self.line.scrubbed.connect(self._scrub)
@@ -113,7 +113,8 @@ class Player(QWidget):
             self._item = None
             return
         self._seconds = float(frames.times[-1] + frames.times[0])
-        if item != self._item:
+        self._is_moved &= item == self._item
+        if not self._is_moved:
             moment = float(self._controller.table.moment[item])
             self.time = self._decoded = self._seconds / 2 if math.isnan(moment) else moment
         self._item = item
@@ -122,6 +123,13 @@ class Player(QWidget):
             fit.classifier.score(vectors.frames(item)).probabilities if fit else np.zeros((0, 0))
         )
         self._show_time()
+
+    def is_moved(self, item: int | None) -> bool:
+        """Whether the user has left this clip's deciding frame."""
+        return self._is_moved and item == self._item
+
+    def show_again(self) -> None:
+        self._decoded = None
 
     def _set_playing(self, is_playing: bool) -> None:
         self._is_playing, self._ticked = is_playing, time.monotonic()
@@ -143,7 +151,7 @@ class Player(QWidget):
             self._set_playing(self.time < self._seconds and self.isVisible())
             self._show_time()
         if self._decoded != self.time and not self._worker.busy("frame"):
-            self._decoded = self.time
+            self._decoded, self._is_moved = self.time, True
             self._with_frame("frame", _SHOWN_SIDE, to_qimage, self.showed.emit)
 
     def _show_time(self) -> None:

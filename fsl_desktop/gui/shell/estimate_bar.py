@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QPointF, Qt, Signal
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PySide6.QtCore import QPointF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
 
 from fsl_desktop.engine.output import standing
@@ -18,17 +18,20 @@ from fsl_desktop.support.formatting import percent
 
 _EVERY = 0.4  # seconds
 _TIP = (
-    "The model's own estimate for its {answers:,} unreviewed answers, unknown images "
-    "aside. It is no "
-    "guarantee: for that, use Accept with a spot check.\nThe line is its course as examples came."
+    "This is the model's own estimate for the {answers:,} answers that you have not reviewed. "
+    "Unknown images do not count. For a guarantee, use Accept with a spot check.\n"
+    "The line shows how the estimate has changed as you added examples."
 )
+_ROUGH = "\nSome classes have under three examples, so the truth may be much lower."
 _ADVICE = {
     Step.ADD_FOLDER: "Add a folder",
     Step.TEACH: "Add a class",
     Step.LOOK_CLOSER: "Look closer",
     Step.CHECK_NEXT: "Go on checking",
     Step.SEE_UNKNOWN: "See the unknown",
+    Step.SEE_MISTAKES: "See the mistakes",
     Step.SPOT_CHECK: "Spot check and finish",
+    Step.ANSWER_SPOT_CHECK: "Answer the spot check",
     Step.HAND_OVER: "Hand over",
 }
 
@@ -70,6 +73,7 @@ class EstimateBar(QWidget):
             button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setLayout(theme.row(None, self.course, self.text, self.advice, spacing=4))
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self._wordings: tuple[str, ...] = ()  # from the longest
         self._shown: object = None
         self._due = 0.0
         self.text.clicked.connect(self.details_asked)
@@ -87,8 +91,19 @@ class EstimateBar(QWidget):
         session, project = self._controller.session, self._controller.project
         found = standing.estimate_of(session)
         if found:
-            self.text.setText(f"About {percent(found.value)} right ({found.interval})")
-            self.text.setToolTip(theme.tip(_TIP.format(answers=found.answers)))
+            share = f"{percent(found.value)} of {found.answers:,} right"
+            word, span = ("Perhaps", "rough") if found.is_rough else ("About", found.interval)
+            self._wordings = (
+                f"{word} {share} ({span})",
+                f"{word} {percent(found.value)} right ({span})",
+                f"{word} {percent(found.value)}",
+            )
+            tip = (
+                f"{self._wordings[0]}.\n"
+                + _TIP.format(answers=found.answers)
+                + _ROUGH * found.is_rough
+            )
+            self.text.setToolTip(theme.tip(tip))
             if session.all_read and not session.is_improving:
                 with suppress(FslError):  # the project may be read-only
                     standing.note_course(session, found)
@@ -103,4 +118,22 @@ class EstimateBar(QWidget):
             if label
             else ""
         )
-        self.advice.setText(theme.literal(f"Next: {_ADVICE.get(step, f'More of “{name}”')}"))
+        self.advice.setText(theme.literal(f"Next: {_ADVICE.get(step, f'Examples of “{name}”')}"))
+
+        self._fit()
+
+    def sizeHint(self) -> QSize:
+        """Small, since a tool bar hides a widget that does not fit."""
+        return QSize(0, self.advice.sizeHint().height())
+
+    minimumSizeHint = sizeHint
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
+    def _fit(self) -> None:
+        room = self.width() - self.advice.sizeHint().width() - self.course.width() - 10
+        for wording in self._wordings:
+            self.text.setText(wording)
+            if self.text.sizeHint().width() <= room:
+                break

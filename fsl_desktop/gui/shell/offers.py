@@ -9,7 +9,11 @@ import numpy as np
 from fsl_desktop.embedding.backbones import CLOSE, FULL, QUICK
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.engine.browsing.survey import Survey, survey
-from fsl_desktop.engine.output.standing import GOOD_ENOUGH, estimate_of, folder_standing
+from fsl_desktop.engine.output.standing import (
+    estimate_of,
+    folder_standing,
+    is_good_enough,
+)
 from fsl_desktop.engine.vectors.timing import seconds_to_read
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets.banner import Banner, Choice
@@ -164,7 +168,7 @@ class Offers(Banner):
         fit = session.checked_fit
         if not (fit and fit.needs_closer_look and settings.can_look_closer(project)):
             return None
-        if (found := estimate_of(session)) and found.value >= GOOD_ENOUGH:
+        if is_good_enough(estimate_of(session)):
             return None
         if not self._close_time:
             self._time_close_look()

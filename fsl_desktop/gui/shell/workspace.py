@@ -81,6 +81,7 @@ class Workspace(QWidget):
         for opened in (self.grid.opened, self.inspector.preview.opened, self.viewer.closed):
             opened.connect(self.toggle_viewer)
         self.inspector.bars.clicked.connect(self.labelling.assign)
+        self.inspector.player.showed.connect(self.viewer.show_frame)
         self.status.folders_asked.connect(self.show_folders)
         self.status.set_aside_asked.connect(self.show_set_aside)
         self.estimate.details_asked.connect(self.show_accuracy)
@@ -158,12 +159,13 @@ class Workspace(QWidget):
         if self._middle.currentWidget() is self.viewer:
             self._show_grid()
         elif self.controller.current:
-            self.controller.select(
-                [self.controller.current]
-            )  # keys must not label what cannot be seen
+            # Keys must not label what cannot be seen.
+            self.controller.select([self.controller.current], None, self.controller.is_single_frame)
             self._close_camera()
             self._middle.setCurrentWidget(self.viewer)
             self.viewer.start()
+            if self.inspector.player.is_moved(self.controller.current):
+                self.inspector.player.show_again()
 
     def _show_grid(self) -> None:
         self._close_camera()
@@ -182,7 +184,9 @@ class Workspace(QWidget):
     def toggle_heat(self, on_tiles: bool) -> None:
         heat = self.controller.heat
         if not heat.is_possible:
-            self.controller.said.emit("Heat maps come from the close look: see Model, then Look")
+            self.controller.said.emit(
+                "Heat maps need the close look. Choose it under Label → Model"
+            )
         elif on_tiles:
             heat.zoom_tiles(not heat.zooms_tiles)
         else:
@@ -210,13 +214,19 @@ class Workspace(QWidget):
         self._open(ComparePanel, lambda: ComparePanel(self.controller, self))
 
     def show_export(self) -> None:
-        self._open(ExportPanel, lambda: ExportPanel(self.controller, self, self._scope()))
+        self._open_for_images(ExportPanel)
 
     def show_summary(self) -> None:
-        self._open(SummaryPanel, lambda: SummaryPanel(self.controller, self, self._scope()))
+        self._open_for_images(SummaryPanel)
 
-    def _scope(self) -> ScopeCombo:
-        return ScopeCombo(self.controller, self.browser.query, self.grid.images)
+    def _open_for_images(self, kind: type[AcceptPanel | ExportPanel | SummaryPanel]) -> None:
+        """One that is open already takes up the present view and selection."""
+        view = self.browser.query, self.grid.images
+        panel = self._open(
+            kind, lambda: kind(self.controller, self, ScopeCombo(self.controller, *view))
+        )
+        assert isinstance(panel, kind)
+        panel.within.renew(*view)
 
     def show_tab(self, tab: Tab) -> None:
         self._show_grid()
@@ -233,16 +243,20 @@ class Workspace(QWidget):
         steps: dict[Step, Callable[[], object]] = {
             Step.ADD_FOLDER: self.add_folder,
             Step.TEACH: self.classes.add_class,
-            Step.ADD_EXAMPLES: lambda: controller.show_query(
-                Query(order=Order.PROBABILITY, order_label=label)
-            ),
+            Step.ADD_EXAMPLES: lambda: self._find_examples(label),
             Step.LOOK_CLOSER: lambda: controller.edit(closer),
             Step.CHECK_NEXT: lambda: self.show_tab(Tab.NEXT),
             Step.SEE_UNKNOWN: lambda: self.show_tab(Tab.UNKNOWN),
+            Step.SEE_MISTAKES: lambda: self.show_tab(Tab.MISTAKES),
             Step.SPOT_CHECK: self.show_accept,
+            Step.ANSWER_SPOT_CHECK: lambda: self.show_tab(Tab.SPOT_CHECK),
             Step.HAND_OVER: self.show_summary,
         }
         steps[step]()
+
+    def _find_examples(self, label: int | None) -> None:
+        self.controller.show_query(Query(order=Order.PROBABILITY, order_label=label))
+        self.controller.said.emit("Select images of that class, and drag them to its card")
 
     def show_tuning(self) -> None:
         self._open(TuningPanel, lambda: TuningPanel(self.controller, self, self.tuning))
@@ -253,15 +267,13 @@ class Workspace(QWidget):
         self.status.show_tuning({**texts, Phase.REFUSED: "Fine-tuning: no win"}.get(phase, ""))
 
     def show_accept(self) -> None:
-        self._open(
-            AcceptPanel,
-            lambda: AcceptPanel(self.controller, self, self.browser.query.label, self._scope()),
-        )
+        self._open_for_images(AcceptPanel)
 
-    def _open(self, kind: type[Panel], make: Callable[[], Panel]) -> None:
+    def _open(self, kind: type[Panel], make: Callable[[], Panel]) -> Panel:
         panel = next((each for each in self.findChildren(kind) if each.isVisible()), None) or make()
         panel.show()
         panel.activateWindow()
+        return panel
 
 
 def _splitter(
