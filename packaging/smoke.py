@@ -1,13 +1,15 @@
 """Prove that the built program works with no Python, no network and an empty home folder.
 
-python packaging/smoke.py [PROGRAM]
+python packaging/smoke.py [PROGRAM] [--webgpu] [--words DIR]
 
 On Linux it needs a display (xvfb-run will do) and xdotool, and cuts the network with `unshare`.
 """
 
+import argparse
 import csv
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -28,7 +30,8 @@ PROGRAMS = {
     "darwin": "fsl-desktop.app/Contents/MacOS/fsl-desktop",
     "linux": "fsl-desktop/fsl-desktop",
 }
-PASSED_ON = ("DISPLAY", "XAUTHORITY", "SYSTEMROOT", "TEMP", "TMP", "USERNAME")
+WEBGPU_SETTINGS = ("VK_ICD_FILENAMES", "ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER")
+PASSED_ON = ("DISPLAY", "XAUTHORITY", "SYSTEMROOT", "TEMP", "TMP", "USERNAME", *WEBGPU_SETTINGS)
 
 
 def make_pictures(root):
@@ -94,11 +97,15 @@ def window_opens(program):
             window.kill()
 
 
+def rows(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
 def check(program, root):
     window_opens(program)
     program.run("label photos --examples examples --out labels.csv --save p.fsl --strictness 0")
-    with (root / "labels.csv").open(encoding="utf-8") as file:
-        right = [row["file_name"].split("-")[0] == row["label"] for row in csv.DictReader(file)]
+    right = [row["file_name"].split("-")[0] == row["label"] for row in rows(root / "labels.csv")]
     assert right == [True] * 10
     assert "now uses the fine-tuned" in program.run("finetune p.fsl --episodes 3 --force")
     frames = program.run("watch clip.avi --project p.fsl").splitlines()
@@ -114,11 +121,51 @@ def check(program, root):
     assert json.loads(figures)["accuracy"] > 80
 
 
+def check_field_work(program, root):
+    """Clips, bursts, several labels, the close look, events and the summary."""
+    shutil.copy(root / "clip.avi", root / "photos")
+    given = "label photos --examples examples --strictness 0 --out labels.csv"
+    program.run(f"{given} --videos --burst-gap --details --multi-label --save card.fsl")
+    assert rows(root / "labels.csv")[0]["time_in_video"]
+    for form in ("csv", "xlsx", "html"):
+        program.run(f"summary card.fsl --by subfolder,day --out summary.{form}")
+    assert "bursts" in rows(root / "summary.csv")[0]
+    assert "Willow" in (root / "summary.html").read_text("utf-8")
+    program.run(f"{given} --look close --heat-maps maps")
+    assert len(list((root / "maps").iterdir())) == 10
+    program.run(
+        "watch clip.avi --project p.fsl --events events.csv --osc 127.0.0.1:9 --serial none"
+    )
+    assert [row["label"] for row in rows(root / "events.csv")] == list(KINDS)
+    report = program.run("doctor")
+    assert "CPU: " in report
+    assert "onnxruntime-ep-webgpu is not" not in report
+
+
+def check_extras(program, root, options):
+    """What needs a driver, or a model that the program does not hold."""
+    given = "label photos --strictness 0 --out labels.csv"
+    for wanted, flags in (
+        (options.webgpu, "--examples examples --look quick --device webgpu"),
+        (options.words, f"--words --classes oak,willow --model-folder {options.words}"),
+    ):
+        if wanted:
+            program.run(f"{given} {flags}")
+            assert {row["label"].title() for row in rows(root / "labels.csv")} == {*KINDS}
+
+
 def main():
     default = Path(__file__).parents[1] / "dist" / PROGRAMS[sys.platform]
+    parser = argparse.ArgumentParser()
+    parser.add_argument("program", nargs="?", type=Path, default=default)
+    parser.add_argument("--webgpu", action="store_true", help="this computer has a driver for it")
+    parser.add_argument("--words", metavar="DIR", help="a model folder that holds SigLIP 2")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         make_pictures(root := Path(scratch))
-        check(Program(Path(sys.argv[1] if sys.argv[1:] else default).resolve(), root), root)
+        check(program := Program(options.program.resolve(), root), root)
+        check_field_work(program, root)
+        check_extras(program, root, options)
     print("The program works.")
 
 

@@ -2,6 +2,7 @@
 
 import time
 
+import PySide6
 import shiboken6
 from PySide6.QtCore import QCoreApplication, QEvent, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
@@ -15,6 +16,7 @@ from fsl_desktop.gui.shell.commands import COMMANDS
 from fsl_desktop.gui.shell.window import MainWindow
 
 PATIENCE = 120  # seconds
+_TAKES_FRACTIONS = PySide6.__version_info__ >= (6, 12)
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
 
@@ -111,7 +113,9 @@ class Driver:
         )
         shift = Qt.KeyboardModifier.ShiftModifier  # which asks for a move
         for event in (
-            QDragEnterEvent(QPointF(middle), actions, data, LEFT, shift),
+            QDragEnterEvent(
+                QPointF(middle) if _TAKES_FRACTIONS else middle, actions, data, LEFT, shift
+            ),
             QDropEvent(QPointF(middle), actions, data, LEFT, shift),
         ):
             QApplication.sendEvent(widget, event)

@@ -9,7 +9,6 @@ from conftest import TAUGHT
 from fakes import FakeComputer
 
 from fsl_desktop.embedding import backbones
-from fsl_desktop.embedding.cache.store import stores_folder
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.engine.output.results import Results
 from fsl_desktop.engine.session import Mode, Session
@@ -43,14 +42,14 @@ def test_a_gpu_that_fails_at_any_point_gives_the_cpu_s_answers(path, pictures):
     assert (*found, []) == answers(Project.open_copy(path), "cpu")
 
 
-def test_a_project_from_a_gpu_is_fitted_anew_on_a_cpu(path, examples):
+def test_a_project_from_a_gpu_is_fitted_anew_on_a_cpu(path, examples, empty_cache):
     on_cpu = answers(Project.open_copy(path), "cpu")[1]
     on_gpu = answers(Project.open(path), "auto")[1]
     with closing(Project.open_copy(path)) as project:
         assert {runtime for _, _, runtime in project.store.keys("embeddings")} == {"cuda fake"}
     assert answers(Project.open_copy(path), "cpu", mode=Mode.MODEL_ONLY)[1] == on_cpu != on_gpu
     shutil.rmtree(examples)
-    shutil.rmtree(stores_folder())
+    empty_cache()
     assert answers(Project.open_copy(path), "auto", mode=Mode.MODEL_ONLY)[1] == on_gpu
     from_copies = answers(Project.open_copy(path), "cpu", mode=Mode.MODEL_ONLY)[1]
     assert np.allclose(from_copies, on_cpu, atol=0.1)

@@ -129,7 +129,9 @@ def test_a_change_of_case_or_unicode_form_keeps_even_a_label_that_was_never_read
     project.apply(edits.add_examples(project, {"8": [late]}))
     project.close()
     names = [unicodedata.normalize("NFD", path.name.upper()) for path in (*card.files, late)]
-    moved = [p.rename(card.folder / n) for p, n in zip((*card.files, late), names, strict=True)]
+    # By way of another name, since some systems ignore a change of case alone.
+    paths = (path.rename(card.folder / "between") for path in (*card.files, late))
+    moved = [path.rename(card.folder / name) for path, name in zip(paths, names, strict=True)]
     assert card.labels(reopen=True) == card.expected(moved)
 
 
