@@ -1,10 +1,11 @@
 """How the real window holds up on a large folder.
 
-    python benchmarks/scale.py IMAGES [CLASSES [LABELS]] [--keep FOLDER] [--label]
+python benchmarks/scale.py IMAGES [CLASSES [LABELS]] [--keep FOLDER] [--label] [--close] [--words]
 
 Small files stand for the images, and made-up embeddings fill the cache, but for 300 files that
 are embedded for real while the grid scrolls. Set QT_QPA_PLATFORM=offscreen if there is no display.
---keep makes the files once. --label measures the peak memory of `label` instead. Linux only.
+--keep makes the files once. --label measures the peak memory of `label` instead.
+--close uses the close look, and --words times a search too. Linux only.
 """
 
 import argparse
@@ -24,9 +25,9 @@ from PySide6.QtCore import QCoreApplication, QEvent, Qt, QTimer
 from PySide6.QtTest import QTest
 
 from fsl_desktop.embedding.cache.store import keys_of
-from fsl_desktop.embedding.encoder import BackboneEncoder, Hardware
-from fsl_desktop.engine.browsing.query import Tab
-from fsl_desktop.media.decode import reduced_jpeg
+from fsl_desktop.embedding.encoder import Hardware
+from fsl_desktop.engine.browsing.query import Query, Tab
+from fsl_desktop.media.decode import decode, reduced_jpeg
 from fsl_desktop.media.framing import FINGERPRINT_BYTES
 from fsl_desktop.project.records import File
 from fsl_desktop.support.progress import SILENT
@@ -34,14 +35,16 @@ from fsl_desktop.support.progress import SILENT
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from driver import Driver
 
-from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.cache.store import PictureFacts
 from fsl_desktop.embedding.embedder import Embedder
+from fsl_desktop.embedding.image_text import encoder_for
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.media.content import content_hash
 from fsl_desktop.media.framing import WHOLE
-from fsl_desktop.project import edits
+from fsl_desktop.methods.words.text_view import WIDTH
+from fsl_desktop.project import edits, settings
 from fsl_desktop.project.project import Project
+from fsl_desktop.support.arrays import unit
 from fsl_desktop.support.paths import cache_folder
 
 NEW_FILES = 300
@@ -52,12 +55,17 @@ def picture(rng):
     return reduced_jpeg(pixels.resize((256, 192)), 256, 30)
 
 
-def prepare(root, count, classes, labels):
-    rng, encoder = np.random.default_rng(0), BackboneEncoder(backbones.resolve(), Hardware())
+def prepare(root, options):
+    count, classes, labels = options.images, options.classes, options.labels
+    project, rng = Project.new(root / "scale.fsl"), np.random.default_rng(0)
+    project.apply(settings.choose_look(project, "close" if options.close else "full"))
+    project.apply(settings.choose_words(project, options.words))
+    encoder = encoder_for(backbone := settings.backbone(project), Hardware())
     encoder.load(SILENT)
     store, pictures = Embedder(encoder).store, [picture(rng) for _ in range(97)]
-    means = rng.standard_normal((classes, encoder.dimensions), np.float32)
-    project = Project.new(root / "scale.fsl")
+    means = rng.standard_normal((classes, width := backbone.prior.dimensions), np.float32)
+    # The close look's summaries of patches are real ones.
+    real = encoder.embed([encoder.frame(decode(each).image, WHOLE) for each in pictures])
     (root / "photos").mkdir()
     project.apply(edits.add_folder(project, root / "photos"))
     for start in range(0, count, 1000):
@@ -68,12 +76,14 @@ def prepare(root, count, classes, labels):
             (path := root / "photos" / name).write_bytes(data)
             files.append(File(1, name, content=content_hash(data)).as_at(path))
         project.add_files(files)
-        noise = rng.standard_normal((len(files), encoder.dimensions), np.float32)
+        views = means[numbers % classes] + 3 * rng.standard_normal((len(files), width), np.float32)
+        if options.words:
+            views[:, -WIDTH:] = unit(views[:, -WIDTH:])
         marks = rng.integers(256, size=(len(files), FINGERPRINT_BYTES), dtype=np.uint8)
         keys = keys_of([file.content for file in files], WHOLE)
         store.add(
             keys,
-            means[numbers % classes] + 3 * noise,
+            np.hstack([views.astype(np.float16), real[numbers % 97, width:]]),
             PictureFacts(marks, taken=np.datetime64("NaT")),
         )
     project.flush()
@@ -145,6 +155,8 @@ def measure(root, count):
         ("relabelling all", relabels),
     ):
         print(f"{name}: median {1000 * np.median(times):.0f} ms, worst {1000 * max(times):.0f} ms")
+    if session.words:
+        measure_search(user)
     rng = np.random.default_rng()
     for number in range(NEW_FILES):
         (root / "photos" / f"new-{number}.jpg").write_bytes(picture(rng))
@@ -159,6 +171,17 @@ def measure(root, count):
     print(f"longest stall of the event loop: {1000 * np.diff(ticks).max():.0f} ms")
     user.window.close()
     print(f"most memory held by the window's process: {max(held) / 1e9:.2f} GB")
+
+
+def measure_search(user):
+    box, browser, times = user.work.browser.filters.name, user.work.browser, []
+    user.settle()
+    ready = timed(lambda: (user.press("Ctrl+F"), user.wait(lambda: not browser.busy)))
+    for words in ("a red fox", "snow", "two people on a bridge", "rust", "a blue door"):
+        box.setText(words)
+        times.append(timed(lambda: (box.textEdited.emit(""), user.wait(lambda: not browser.busy))))
+    print(f"the search gets ready in {ready:.1f} s, and answers in at most {max(times):.2f} s")
+    user.controller.show_query(Query())
 
 
 def measure_label(root, count):
@@ -180,7 +203,7 @@ def main(options):
                 shutil.copy(prepared, root)
             # In a process of its own, so that its memory is not counted.
             making = multiprocessing.get_context("spawn").Process(
-                target=prepare, args=(root, options.images, options.classes, options.labels)
+                target=prepare, args=(root, options)
             )
             making.start()
             making.join()
@@ -195,5 +218,6 @@ if __name__ == "__main__":
     parser.add_argument("classes", type=int, nargs="?", default=20)
     parser.add_argument("labels", type=int, nargs="?", default=500)
     parser.add_argument("--keep", type=Path)
-    parser.add_argument("--label", action="store_true")
+    for flag in ("--label", "--close", "--words"):
+        parser.add_argument(flag, action="store_true")
     main(parser.parse_args())

@@ -108,6 +108,7 @@ class Workspace(QWidget):
         self._middle.setCurrentWidget(self.camera)
         self._side.setCurrentWidget(self.camera.panel)
         self.controller.select([])
+        self.estimate.advice.hide()  # its steps are those of a folder
         self.camera.start(source)
 
     def toggle_camera(self) -> None:
@@ -124,6 +125,7 @@ class Workspace(QWidget):
         if self._camera:
             self._camera.stop()
         self._side.setCurrentWidget(self.inspector)
+        self.estimate.advice.show()
 
     def shut(self) -> None:
         self._close_camera()
