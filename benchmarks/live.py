@@ -1,6 +1,6 @@
 """The camera's rates and delay, in the real window.
 
-    python benchmarks/live.py DOMAIN [MINUTES]
+    python benchmarks/live.py DOMAIN [MINUTES [LOOK]]
 
 DOMAIN holds <class>/<image>. Its images become a 640 × 480 video at 30 frames a second, which plays
 alone, then while DOMAIN is embedded, then on until MINUTES are up, to watch the memory. Linux only.
@@ -23,6 +23,7 @@ from driver import Driver
 from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.media.decode import decode
 from fsl_desktop.media.find import images_under
+from fsl_desktop.project import settings
 from fsl_desktop.support.paths import cache_folder
 
 
@@ -61,7 +62,7 @@ def observe(user, title, until):
     )
 
 
-def main(domain, minutes):
+def main(domain, minutes=10, look="full"):
     with tempfile.TemporaryDirectory() as scratch:
         if (prepared := cache_folder() / "models.sqlite").exists():
             shutil.copy(prepared, scratch)
@@ -69,6 +70,7 @@ def main(domain, minutes):
         make_video(domain, video := Path(scratch, "video.mp4"))
         user = Driver()
         user.window.use_camera(str(video))
+        user.controller.edit(lambda: settings.choose_look(user.project, look))
         for card, paths in zip(
             user.work.classes.cards.values(), class_folders(domain).values(), strict=False
         ):
@@ -79,10 +81,10 @@ def main(domain, minutes):
         observe(
             user, "with a folder", lambda seconds: seconds > 1 and user.controller.session.all_read
         )
-        for minute in range(1, minutes + 1):
+        for minute in range(1, int(minutes) + 1):
             observe(user, f"minute {minute}", lambda seconds: seconds > 60)
         user.window.close()
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 10)
+    main(Path(sys.argv[1]), *sys.argv[2:])

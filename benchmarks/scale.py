@@ -26,6 +26,7 @@ from PySide6.QtTest import QTest
 
 from fsl_desktop.embedding.cache.store import keys_of
 from fsl_desktop.embedding.encoder import Hardware
+from fsl_desktop.engine.browsing.name_order import NameOrder
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.media.decode import decode, reduced_jpeg
 from fsl_desktop.media.framing import FINGERPRINT_BYTES
@@ -94,6 +95,9 @@ def prepare(root, options):
     project.apply(edits.add_examples(project, examples))
     with Session(project, Hardware(), Mode.WINDOW) as session:
         session.finish()
+        NameOrder(session.remembered, project.setting("id")).items(  # as the window's grid does
+            project.files, project.items, SILENT.check
+        )
     os.sync()
 
 

@@ -85,7 +85,8 @@ class Session:
     ) -> None:
         self.project, self._mode, self._make_encoder = project, mode, make_encoder
         self.table, self.versions, self.notices = ItemTable(), Versions(), notices or Notices()
-        self.thumbnails, self._predictions = BlobCache("thumbnails"), BlobCache("predictions")
+        self.thumbnails = BlobCache("thumbnails")
+        self.remembered = BlobCache("predictions")  # what makes reopening quick
         self._mailbox, self._is_closed = Mailbox(), False
         self._workers: weakref.WeakSet[Worker] = weakref.WeakSet()
         self._failure: Exception | None = None
@@ -113,7 +114,7 @@ class Session:
         self._measurer.trust_stored()
         is_taught = self.table.example_counts().any() or self.training_set.texts
         if mode is Mode.WINDOW and is_taught and not project.has_several_labels:
-            self.table.restore(self._predictions.get(self._predictions_key) or b"")
+            self.table.restore(self.remembered.get(self._predictions_key) or b"")
 
     def __enter__(self) -> Self:
         return self
@@ -434,12 +435,12 @@ class Session:
                 self._autosave.finish(self._encoders.serving, self.training_set, self._mailbox)
                 self._autosave.guarded(self.project.flush)
             if self._mode is Mode.WINDOW and self.fit:
-                self._predictions.put(self._predictions_key, self.table.predictions())
+                self.remembered.put(self._predictions_key, self.table.predictions())
         finally:
             for worker in list(self._workers):
                 worker.close()
             self.thumbnails.close()
-            self._predictions.close()
+            self.remembered.close()
             self.project.close()
 
     @property

@@ -1,7 +1,6 @@
 """The one decoder: any supported file to an upright 8-bit RGB picture. Safe on any thread."""
 
 import io
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -106,12 +105,11 @@ def measure(path: Path) -> tuple[str, Ranges] | None:
 
 def tones_for(paths: Sequence[Path]) -> Tones:
     """From a sample of pictures that are in no project."""
-    deep, by_kind = [path for path in paths if can_be_deep(path.name)], defaultdict(list)
+    deep, measured = [path for path in paths if can_be_deep(path.name)], []
     for path in deep[:: 1 + len(deep) // 64]:
         with suppress(UnreadableImage):
-            if own := measure(path):
-                by_kind[own[0]].append(own[1])
-    return Tones(NO_TONES.covering(by_kind))
+            measured.append(measure(path))
+    return Tones(NO_TONES.covering(filter(None, measured)))
 
 
 def _head(reading: Reading) -> bytes:

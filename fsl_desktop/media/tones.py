@@ -5,7 +5,8 @@ import hashlib
 import json
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -49,10 +50,12 @@ class Tones:
         """None for a format that has only 8-bit colour, so that its cache entries still hold."""
         return self if self.key and can_be_deep(name) else NO_TONES
 
-    def covering(self, measured: Mapping[str, Sequence[Ranges]]) -> dict[str, Ranges]:
+    def covering(self, measured: Iterable[tuple[str, Ranges]]) -> dict[str, Ranges]:
         """Its ranges, changed where they lack a kind or would clip these pictures' own."""
-        ranges = dict(self.ranges)
-        for kind, each in measured.items():
+        ranges, by_kind = dict(self.ranges), defaultdict(list)
+        for kind, own in measured:
+            by_kind[kind].append(own)
+        for kind, each in by_kind.items():
             new, old = shared_range(each), np.array(ranges.get(kind, [[0, -1]]))
             slack = _SLACK * np.diff(old)[:, 0]
             fits = (new[:, 0] >= old[:, 0] - slack) & (new[:, 1] <= old[:, 1] + slack)

@@ -8,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from fsl_desktop.embedding.cache.blobs import BlobCache
 from fsl_desktop.embedding.encoder import Hardware
+from fsl_desktop.engine.browsing import name_order
 from fsl_desktop.engine.browsing.arranging import Arranger
 from fsl_desktop.engine.browsing.name_order import NameOrder
 from fsl_desktop.engine.browsing.query import Order, Query
@@ -47,3 +49,19 @@ def test_the_order_by_name_holds_as_files_come(arrivals):
             found = [int(project.file_of(item).path[4:]) for item in items]
             assert found == sorted(found)
             assert sorted(items) == project.items.ids.tolist()
+
+
+def test_the_order_by_name_is_remembered_only_for_the_same_files(monkeypatch):
+    def ordered(numbers):
+        with closing(Project.new()) as project, closing(BlobCache("predictions")) as cache:
+            project.add_files([File(None, f"IMG_{number}") for number in numbers])
+            items = NameOrder(cache, "one id").items(project.files, project.items, lambda: None)
+            return [int(project.file_of(item).path[4:]) for item in items]
+
+    numbers = list(range(2000, 0, -1))
+    assert ordered(numbers) == sorted(numbers)
+    with monkeypatch.context() as patch:
+        patch.setattr(name_order, "natural_order", None)  # so that sorting would fail
+        assert ordered(numbers) == sorted(numbers)
+    for others in ([*numbers, 0], numbers[::-1], numbers[:1500]):
+        assert ordered(others) == sorted(others)

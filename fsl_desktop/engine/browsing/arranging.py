@@ -39,8 +39,8 @@ class Arrangement:
 class Arranger:
     """Remembers what is slow to work out again. For one worker thread."""
 
-    def __init__(self) -> None:
-        self._names, self.search = NameOrder(), WordSearch()
+    def __init__(self, names: NameOrder | None = None) -> None:
+        self._names, self.search = names or NameOrder(), WordSearch()
         self._by_name: tuple[object, Array] = (None, ids())
         self._found: dict[object, tuple[object, Any]] = {}
 

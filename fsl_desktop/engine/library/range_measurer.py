@@ -75,18 +75,15 @@ class RangeMeasurer:
         chosen = (key for each in by_suffix.values() for key in each[:: 1 + len(each) // _MEASURED])
         return {key: path for key in chosen if (path := project.path_of(project.files[key]))}
 
-    def _measure(self, paths: dict[int, Path], job: Job) -> dict[str, list[Ranges]]:
-        by_kind = defaultdict(list)
+    def _measure(self, paths: dict[int, Path], job: Job) -> list[tuple[str, Ranges]]:
         for key, path in paths.items():
             job.check()
             with suppress(UnreadableImage):
                 if key not in self._own:
                     self._own[key] = measure(path)
-                if own := self._own[key]:
-                    by_kind[own[0]].append(own[1])
-        return by_kind
+        return [own for key in paths if (own := self._own.get(key))]
 
-    def _take(self, may_change: bool, measured: dict[str, list[Ranges]]) -> None:
+    def _take(self, may_change: bool, measured: list[tuple[str, Ranges]]) -> None:
         tones = self._project.tones
         ranges = tones.covering(measured) | ({} if may_change else dict(tones.ranges))
         if ranges != tones.ranges:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QTabBar, QToolButton, QWidget
 
 from fsl_desktop.engine.browsing.arranging import Arrangement, Arranger
 from fsl_desktop.engine.browsing.copies import best_first, disagree
+from fsl_desktop.engine.browsing.name_order import NameOrder
 from fsl_desktop.engine.browsing.query import Order, Query, Tab
 from fsl_desktop.engine.jobs.workers import Job
 from fsl_desktop.engine.learning.spot_checker import FrozenPrediction
@@ -39,7 +40,9 @@ class Browser(QWidget):
     def __init__(self, controller: ProjectController) -> None:
         super().__init__()
         self._controller = controller
-        self._worker, self._arranger = controller.session.worker("arrange"), Arranger()
+        self._worker = controller.session.worker("arrange")
+        names = NameOrder(controller.session.remembered, controller.project.setting("id"))
+        self._arranger = Arranger(names)
         self.query, self._shown_tab = Query(), Tab.ALL
         self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
         self.tabs.setAccessibleName("Views")
