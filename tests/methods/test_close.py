@@ -26,7 +26,9 @@ def test_small_stains_are_found_and_the_map_shows_where(close, parts):
     for path in found["stained"][4:]:
         heat = close.explain(path)
         assert heat.shape[1] > heat.shape[0]
-        assert np.abs(peak(heat) - places[path]).max() < 0.08
+        # On some processors the detector learns the stain's rim, two patches from its middle.
+        assert np.abs((peak(heat) - places[path]) * heat.shape[::-1]).max() < 3
+        assert heat[tuple((places[path][::-1] * heat.shape).astype(int))] > heat.max() / 2
         assert heat.max() > close.explain(found["good"][5], "stained").max()
     with pytest.raises(FslError, match="no class “bent”"):
         close.explain(folder[0], "bent")

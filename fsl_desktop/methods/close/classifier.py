@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, grey_closing
 from scipy.special import log_softmax
 
 from fsl_desktop.methods import folds
@@ -31,6 +31,7 @@ _WHOLE_NOVELTY = 0.04  # its share, where the background is the only class
 _RIVALRY = 0.7
 _SURE = np.log(0.8)  # no credit past this, or a mixture would win just by being sharper
 _SMOOTHED = 0.1  # just enough to put the peak in the middle of a segment
+_WIDEST_GAP, _GAP_SHARE = 5, 0.98  # in patches; and of the heat around the gap
 Check = Callable[[], None]
 
 
@@ -73,7 +74,7 @@ class CloseClassifier:
             values = self.oddness.novelty(self.oddness.values(pictures)) - 0.5
         else:
             values = np.max([each.heat(pictures) for each in self.detectors.values()], 0)
-        heat = values[0, segments.members(0)].astype(np.float32)
+        heat = _filled(values[0, segments.members(0)].astype(np.float32))
         smooth: Array = heat + _SMOOTHED * (gaussian_filter(heat, 1) - heat)
         return smooth
 
@@ -146,6 +147,13 @@ def fit(
 
 
 Trainings = dict[int, tuple[Array, DetectorTraining]]  # by column: its examples, and its training
+
+
+def _filled(heat: Array) -> Array:
+    """A detector may answer to a subject's rim, and its map would then be a ring around it."""
+    side = _WIDEST_GAP
+    closed = grey_closing(np.pad(heat, side, constant_values=heat.min()), side)
+    return np.maximum(heat, _GAP_SHARE * closed[side:-side, side:-side])
 
 
 def _pictures(segments: Segments, centre: Array) -> Pictures:
