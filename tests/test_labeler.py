@@ -59,7 +59,9 @@ def test_unreadable_images_are_answered_with_an_error(labeler, leaves, tmp_path)
     first, second, third = labeler.predict([bad, leaves["Oak"][6], tmp_path / "gone.jpg"])
     assert (first.label, second.label, third.label) == (None, "Oak", None)
     assert "not an image" in first.error
-    assert "No such file" in third.error
+    with pytest.raises(FileNotFoundError) as missing:
+        (tmp_path / "gone.jpg").stat()
+    assert missing.value.strerror in third.error  # each system has its own words
 
 
 def test_suggest_gives_different_unlabeled_images(labeler, leaves):

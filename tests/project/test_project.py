@@ -1,5 +1,6 @@
 import itertools
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
@@ -101,7 +102,8 @@ def test_a_file_name_that_is_not_text_is_kept(project):
 
 def test_save_as_moves_the_file_and_keeps_the_history(project, tmp_path):
     project.apply(edits.add_examples(project, {"a": []}))
-    project.move_to(target := tmp_path / "50% #1?.fsl")
+    name = "50% #1.fsl" if sys.platform == "win32" else "50% #1?.fsl"  # Windows forbids the "?"
+    project.move_to(target := tmp_path / name)
     project.move_to(target)
     project.undo()
     assert [path.name for path in tmp_path.iterdir()] == [target.name]
