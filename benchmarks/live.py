@@ -16,6 +16,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PySide6.QtCore import QEventLoop, QTimer
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from driver import Driver
@@ -45,13 +46,19 @@ def observe(user, title, until):
     delays, shown, start, read = [], set(), time.monotonic(), table.embedded.sum()
     link = view.answered.connect(lambda answer: delays.append(time.monotonic() - answer.arrived))
 
-    def over():
+    loop, timer = QEventLoop(), QTimer(interval=10)
+
+    def check():
         if view.capture.ended:
             view.start(view.capture.source)
         shown.add(view.frame and view.frame.arrived)
-        return until(time.monotonic() - start)
+        if until(time.monotonic() - start):
+            timer.stop()
+            loop.quit()
 
-    user.wait(over, 3600)
+    timer.timeout.connect(check)
+    timer.start()
+    loop.exec()  # as the program does: the driver's polling would add a delay of its own
     view.disconnect(link)
     seconds = time.monotonic() - start
     print(

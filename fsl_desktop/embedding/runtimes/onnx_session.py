@@ -7,7 +7,8 @@ def session_options(threads: int) -> onnxruntime.SessionOptions:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 3
-    options.add_session_config_entry("session.force_spinning_stop", "1")  # between pictures
+    # A thread that spins while it waits takes a core from the window and the camera.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return options
 
 
