@@ -9,7 +9,8 @@ from fsl_desktop.methods import multi_label
 from fsl_desktop.methods.adaptive import classifier as adaptive
 from fsl_desktop.methods.base import Classifier, Prior, Task
 from fsl_desktop.methods.catalogue import MethodSpec
-from fsl_desktop.methods.close import classifier as close
+from fsl_desktop.methods.close import fitting as close
+from fsl_desktop.methods.close.classifier import CloseClassifier
 from fsl_desktop.methods.words import classifier as words
 from fsl_desktop.support.arrays import Array
 
@@ -54,9 +55,8 @@ class Learner:
         if self._neural:
             return self._neural.refit(task, previous)
         views = task.views(self.prior.dimensions)
-        if isinstance(previous, close.CloseClassifier):
-            whole = adaptive.refit(views, self.prior, previous.whole)
-            return close.fit(task, whole, self.patch_width, lambda: None, previous.mixture)
+        if isinstance(previous, CloseClassifier):
+            return close.refit(task, adaptive.refit(views, self.prior, previous.whole), previous)
         return self.fit(task) if self.patch_width else adaptive.refit(views, self.prior, previous)
 
     def guess(self, task: Task, queries: Array) -> Array:

@@ -1,11 +1,15 @@
 """The close look on the real model: small subjects, a background alone, and heat maps."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from conftest import rows, run
 from PIL import Image
 
 from fsl_desktop import FslError, Labeler
+from fsl_desktop.embedding import backbones
+from fsl_desktop.methods.base import Task
 from fsl_desktop.methods.close.segments import Segments, summarise
 
 
@@ -71,3 +75,26 @@ def test_a_lone_odd_patch_survives_the_summary():
     patches[3, 7] = rng.normal(size=64)
     members = Segments.behind(summarise(patches)[None], 64).members(0)
     assert np.argwhere(members == members[3, 7]).tolist() == [[3, 7]]
+
+
+@pytest.mark.parametrize("background", [None, 0])
+def test_a_quick_refit_learns_a_changed_class_and_keeps_the_others(background):
+    rng, learner = np.random.default_rng(0), backbones.resolve(look="close").learner("adaptive")
+    wall, *subjects = rng.normal(size=(5, learner.patch_width))
+
+    def pictures(*shown):
+        """Only their patches tell them apart."""
+        patches = wall + 0.3 * rng.normal(size=(len(shown), 8, 8, len(wall)))
+        patches[:, 2:4, 2:4] += np.array(subjects)[list(shown), None, None]
+        views = rng.normal(size=(len(shown), learner.prior.dimensions)).astype(np.float16)
+        return np.hstack([views, np.stack([summarise(each) for each in patches])])
+
+    labels = np.repeat([0, 1, 2], 6)
+    task = replace(Task.of(pictures(*labels), labels), background=background)
+    before = learner.fit(task)
+    examples = np.concatenate([task.examples[:12], pictures(*[3] * 6)])
+    after = learner.refit(replace(task, examples=examples), before)
+    assert after.detectors[1] is before.detectors[1]
+    assert after.score(pictures(0, 1, 3)).probabilities.argmax(1).tolist() == [0, 1, 2]
+    [new] = pictures(3)
+    assert before.heat(new, 2).max() < 0.5 < after.heat(new, 2).max()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fsl_desktop.methods.close.segments import best_mean, best_shares
+from fsl_desktop.methods.close.segments import Segments, best_mean, best_shares
 from fsl_desktop.support.arrays import Array
 
 _RIDGE = 0.3  # of the mean variance
@@ -26,6 +26,10 @@ _UNTESTED_SHARE = 0.6  # of a lone example's score, which other images of its cl
 class Pictures:
     points: Array  # (n, segments, width)
     sizes: Array  # (n, segments)
+
+    @classmethod
+    def of(cls, segments: Segments, centre: Array) -> "Pictures":
+        return cls(segments.points(centre), segments.sizes)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -87,6 +91,15 @@ class Detector:
     def heat(self, pictures: Pictures) -> Array:
         """(n, segments): 0 at the negatives' best places, and 1 at a usual subject."""
         return (self.values(pictures) - self.low) / max(self.high - self.low, 1)
+
+
+def scores_of(detectors: dict[int, Detector], pictures: Pictures) -> dict[int, Array]:
+    """As each one's `scores`, in one pass over the pictures."""
+    directions = np.stack([each.direction for each in detectors.values()])
+    offsets = np.array([[each.usual @ each.direction] for each in detectors.values()])
+    values = (directions @ pictures.flat.T - offsets).reshape(-1, pictures.sizes.shape[1])
+    means = best_mean(values, np.tile(pictures.sizes, (len(detectors), 1)), _SCORED_PATCHES)
+    return dict(zip(detectors, means.reshape(len(detectors), -1), strict=True))
 
 
 class DetectorTraining:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.fft import dct
 
-from fsl_desktop.support.arrays import Array, squared_distances, unit
+from fsl_desktop.support.arrays import Array, squared_distances
 
 SEGMENTS = 50
 DEPTHS = 2  # the network's last two stages: one is better for defects, the other for animals
@@ -90,11 +90,12 @@ class Segments:
         """(n, SEGMENTS, width): centred, with each depth an equal part of unit length."""
         records = self.records
         levels = np.concatenate([records["levels"] & 15, records["levels"] >> 4], 2)
-        points = (levels - np.float32(7.5)) * records["scales"].astype(np.float32)
+        points: Array = levels - np.float32(7.5)  # in place from here on, as it is large
+        points *= records["scales"].astype(np.float32)
         points += (records["mean"] - centre)[:, None]
-        depths = unit(points.reshape(*points.shape[:2], DEPTHS, len(centre) // DEPTHS))
-        scaled: Array = depths.reshape(points.shape) / np.float32(DEPTHS**0.5)
-        return scaled
+        depths = points.reshape(*points.shape[:2], DEPTHS, len(centre) // DEPTHS)
+        depths /= np.sqrt(np.maximum(DEPTHS * np.vecdot(depths, depths), 1e-16))[..., None]
+        return points
 
     def members(self, picture: int) -> Array:
         """(rows, columns): each patch's segment."""
