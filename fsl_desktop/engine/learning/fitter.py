@@ -130,9 +130,9 @@ class Fitter:
             return
         if not (self.frozen and self.fit) and self._outdated(all_read):
             self._relabelling, self._refining = True, False
-            self._start(
-                embeddings, not interactive or len(self.training_set.examples) <= _ALWAYS_THOROUGH
-            )
+            is_few = len(self.training_set.examples) <= _ALWAYS_THOROUGH
+            is_slow = self.fit is not None and self.fit.has_heat_maps  # detectors, even on a few
+            self._start(embeddings, not interactive or (is_few and not is_slow))
         elif self._worker.busy("score"):
             return
         elif self._has_unscored and self.fit:
