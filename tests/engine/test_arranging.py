@@ -12,6 +12,7 @@ from fsl_desktop.embedding.cache.blobs import BlobCache
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.engine.browsing import name_order
 from fsl_desktop.engine.browsing.arranging import Arranger
+from fsl_desktop.engine.browsing.name_filter import NameFilter
 from fsl_desktop.engine.browsing.name_order import NameOrder
 from fsl_desktop.engine.browsing.query import Order, Query
 from fsl_desktop.engine.session import Mode, Session
@@ -65,3 +66,20 @@ def test_the_order_by_name_is_remembered_only_for_the_same_files(monkeypatch):
         assert ordered(numbers) == sorted(numbers)
     for others in ([*numbers, 0], numbers[::-1], numbers[:1500]):
         assert ordered(others) == sorted(others)
+
+
+def test_the_name_filter_ignores_case_and_encoding_as_files_come():
+    names = NameFilter()
+    with closing(Project.new()) as project:
+
+        def found(text):
+            files = project.items.file[project.items.ids]
+            matches = names.matches(project.files, files, text, lambda: None)
+            return project.files.path[files[matches]].tolist()
+
+        project.add_files([File(None, "Cafe\u0301.jpg"), File(None, "fox.jpg")])
+        assert found("CAFÉ") == ["Cafe\u0301.jpg"]
+        project.add_files([File(None, "a/café 2.jpg"), File(None, "Straße.jpg")])
+        assert found("CAFÉ") == ["Cafe\u0301.jpg", "a/café 2.jpg"]
+        assert found("strasse") == ["Straße.jpg"]
+        assert found("%") == []

@@ -1,6 +1,5 @@
 """Which images a view shows, and in what order. Runs on a worker."""
 
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -9,6 +8,7 @@ import numpy as np
 
 from fsl_desktop.engine.browsing.copies import best_first, disagree
 from fsl_desktop.engine.browsing.mistakes import suspects
+from fsl_desktop.engine.browsing.name_filter import NameFilter
 from fsl_desktop.engine.browsing.name_order import NameOrder
 from fsl_desktop.engine.browsing.query import Order, Query, Tab
 from fsl_desktop.engine.browsing.split_groups import copies_among, fingerprints_of
@@ -41,6 +41,7 @@ class Arranger:
 
     def __init__(self, names: NameOrder | None = None) -> None:
         self._names, self.search = names or NameOrder(), WordSearch()
+        self._filter = NameFilter()
         self._by_name: tuple[object, Array] = (None, ids())
         self._found: dict[object, tuple[object, Any]] = {}
 
@@ -103,13 +104,13 @@ class Arranger:
             wanted &= state.files.folder[state.items.file] == query.folder
         images = self._named(state, check)
         images = images[wanted[images]]
-        if query.subfolder or query.name:
-            text, paths = _folded(query.name), state.files.path[state.items.file[images]]
-            matches = (
-                path.startswith(query.subfolder) and text in _folded(path)
-                for path in checked(paths, check)
-            )
-            images = images[np.fromiter(matches, bool, len(images))]
+        if query.subfolder:
+            paths = checked(state.files.path[state.items.file[images]], check)
+            inside = (path.startswith(query.subfolder) for path in paths)
+            images = images[np.fromiter(inside, bool, len(images))]
+        if query.name:
+            files = state.items.file[images]
+            images = images[self._filter.matches(state.files, files, query.name, check)]
         return images
 
     def _compared(
@@ -132,10 +133,6 @@ def _copies(state: Snapshot, images: Array, check: Check) -> list[Array]:
 def _scenes(state: Snapshot, images: Array, check: Check) -> tuple[Array, Array]:
     places, marks = fingerprints_of(state, images)
     return images[places], frames_with_small_change(marks, check)
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
 
 
 def _sectioned(members: list[Array], most: int | None = None) -> Arrangement:
