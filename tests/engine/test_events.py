@@ -123,6 +123,7 @@ def test_anothers_project_sends_nothing_until_it_is_allowed(taught, signs, liste
     taught.wait(lambda: any(frames.glob("Oak/*.jpg")))
     assert OscMessage(listener[0].recv(999)).params[0] == "Oak"
     assert view.presentation.isFullScreen()
+    assert view.presentation.size() == view.screen().size()
 
 
 def test_actions_are_set_on_the_card_and_kept_in_the_project(taught, leaves, listener):

@@ -37,6 +37,11 @@ class Presentation(QWidget):
         self.setWindowTitle("Present")
         self.setCursor(Qt.CursorShape.BlankCursor)
 
+    def start(self) -> None:
+        """On the screen that the window is on now, which may be a projector."""
+        self.setGeometry(self._picture.screen().geometry())
+        self.showFullScreen()
+
     def paintEvent(self, event: QPaintEvent) -> None:
         width, height, source = self.width(), self.height(), self._picture
         gap = height / 36

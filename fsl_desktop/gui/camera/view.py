@@ -61,7 +61,7 @@ class CameraView(QWidget):
             self.mirror,
             self.pause,
             self._whole,
-            theme.button("Present", self.presentation.showFullScreen),
+            theme.button("Present", self.presentation.start),
             theme.button("Close camera", self.closed.emit),
         )
         for control in controls:
@@ -297,7 +297,7 @@ class CameraView(QWidget):
         elif event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
             self.pause.toggle()
         elif event.key() == Qt.Key.Key_F11:
-            self.presentation.showFullScreen()
+            self.presentation.start()
         elif event.key() == Qt.Key.Key_Escape:
             self.closed.emit()
         else:
