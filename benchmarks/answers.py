@@ -59,7 +59,7 @@ def finish(domain, folder):
     user.view(Tab.NEXT)
     needed, grid, table = {}, user.work.grid, user.controller.table
     while True:
-        user.wait(lambda: user.controller.session.is_current)
+        user.wait(lambda: user.controller.session.learning.is_current)
         right = np.mean([label == truth[file] for file, label in user.labels().items()])
         needed = {goal: len(user.project.decisions) for goal in GOALS if right >= goal} | needed
         if len(needed) == len(GOALS):

@@ -86,7 +86,9 @@ def main(domain, minutes=10, look="full"):
         observe(user, "alone", lambda seconds: seconds > 20)
         user.work.add_folder(domain)
         observe(
-            user, "with a folder", lambda seconds: seconds > 1 and user.controller.session.all_read
+            user,
+            "with a folder",
+            lambda seconds: seconds > 1 and user.controller.session.reading.is_done,
         )
         for minute in range(1, int(minutes) + 1):
             observe(user, f"minute {minute}", lambda seconds: seconds > 60)

@@ -129,7 +129,7 @@ def measure(root, count):
 
     print(f"reopening shows the grid with its labels: {timed(reopen):.2f} s")
     grid, session, plotting = user.work.grid, user.controller.session, user.work.plot.plotting
-    user.wait(lambda: not session.reading.preparing and session.all_read, 600)
+    user.wait(lambda: not session.reading.state.preparing and session.reading.is_done, 600)
     ticks, timer = [], QTimer(interval=5)
     timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
     timer.start()
@@ -144,11 +144,15 @@ def measure(root, count):
     keys, visible, relabels, decided = [], [], [], len(user.project.decisions)
     for _ in range(5):
         user.settle()
-        old = session.fit
+        old = session.learning.fit
         keys.append(timed(keystroke))
         # The visible images' scores come with the fit.
-        visible.append(keys[-1] + timed(lambda old=old: user.wait(lambda: session.fit is not old)))
-        relabels.append(visible[-1] + timed(lambda: user.wait(lambda: session.is_current, 600)))
+        visible.append(
+            keys[-1] + timed(lambda old=old: user.wait(lambda: session.learning.fit is not old))
+        )
+        relabels.append(
+            visible[-1] + timed(lambda: user.wait(lambda: session.learning.is_current, 600))
+        )
     for _ in range(40):  # faster than the model refits
         keys.append(timed(keystroke))
         user.pause(0.15)
@@ -159,7 +163,7 @@ def measure(root, count):
         ("relabelling all", relabels),
     ):
         print(f"{name}: median {1000 * np.median(times):.0f} ms, worst {1000 * max(times):.0f} ms")
-    if session.words:
+    if session.reading.words:
         measure_search(user)
     rng = np.random.default_rng()
     for number in range(NEW_FILES):

@@ -103,8 +103,8 @@ class Labeler:
         )
         session = labeler._start(copy, Mode.MODEL_ONLY)
         session.finish(_WARNING)
-        session.require_fit()
-        labeler._backbone, labeler._strictness = session.backbone, settings.strictness(copy)
+        session.learning.require_fit()
+        labeler._backbone, labeler._strictness = session.reading.backbone, settings.strictness(copy)
         labeler._method = catalogue.entry(settings.method(copy))
         labeler._names = {key: each.name for key, each in copy.classes.items()}
         labeler._channels = settings.choose_channels(copy.setting("channels"))
@@ -145,7 +145,7 @@ class Labeler:
         session, notices = self._start(project, Mode.LISTED), list[str]()
         session.finish(Reporter(notify=notices.append))
         _require_examples(session, names)
-        for notice in notices + [problems.blank(session)] * bool(len(session.blank)):
+        for notice in notices + [problems.blank(session)] * bool(len(session.reading.blank)):
             _warn(notice)
         self._names = names
         return self
@@ -183,7 +183,7 @@ class Labeler:
         session = self._fitted()
         require_close_look(session.project)
         key = None if label is None else session.project.class_named(class_name(label))
-        if label is not None and key not in session.require_fit().classes:
+        if label is not None and key not in session.learning.require_fit().classes:
             raise FslError(f"There is no class “{label}”.")
 
         def answer(embedder: Embedder, fit: Fit) -> Array:
@@ -236,7 +236,9 @@ class Labeler:
 
     def _start(self, project: Project, mode: Mode) -> Session:
         if self._session:
-            self._hardware = self._session.hardware  # a GPU that has failed is not tried again
+            self._hardware = (
+                self._session.reading.hardware
+            )  # a GPU that has failed is not tried again
         self._close()
         self._arranger = Arranger()
         self._session = Session(project, self._hardware, mode, self._make_encoder)
@@ -322,13 +324,13 @@ def _inputs(given: Iterable[Given]) -> Iterable[Given]:
 
 
 def _require_examples(session: Session, names: Mapping[int, str]) -> None:
-    project, errors = session.project, session.read_errors
-    for key in sorted(names.keys() - set(session.training_set.classes.tolist())):
+    project, errors = session.project, session.reading.errors
+    for key in sorted(names.keys() - set(session.learning.training_set.classes.tolist())):
         problems = [
             f"Cannot read {project.file_of(i).path}: {errors[i]}"
             for i in project.labelled_as([key])
         ]
-        problems += ["Its name says nothing, so describe it."] * session.backbone.has_words
+        problems += ["Its name says nothing, so describe it."] * session.reading.backbone.has_words
         raise FslError(
             " ".join([f"The class “{names[key]}” has no readable example.", *problems[:1]])
         )

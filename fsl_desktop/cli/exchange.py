@@ -78,8 +78,8 @@ def export(options: Namespace) -> None:
         job = Export(kind, options.out, selection, options.overwrite, details=options.details)
         job.check(project)
         session.finish(reporter)
-        if session.method_problem:
-            raise FslError(session.method_problem)
+        if session.learning.method_problem:
+            raise FslError(session.learning.method_problem)
         if options.folder:
             job = replace(
                 job, selection=replace(selection, within=items_under(session, options.folder))

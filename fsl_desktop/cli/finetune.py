@@ -28,9 +28,9 @@ def finetune(options: Namespace) -> None:
         if options.revert:
             _revert(session, reporter)
             return
-        session.backbone.require_plain("Fine-tuning")
+        session.reading.backbone.require_plain("Fine-tuning")
         session.finish(reporter)
-        session.require_fit()
+        session.learning.require_fit()
         trial = TuningTrial(session, recipe)
         tuned = _run(trial, recipe, Goal.FORCE if options.force else Goal.WIN, reporter)
         if tuned is None:

@@ -48,7 +48,7 @@ def label(options: Namespace) -> None:
             check_folder(options.heat_maps, [options.folder.resolve()])
         with Session(project, shared.hardware(options), Mode.MODEL_ONLY) as session:
             session.finish(reporter)  # the examples first: without them the folder need not be read
-            session.require_fit()
+            session.learning.require_fit()
             if options.project:
                 _only(session, options.folder)
             session.open_folders(keep_fit=bool(options.project) and options.classes is None)

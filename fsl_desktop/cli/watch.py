@@ -56,13 +56,15 @@ def watch(options: Namespace) -> None:
         for frame in itertools.chain(first, source):
             answer = session.with_model(partial(_answer, frame, region), Reporter(notify=warn))
             name = project.classes[answer.label].name
-            if event := detector.see(answer, rule, session.novelty_limit, project.background):
+            if event := detector.see(
+                answer, rule, session.learning.novelty_limit, project.background
+            ):
                 tell(event.time, Message(name, event.confidence, frame.pixels))
             line = {
                 "time": round(frame.time, 3),
                 "label": name,
                 "confidence": round(float(answer.probabilities.max()), 4),
-                "unknown": answer.novelty > session.novelty_limit,
+                "unknown": answer.novelty > session.learning.novelty_limit,
             }
             if not _printed(json.dumps(line)):
                 return

@@ -85,9 +85,9 @@ def test_webgpu_labels_and_hands_over_when_its_process_dies(leaves):
     labeler = Labeler(look="quick", device="webgpu").fit(
         {kind: leaves[kind][:1] for kind in TAUGHT}
     )
-    assert labeler._session.embedder.runtime.device == "webgpu"
+    assert labeler._session.reading.embedder.runtime.device == "webgpu"
     assert [each.label for each in labeler.predict(leaves["Oak"][1:2])] == ["Oak"]
-    labeler._session.embedder.encoder._network._helper._child.kill()
+    labeler._session.reading.embedder.encoder._network._helper._child.kill()
     with pytest.warns(UserWarning, match="the CPU takes over"):
         assert [each.label for each in labeler.predict(leaves["Willow"][1:2])] == ["Willow"]
 

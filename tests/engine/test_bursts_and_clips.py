@@ -64,7 +64,7 @@ def test_a_burst_counts_once_in_training_checks_splits_and_summaries(card, tmp_p
         frames = [image_id(project, f"0-{frame}.jpg") for frame in range(3)]
         session.apply(edits.add_examples(project, {"Oak": frames}))
         session.finish()
-        assert set(session.fit.training_set.examples) & set(frames) == {frames[1]}
+        assert set(session.learning.fit.training_set.examples) & set(frames) == {frames[1]}
         assert (
             estimate_of(session).answers
             == len(stacks := session.spot_checker.candidates(0, None))

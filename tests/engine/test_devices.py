@@ -22,7 +22,7 @@ from fsl_desktop.project.project import Project
 def answers(project, device, computer=None, mode=Mode.COMMAND):
     with Session(project, Hardware(device), mode, computer or FakeComputer()) as session:
         session.finish()
-        examples = session.vectors[session.training_set.examples].tolist()
+        examples = session.reading.vectors[session.learning.training_set.examples].tolist()
         return Results(session).rows(), examples, [each.text for each in session.notices.all]
 
 
@@ -71,4 +71,4 @@ def test_a_staged_model_outlasts_a_failed_gpu(path):
         session.finish()
         model_swap.adopt(session, new := backbones.resolve("conv4-omniglot"))
         session.finish()
-        assert (session.backbone.key, session.reading.device) == (new.key, "cpu")
+        assert (session.reading.backbone.key, session.reading.state.device) == (new.key, "cpu")

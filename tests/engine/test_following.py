@@ -93,7 +93,7 @@ def test_a_label_outlasts_an_edit_that_leaves_the_picture(make_card, change, reo
     if reopen:
         empty_cache()
     assert card.labels(reopen) == card.expected()
-    assert len(card.session.fit.training_set.examples) == 6
+    assert len(card.session.learning.fit.training_set.examples) == 6
     assert problems(card.session) == [f"The class “{n}” has no readable example." for n in (6, 7)]
 
 
@@ -143,13 +143,13 @@ def test_a_changed_picture_has_its_label_set_aside_and_restored(make_card):
         image.save(path)
     for reopen in (False, True):
         assert len(card.labels(reopen)) == 6
-        assert len(card.session.set_aside) == 2
+        assert len(card.session.folders.set_aside) == 2
     assert "Set aside the labels of 2 pictures (Bild-é0.jpg" in problems(card.session)[0]
-    card.session.apply(edits.restore(card.session.project, card.session.set_aside))
-    assert (card.labels(), card.session.set_aside) == (card.expected(), {})
+    card.session.apply(edits.restore(card.session.project, card.session.folders.set_aside))
+    assert (card.labels(), card.session.folders.set_aside) == (card.expected(), {})
     card.session.undo()
     assert len(card.labels()) == 6
-    assert len(card.session.set_aside) == 2
+    assert len(card.session.folders.set_aside) == 2
 
 
 def test_a_deleted_pictures_label_does_not_pass_to_a_look_alike(make_card):
@@ -176,11 +176,13 @@ def test_an_example_that_is_still_being_copied_keeps_its_label(make_card, leaves
     session = card.session
     session.apply(edits.add_examples(session.project, {"8": [late]}))
     session.finish()
-    assert len(session.read_errors) == 1
+    assert len(session.reading.errors) == 1
     late.write_bytes(data)
     assert card.labels().get("late.jpg") == (8 if inside else None)
-    assert len(session.fit.training_set.examples) == 7
-    assert session.project.store.keys("copies") >= set(session.fit.training_set.examples.tolist())
+    assert len(session.learning.fit.training_set.examples) == 7
+    assert session.project.store.keys("copies") >= set(
+        session.learning.fit.training_set.examples.tolist()
+    )
 
 
 def test_the_window_tries_a_locked_file_again_by_itself(make_card, leaves):
@@ -191,9 +193,9 @@ def test_the_window_tries_a_locked_file_again_by_itself(make_card, leaves):
     late.write_bytes(data)
     for _ in range(3000):
         card.session.pump(0.01)
-        if not card.session.read_errors:
+        if not card.session.reading.errors:
             break
-    assert not card.session.read_errors
+    assert not card.session.reading.errors
 
 
 def test_a_projects_range_grows_with_its_pictures_and_is_stored(make_card, leaves):
@@ -208,7 +210,7 @@ def test_a_projects_range_grows_with_its_pictures_and_is_stored(make_card, leave
         highs.append(round(high, -3))
     assert highs == [1000, 2000]
     dim, bright = (
-        session.vectors.signatures(np.array([image_id(session.project, f"{level}-0.tif")]))
+        session.reading.vectors.signatures(np.array([image_id(session.project, f"{level}-0.tif")]))
         for level in (1000, 2000)
     )
     assert np.median(dim) + 150 < np.median(bright)

@@ -54,26 +54,31 @@ def test_quick_answers_come_first_and_end_as_a_commands(leaves, empty_cache, mon
     computer, exported = SlowFullLook(), []
     with Session(project_of(leaves), Hardware("cpu"), Mode.WINDOW, computer) as session:
         table = session.table
-        pump_until(session, lambda: session.all_read and session.is_current and session.fit)
-        assert session.is_improving
-        assert session.backbone.size == 154
+        pump_until(
+            session,
+            lambda: (
+                session.reading.is_done and session.learning.is_current and session.learning.fit
+            ),
+        )
+        assert session.reading.is_improving
+        assert session.reading.backbone.size == 154
         assert table.guess[table.listed].all()
-        session.when_final(lambda: exported.append(Results(session).rows()), improved=True)
+        session.learning.when_final(lambda: exported.append(Results(session).rows()), improved=True)
         margins, is_open = table.margin.copy(), table.open
         computer.allowed.release(33)
         pump_until(session, lambda: table.is_improved.sum() >= 30)
-        assert table.is_improved[session.training_set.examples].all()
+        assert table.is_improved[session.learning.training_set.examples].all()
         assert np.median(margins[is_open & table.is_improved]) < np.median(
             margins[is_open & ~table.is_improved]
         )
         item = np.flatnonzero(is_open & table.is_improved)[0]
-        fit, vectors = session.scorer_of(item)
-        assert fit is not session.fit
+        fit, vectors = session.learning.scorer_of(item)
+        assert fit is not session.learning.fit
         assert item in vectors
         assert not exported
         computer.allowed.release(1000)
         session.finish()
-        assert (session.backbone.size, session.is_improving) == (224, False)
+        assert (session.reading.backbone.size, session.reading.is_improving) == (224, False)
     with Session(project_of(leaves), Hardware("cpu"), Mode.COMMAND, FakeComputer()) as command:
         command.finish()
         assert exported == [Results(command).rows()]
@@ -87,13 +92,13 @@ def test_an_older_project_keeps_its_model_until_it_is_upgraded(leaves):
     project.write({"settings": {"look": None}})
     with Session(project, Hardware("cpu"), Mode.WINDOW, FakeComputer()) as session:
         quick = backbones.resolve(look="quick").key
-        assert (session.backbone.key, settings.can_upgrade(project)) == (quick, True)
+        assert (session.reading.backbone.key, settings.can_upgrade(project)) == (quick, True)
         session.apply(settings.choose_look(project, "full"))
         session.finish()
-        assert (session.backbone.key, settings.can_upgrade(project)) == (
+        assert (session.reading.backbone.key, settings.can_upgrade(project)) == (
             backbones.resolve().key,
             False,
         )
         session.undo()
         session.finish()
-        assert session.backbone.key == quick
+        assert session.reading.backbone.key == quick

@@ -262,7 +262,7 @@ def test_the_exported_model_answers_as_the_project_does(session, leaves, tmp_pat
     session.apply(edits.set_aside([image_id(project, "Oak-06.jpg")], Status.NONE))
     session.apply(edits.clear(project, list(project.labelled_as([1]))[:3]))
     session.finish()
-    assert session.fit.classifier.with_folder
+    assert session.learning.fit.classifier.with_folder
     assert run("export", project.path, "--format", "onnx", "--out", tmp_path / "m.onnx") == 0
     model = onnxruntime.InferenceSession(tmp_path / "m.onnx")
     about = model.get_modelmeta().custom_metadata_map

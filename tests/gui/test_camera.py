@@ -96,7 +96,7 @@ def test_a_frame_and_the_same_picture_as_a_file_get_the_same_answer(
             }
             for n, p in enumerate(Labeler.open(project.path).predict(paths))
         ]
-    model = LiveModel(session.embedder.encoder, session.fit, region)
+    model = LiveModel(session.reading.embedder.encoder, session.learning.fit, region)
     novelties = [model.answer(frame).novelty for frame in camera.frames(video)]
     assert novelties == pytest.approx(
         [p.novelty for p in Labeler.open(project.path).predict(paths)], abs=1e-5
@@ -190,7 +190,7 @@ def test_teaching_by_showing(user, stream, leaves, monkeypatch):
     user.settle()
     assert len(project.done) == len({project.items[key].burst for key in project.decisions}) == 2
     assert project.store.keys("copies") == project.decisions.keys()
-    calibration = user.controller.session.fit.classifier.calibration
+    calibration = user.controller.session.learning.fit.classifier.calibration
     assert (
         user.controller.estimates,
         calibration.log_sharpness,

@@ -43,11 +43,11 @@ def test_an_inspector_goes_from_good_parts_to_a_marked_defect(user, parts):
     canvas, (x, y) = user.work.viewer.canvas, places[found["stained"][0]]
     user.click(user.button("Mark the subject"))
     corners = [canvas.mapFromScene(QPointF(1000 * x + d, 750 * y + d)) for d in (-50, 50)]
-    fit = user.controller.session.fit
+    fit = user.controller.session.learning.fit
     user.drag(canvas.viewport(), corners)
     box = Region.parse(user.project.decisions[item].place)
     assert box.left < x < box.right < box.left + 0.15
     user.settle()
-    assert user.controller.session.fit is not fit
+    assert user.controller.session.learning.fit is not fit
     user.press("Ctrl+Z")
     assert not user.project.decisions[item].place

@@ -169,7 +169,7 @@ def test_number_keys_toggle_several_labels_which_are_checked_and_accepted_whole(
     user.controller.edit(lambda: edits.add_examples(user.project, examples))
     user.settle()
     table, checker = user.controller.table, user.controller.spot_checker
-    assert not user.controller.session.fit.named_only
+    assert not user.controller.session.learning.fit.named_only
     user.select("Oak-Willow-3.jpg")
     item = user.controller.current
     for key, labels in (("1", {1, 2, 3}), ("2", {1, 3}), ("3", {1}), ("1", set())):

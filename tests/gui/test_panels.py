@@ -78,7 +78,9 @@ def test_methods_are_compared_and_one_is_chosen(taught):
     user.click(panel.use)
     user.settle()
     assert model.method.value == settings.method(user.project) == "matching"
-    assert type(user.controller.session.fit.classifier.support.method).__name__ == "Matching"
+    assert (
+        type(user.controller.session.learning.fit.classifier.support.method).__name__ == "Matching"
+    )
 
 
 def test_fine_tuning_is_cancelled_refused_overruled_adopted_and_reverted(user, photos, leaves):
@@ -89,7 +91,7 @@ def test_fine_tuning_is_cancelled_refused_overruled_adopted_and_reverted(user, p
     )
     user.settle()
     session, tuning = user.controller.session, user.work.tuning
-    old = session.backbone.key
+    old = session.reading.backbone.key
     user.press("Ctrl+T")
     panel = user.panel(TuningPanel)
     user.click(panel.start)
@@ -108,14 +110,14 @@ def test_fine_tuning_is_cancelled_refused_overruled_adopted_and_reverted(user, p
     assert [len(points) for _, points in panel.loss.lines.values()] == [8]
     assert "42 images must be read again: about" in panel.status.text()
     user.click(panel.adopt)
-    assert session.backbone.key == old
+    assert session.reading.backbone.key == old
     user.wait(panel.revert.isVisible)
     user.settle()
-    assert session.backbone.key != old
+    assert session.reading.backbone.key != old
     assert not user.controller.estimates
     user.click(panel.revert)
     user.settle()
-    assert session.backbone.key == old
+    assert session.reading.backbone.key == old
     assert user.project.decisions == decisions
 
 

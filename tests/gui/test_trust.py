@@ -21,7 +21,7 @@ def test_predictions_confirmed_in_bulk_do_not_grade_the_model(taught):
     taught.settle()
     origins = Counter(each.origin for each in taught.project.decisions.values())
     assert origins.keys() == {Origin.DROPPED, Origin.BULK}
-    assert origins[Origin.DROPPED] == taught.controller.session.fit.unbiased.sum() == 15
+    assert origins[Origin.DROPPED] == taught.controller.session.learning.fit.unbiased.sum() == 15
     assert all(
         each.tested <= before[key].tested for key, each in taught.controller.estimates.items()
     )

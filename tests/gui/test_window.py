@@ -134,7 +134,7 @@ def test_examples_come_from_the_grid_the_clipboard_and_a_dialog_and_go_again(tau
     taught.card_menu("Birch", "Add examples…")
     taught.settle()
     assert (oak.counts.examples, birch.counts.examples) == (6, 6)
-    assert len(taught.controller.session.fit.training_set.examples) == 17
+    assert len(taught.controller.session.learning.fit.training_set.examples) == 17
 
 
 def test_bad_drops_and_files_are_explained(taught, photos, tmp_path):
@@ -348,9 +348,9 @@ def test_strictness_and_region_are_set_in_their_panels(taught):
     panel = taught.panel(ModelPanel)
     assert taught.work.status.device.text().split()[2] in ("CPU", "GPU")
     panel.strictness.setValue(0)
-    assert taught.controller.session.novelty_limit == np.inf
+    assert taught.controller.session.learning.novelty_limit == np.inf
     taught.choose(panel.device, "CPU")
-    assert taught.controller.session.hardware.device == "cpu"
+    assert taught.controller.session.reading.hardware.device == "cpu"
     panel.close()
     taught.work.show_folders()
     taught.click(taught.button("Region…"))

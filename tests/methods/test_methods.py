@@ -63,7 +63,7 @@ def test_every_method_keeps_the_contract(name, leaves, labeler):
     negatives = ours.predict(leaves["Ginkgo"])
     assert np.median([e.novelty for e in negatives]) > np.median([e.novelty for e in answers])
     embeddings = embed_files(backbones.resolve(), Hardware(), paths, SILENT)[1]
-    classifier = ours._session.fit.classifier
+    classifier = ours._session.learning.fit.classifier
     together = classifier.score(embeddings)
     assert together.probabilities[0] == pytest.approx(
         [*answers[0].probabilities.values()], abs=1e-3
@@ -100,15 +100,15 @@ def test_a_project_keeps_its_method_and_goes_on_past_its_limit(session, leaves):
     session.apply(settings.choose_method(project, "blackbox"))
     session.finish()
     [opened] = Labeler.open(project.path).predict([path])
-    assert type(session.fit.classifier.support.method).__name__ == "BlackBox"
+    assert type(session.learning.fit.classifier.support.method).__name__ == "BlackBox"
     session.apply(settings.choose_method(project, "adaptive"))
     assert Labeler.open(project.path).predict([path])[0].confidence != opened.confidence
     session.undo()
     many = [path for paths in leaves.values() for path in paths[5:11]]
     session.apply(edits.add_examples(project, {str(n): [each] for n, each in enumerate(many)}))
     session.finish()
-    assert "at most 32 classes" in session.method_problem
-    assert len(session.fit.classes) == 33
+    assert "at most 32 classes" in session.learning.method_problem
+    assert len(session.learning.fit.classes) == 33
 
 
 def test_episodes_are_balanced_and_share_no_image():

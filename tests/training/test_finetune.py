@@ -154,27 +154,27 @@ def test_without_a_win_or_enough_labels_there_is_no_model(pictures):
 
 
 def test_the_old_model_stays_until_the_new_has_read_everything(session):
-    project, old = session.project, session.backbone.key
+    project, old = session.project, session.reading.backbone.key
     decisions, new = dict(project.decisions), backbones.resolve(SMALL)
     model_swap.adopt(session, new)
-    session.pause_reading()
+    session.reading.pause()
     session.pump()
     with closing(Project.open_copy(project.path)) as after_a_crash:
-        assert settings.backbone(after_a_crash).key == old == session.backbone.key
+        assert settings.backbone(after_a_crash).key == old == session.reading.backbone.key
         after_a_crash.save_as(crashed := project.path.with_name("crashed.fsl"))
     model_swap.abandon(session)
     session.finish()
-    assert session.backbone.key == old
+    assert session.reading.backbone.key == old
     assert settings.awaited_backbone(project) is None
     with Session(Project.open(crashed), Hardware(), Mode.COMMAND) as again:
         model_swap.resume(again)
         again.finish()
-        assert again.backbone.key == settings.backbone(again.project).key == new.key
+        assert again.reading.backbone.key == settings.backbone(again.project).key == new.key
         assert again.project.decisions == decisions
         assert again.table.embedded.sum() == 27 + 15
         again.undo()
         again.finish()
-        assert again.backbone.key == old
+        assert again.reading.backbone.key == old
 
 
 def test_the_command_keeps_a_tuned_model_with_the_project(
@@ -205,7 +205,7 @@ def test_the_command_keeps_a_tuned_model_with_the_project(
     with Session(Project.open_copy(path), Hardware(), Mode.COMMAND) as session:
         session.apply(edits.add_examples(session.project, {"Oak": leaves["Oak"][5:7]}))
         session.finish()
-        assert session.fit.unbiased.tolist() == [False] * 15 + [True] * 2
+        assert session.learning.fit.unbiased.tolist() == [False] * 15 + [True] * 2
 
     assert run("finetune", path, "--revert") == 0
     assert Labeler.open(path).predict(paths) == untuned

@@ -60,12 +60,12 @@ class Plotting:
             self._model, self._pca_of, self._tsne_of = model, 0, 0
             self._adopt(None)
         self._grow()
-        if self._quick.busy() or (session.all_read and not session.is_current):
+        if self._quick.busy() or (session.reading.is_done and not session.learning.is_current):
             return
         state = (
             self.version,
             replace(session.versions),
-            session.all_read,
+            session.reading.is_done,
             self._tsne_of,
             self._slow.busy(),
         )
@@ -81,13 +81,13 @@ class Plotting:
             self._quick.submit(
                 "place", partial(self._place, session.snapshot(), self.layout, unplaced)
             )
-        elif self.layout and self._prototypes_of != (session.fit, self.layout):
-            self._prototypes_of = (session.fit, self.layout)
+        elif self.layout and self._prototypes_of != (session.learning.fit, self.layout):
+            self._prototypes_of = (session.learning.fit, self.layout)
             self._quick.submit(
                 "place", partial(_prototypes, session.snapshot(), self.layout), self._starred
             )
         elif (
-            session.all_read
+            session.reading.is_done
             and not self._slow.busy()
             and not self._tsne_of
             and len(images) >= LEAST_FOR_TSNE

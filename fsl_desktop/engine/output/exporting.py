@@ -120,11 +120,11 @@ class Export:
         return f"Wrote {counted(copier.written, 'image')} to {self.path}{converted}."
 
     def _model(self, session: Session) -> Work:
-        project, fit = session.project, session.require_fit()
-        backbone, folder = session.backbone, session.hardware.model_folder
+        project, fit = session.project, session.learning.require_fit()
+        backbone, folder = session.reading.backbone, session.reading.hardware.model_folder
         regions = set(project.regions().values()) or {settings.camera_region(project)}
         region = next(iter(regions)) if len(regions) == 1 else WHOLE
-        limit = session.novelty_limit
+        limit = session.learning.novelty_limit
         about = {
             "classes": json.dumps([project.classes[key].name for key in fit.classes]),
             "unknown_above": "inf" if math.isinf(limit) else repr(round(limit, 6)),

@@ -24,7 +24,7 @@ def require_close_look(project: Project) -> None:
 
 def write(session: Session, folder: Path, reporter: Reporter) -> int:
     """A JPEG file for each image, at its own path with `.jpg` added. Returns how many."""
-    project, table, fit = session.project, session.table, session.require_fit()
+    project, table, fit = session.project, session.table, session.learning.require_fit()
     items, written = np.flatnonzero(table.listed & table.embedded).tolist(), 0
     with writing(folder), atomic_folder(folder) as partial:
         for done, item in enumerate(items):
@@ -34,7 +34,10 @@ def write(session: Session, folder: Path, reporter: Reporter) -> int:
                 reporter.notify(f"{sources.file.path} has changed or gone, so it has no heat map.")
                 continue
             picture.thumbnail((_SIDE, _SIDE))
-            embedding, region = session.vectors.at(item, moment)[0], project.region_of(sources.file)
+            embedding, region = (
+                session.reading.vectors.at(item, moment)[0],
+                project.region_of(sources.file),
+            )
             heat = fit.heat_map(embedding, region, int(table.label[item]))
             (target := partial / sources.file.path).parent.mkdir(parents=True, exist_ok=True)
             heat.laid_over(picture).save(unused(target.parent, target.name, ".jpg"), quality=88)

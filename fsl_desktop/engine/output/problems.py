@@ -13,22 +13,22 @@ _NAMED = 3
 def problems(session: Session) -> list[str]:
     """Once it has finished. It has told of unreadable examples already."""
     project, notes = session.project, []
-    for key, error in sorted(session.read_errors.items()):
+    for key, error in sorted(session.reading.errors.items()):
         if key not in project.decisions and session.table.listed[key]:
             notes.append(f"Cannot read {project.path_of(project.file_of(key))}: {error}")
-    for key, skipped in session.skipped.items():
+    for key, skipped in session.folders.skipped.items():
         notes += skipped.notes(Path(project.folders[key].path))
-    notes += [away(session, [key]) for key in sorted(session.missing_folders)]
-    if changed := session.set_aside:
+    notes += [away(session, [key]) for key in sorted(session.folders.missing)]
+    if changed := session.folders.set_aside:
         notes.append(f"{set_aside(session, changed)} The window can restore them.")
-    if gone := [item for item in session.gone.tolist() if item not in changed]:
+    if gone := [item for item in session.folders.gone.tolist() if item not in changed]:
         notes.append(f"The folders no longer hold {_some(session, gone, 'labelled image')}.")
-    if len(session.blank):
+    if len(session.reading.blank):
         notes.append(blank(session))
-    taught = set(session.training_set.classes.tolist())
+    taught = set(session.learning.training_set.classes.tolist())
     for key in sorted(project.classes.keys() - taught):
         notes.append(f"The class “{project.classes[key].name}” has no readable example.")
-    if session.fit and (named := sorted(session.fit.named_only)):
+    if session.learning.fit and (named := sorted(session.learning.fit.named_only)):
         names = ", ".join(f"“{project.classes[key].name}”" for key in named[:10])
         notes.append(f"With no example, the confidence is rough for {names}.")
     return notes
@@ -44,16 +44,15 @@ def set_aside(session: Session, changed: Collection[int]) -> str:
 
 
 def blank(session: Session) -> str:
-    return (
-        f"{_some(session, session.blank.tolist(), 'picture')} came out blank, in one flat colour."
-    )
+    pictures = _some(session, session.reading.blank.tolist(), "picture")
+    return f"{pictures} came out blank, in one flat colour."
 
 
 def require_folders(session: Session, replaced: Path) -> None:
     """What is written without a folder may lack much, so it never replaces an earlier result."""
-    if session.missing_folders and replaced.is_file():
+    if session.folders.missing and replaced.is_file():
         raise FslError(
-            f"{away(session, sorted(session.missing_folders))} {replaced} was left as it is. "
+            f"{away(session, sorted(session.folders.missing))} {replaced} was left as it is. "
             "Plug in its drive, or choose another name."
         )
 

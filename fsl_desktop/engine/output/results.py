@@ -66,7 +66,7 @@ class Results:
         self.has_several, self._gap = project.has_several_labels, settings.burst_gap(project)
         # Only the owner may read the project's copies, which stand in for files that have gone.
         examples = self._items[table.has(Status.CONFIRMED)[self._items]].tolist()
-        missing, self._stand_ins = session.missing_folders, {}
+        missing, self._stand_ins = session.folders.missing, {}
         for item in examples:
             file = project.file_of(item)
             at_risk = not table.listed[item] or file.folder in missing

@@ -24,7 +24,7 @@ _MOST_POINTS = 60
 
 def estimate_of(session: Session, among: Array | None = None) -> Estimate | None:
     """Of the predictions that nobody has decided on. A burst counts once."""
-    table, fit = session.table, session.answering_fit
+    table, fit = session.table, session.learning.answering_fit
     if not fit or why_no_estimate(session):
         return None
     scope = table.listed if among is None else table.listed & among
@@ -46,7 +46,7 @@ def estimate_of(session: Session, among: Array | None = None) -> Estimate | None
 
 
 def why_no_estimate(session: Session) -> str:
-    table, fit = session.table, session.answering_fit
+    table, fit = session.table, session.learning.answering_fit
     if not fit or (len(fit.classes) < 2 and not fit.training_set.has_several):
         return "it takes two classes"
     if not (table.listed & table.has(Status.PREDICTED)).any():
@@ -106,7 +106,7 @@ class Step(Enum):
 
 def next_step(session: Session, found: Estimate | None) -> tuple[Step, int | None]:
     """And the class that it is about, if any."""
-    project, table, fit = session.project, session.table, session.answering_fit
+    project, table, fit = session.project, session.table, session.learning.answering_fit
     counts, is_good = table.example_counts(), is_good_enough(found)
     predicted, unknown = (
         int((table.listed & table.has(s)).sum()) for s in (Status.PREDICTED, Status.UNKNOWN)
@@ -123,7 +123,7 @@ def next_step(session: Session, found: Estimate | None) -> tuple[Step, int | Non
         return Step.SEE_MISTAKES if has_mistakes else Step.HAND_OVER, None
     if fewest and counts[fewest] < _FEW_EXAMPLES and not (is_good and counts[fewest]):
         return Step.ADD_EXAMPLES, fewest
-    checked = session.checked_fit
+    checked = session.learning.checked_fit
     if checked and checked.needs_closer_look and settings.can_look_closer(project) and not is_good:
         return Step.LOOK_CLOSER, None
     if not predicted or unknown > _UNLIKE * (predicted + unknown) or len(fit.classes) < 2:
@@ -142,7 +142,7 @@ def course(project: Project) -> list[tuple[int, float]]:
 
 def note_course(session: Session, found: Estimate) -> None:
     """A fact, not an edit."""
-    examples, before = len(session.training_set.labelled), course(session.project)
+    examples, before = len(session.learning.training_set.labelled), course(session.project)
     points = [
         *(point for point in before if point[0] < examples),
         (examples, round(found.value, 2)),

@@ -87,7 +87,7 @@ def _trust(session: Session, among: Array) -> list[str]:
 
 
 def _method(session: Session, among: Array) -> list[str]:
-    project, table, backbone = session.project, session.table, session.backbone
+    project, table, backbone = session.project, session.table, session.reading.backbone
     made = {
         "labelled by a person": table.has(Status.CONFIRMED, Status.NONE),
         "labelled by the model and accepted in bulk": table.has(Status.ACCEPTED),

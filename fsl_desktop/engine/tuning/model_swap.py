@@ -16,13 +16,13 @@ def resume(session: Session) -> None:
 
     def take_over() -> None:
         session.apply(settings.use_awaited(project))
-        session.drop_staged_model()
+        session.reading.drop_staged_model()
         settings.await_backbone(project, None)
 
     if awaited := settings.awaited_backbone(project):
-        session.stage_model(awaited, take_over)
+        session.reading.stage_model(awaited, take_over)
 
 
 def abandon(session: Session) -> None:
     settings.await_backbone(session.project, None)
-    session.drop_staged_model()
+    session.reading.drop_staged_model()

@@ -33,7 +33,7 @@ class _Labels:
 
     def __init__(self, session: Session, most: int) -> None:
         settings.require_one_label(session.project, "A trial on held-out labels")
-        training_set, decisions = session.training_set, session.project.decisions
+        training_set, decisions = session.learning.training_set, session.project.decisions
         origins = (decisions[item].origin for item in training_set.examples.tolist())
         is_own = np.array([origin is not Origin.BULK for origin in origins], bool)
         own = np.flatnonzero(is_own & ~session.table.is_clip[training_set.examples])
@@ -42,7 +42,7 @@ class _Labels:
         kept = own[np.sort(folds.balanced(training_set.labels[own], most))]
         self.training_set = replace(training_set.part(kept), texts={})
         self.state = session.snapshot()
-        self._task = self.training_set.task_later(session.project, session.backbone)
+        self._task = self.training_set.task_later(session.project, session.reading.backbone)
 
     def grouped(self, check: Callable[[], None]) -> tuple[Task, Array, Array]:
         """Any thread. A group is of one class, and not independent: copies, a take, look-alikes."""
@@ -57,9 +57,12 @@ class _Labels:
 
 class MethodTrial:
     def __init__(self, session: Session) -> None:
-        session.backbone.require_plain("Comparing methods")
-        session.backbone.require_wordless("Comparing methods")
-        self._labels, self._backbone = _Labels(session, compare.MOST_LABELS), session.backbone
+        session.reading.backbone.require_plain("Comparing methods")
+        session.reading.backbone.require_wordless("Comparing methods")
+        self._labels, self._backbone = (
+            _Labels(session, compare.MOST_LABELS),
+            session.reading.backbone,
+        )
         self.classes = self._labels.training_set.classes
 
     def run(self, check: Callable[[], None]) -> Iterator[compare.MethodResult]:
@@ -82,10 +85,10 @@ class TuningTrial:
         settings.backbone(project).require_plain("Fine-tuning")
         self._labels, self._recipe = _Labels(session, plan.MOST_LABELS), recipe
         recipe.shape(len(self._labels.training_set.classes))
-        self._start, self._hardware = settings.untuned_backbone(project), session.hardware
+        self._start, self._hardware = settings.untuned_backbone(project), session.reading.hardware
         self._method = settings.method(project)
-        assert session.embedder
-        self._embedder = session.embedder
+        assert session.reading.embedder
+        self._embedder = session.reading.embedder
         self._pictures = [
             (PictureSources.of(project, key), project.region_of(project.file_of(key)))
             for key in self._labels.training_set.examples.tolist()

@@ -129,12 +129,12 @@ class Browser(QWidget):
             self.grid.setFocus()
 
     def refresh(self) -> None:
-        self._provisional = not self._controller.session.all_read
+        self._provisional = not self._controller.session.reading.is_done
         self._arrange(keep_place=False)
 
     def _prepare_search(self, _old: QWidget, focused: QWidget) -> None:
         """While the user types the first word."""
-        if focused is self.filters.name and (words := self._controller.session.words):
+        if focused is self.filters.name and (words := self._controller.session.reading.words):
             self._worker.submit(
                 "prepare", lambda job: self._arranger.search.prepare(words, job.check)
             )
@@ -212,7 +212,7 @@ class Browser(QWidget):
         self._show_new_name()
 
     def _texts(self) -> dict[int, str]:
-        return dict(self._controller.session.training_set.texts)
+        return dict(self._controller.session.learning.training_set.texts)
 
     def _show_new_name(self) -> None:
         """A class that has just got a name or words, and has no example, shows its likeliest."""
@@ -239,11 +239,11 @@ class Browser(QWidget):
     def _sort_by_novelty(self) -> None:
         """Once for each model, when only a background is taught: the oddest images come first."""
         session, odd_first = self._controller.session, Query(order=Order.LEAST_SURE)
-        if not (session.fit and session.fit.knows_only_background):
+        if not (session.learning.fit and session.learning.fit.knows_only_background):
             self._sorted_by_novelty = None
         elif (
-            session.all_read
-            and session.is_current
+            session.reading.is_done
+            and session.learning.is_current
             and self._sorted_by_novelty != session.versions.model
         ):
             self._sorted_by_novelty = session.versions.model
@@ -254,13 +254,13 @@ class Browser(QWidget):
         controller, query = self._controller, self.query
         if query.words and self._found_more():
             self._arrange(keep_place=not self.grid.is_untouched)
-        finished = self._provisional and query.is_slow and controller.session.all_read
+        finished = self._provisional and query.is_slow and controller.session.reading.is_done
         if not (self._outdated or finished) or self._worker.busy():
             return
         if not query.is_slow:
             if time.monotonic() > self._topped_up + _TOP_UP_EVERY or not len(self.grid.images):
                 self._arrange(keep_place=True)
-        elif controller.session.is_current:
+        elif controller.session.learning.is_current:
             answered = query.tab is Tab.NEXT and not controller.table.open[self.grid.images].any()
             if finished or answered or not len(self.grid.images):
                 self.refresh()
@@ -272,7 +272,7 @@ class Browser(QWidget):
         """Whether the image-text model has read more since the search was made."""
         if self._worker.busy() or time.monotonic() < self._topped_up + _SEARCHED_EVERY:
             return False
-        words = self._controller.session.words
+        words = self._controller.session.reading.words
         before, self._searched = self._searched, words and np.count_nonzero(words.vectors.rows >= 0)
         return before != self._searched
 

@@ -183,7 +183,7 @@ class Grid(QAbstractScrollArea):
 
     def _describe(self, position: int) -> str:
         image = int(self.images[position])
-        error = self._controller.session.read_errors.get(image)
+        error = self._controller.session.reading.errors.get(image)
         name = self._controller.project.file_of(image).path
         return f"{name}\n{error or self.caption_of(image).spoken}"
 

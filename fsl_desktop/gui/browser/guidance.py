@@ -31,7 +31,7 @@ def empty_text(controller: ProjectController, query: Query) -> str:
     session = controller.session
     if not controller.project.shown_folders() and not query.statuses:
         return "Drop a folder of images here, or add one under Folders."
-    if session.is_listing:
+    if session.folders.is_listing:
         return "Looking for images…"
     if not controller.table.listed.any() and not query.statuses:
         return "There are no images in this folder.\nDrop another here, or add one under Folders."
@@ -41,9 +41,9 @@ def empty_text(controller: ProjectController, query: Query) -> str:
         return "No image matches these filters."
     if query.tab is Tab.MISTAKES and controller.project.has_several_labels:
         return "Mistakes are looked for only where an image has one label."
-    if query.tab in (Tab.NEXT, Tab.UNKNOWN, Tab.MISTAKES) and not session.fit:
+    if query.tab in (Tab.NEXT, Tab.UNKNOWN, Tab.MISTAKES) and not session.learning.fit:
         return "Add a few examples to each class first.\nNot sure what the classes are? Try Groups."
-    if not session.all_read:
+    if not session.reading.is_done:
         return "Nothing so far. Images are still being read."
     return {
         Tab.NEXT: "Nothing is left to check.",
@@ -59,7 +59,7 @@ def hint(controller: ProjectController, query: Query) -> str:
     if query.tab is Tab.ALL:
         if controller.project.setting("sample"):
             return "These leaves are drawn by the program. One kind is untaught: see Unknown."
-        if (fit := controller.session.fit) and fit.knows_only_background:
+        if (fit := controller.session.learning.fit) and fit.knows_only_background:
             return ""
         if controller.project.has_several_labels and taught:
             return answer_keys(controller)

@@ -35,11 +35,11 @@ class Threshold(QWidget):
 
     @property
     def limit(self) -> float:
-        own = min(self._controller.session.novelty_limit, _MOST_NOVELTY)
+        own = min(self._controller.session.learning.novelty_limit, _MOST_NOVELTY)
         return own if self._dragged is None else self._dragged
 
     def _update(self) -> None:
-        fit, table = self._controller.session.fit, self._controller.table
+        fit, table = self._controller.session.learning.fit, self._controller.table
         self.setVisible(is_wanted := bool(fit and fit.knows_only_background))
         if is_wanted:
             self._novelty = table.novelty[table.open & (table.guess > 0)].clip(0, _MOST_NOVELTY)

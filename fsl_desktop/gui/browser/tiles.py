@@ -52,7 +52,7 @@ def caption(
     if frozen and image not in project.decisions:
         status, (labels, confidence) = Status.PREDICTED, frozen
     if classes := [project.classes[key] for key in labels if key in project.classes]:
-        fit = controller.session.answering_fit
+        fit = controller.session.learning.answering_fit
         rough = "~" * (fit is not None and labels[0] in fit.named_only)
         alike = " alike" * (
             fit is not None and len(fit.classes) == 1 and not project.has_several_labels

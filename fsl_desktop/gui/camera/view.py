@@ -177,9 +177,9 @@ class CameraView(QWidget):
 
     def _classify(self, live: LiveClassifier) -> None:
         session = self._controller.session
-        fit, embedder = session.fit, session.embedder
+        fit, embedder = session.learning.fit, session.reading.embedder
         if live.failure:  # shown, and retried, as any failure of the model is
-            session.model_failed(live.failure)
+            session.reading.model_failed(live.failure)
             live.failure = None
         live.model = (
             LiveModel(
@@ -189,7 +189,7 @@ class CameraView(QWidget):
                 self._plot.plotting.layout,
                 fit.has_heat_maps and self._controller.heat.is_shown,
             )
-            if fit and embedder and embedder.encoder.batch and not session.reading.failure
+            if fit and embedder and embedder.encoder.batch and not session.reading.state.failure
             else None
         )
         if (newest := live.latest) is not self._raw:
@@ -209,7 +209,8 @@ class CameraView(QWidget):
     @property
     def _unknown(self) -> bool:
         return (
-            self.answer is not None and self.answer.novelty > self._controller.session.novelty_limit
+            self.answer is not None
+            and self.answer.novelty > self._controller.session.learning.novelty_limit
         )
 
     def _verdict(self) -> tuple[str, str]:

@@ -119,7 +119,7 @@ class Card(DropTarget):
         return images + counted(counts.examples, "example")
 
     def _remark(self) -> str:
-        fit = self._controller.session.answering_fit
+        fit = self._controller.session.learning.answering_fit
         if fit and self.label in fit.named_only:
             return "By its name alone, so rough"
         if fit and self.label in fit.unhelpful_names:

@@ -71,7 +71,7 @@ class AcceptPanel(Panel):
         controller, images = self._controller, self._candidates()
         among = len(controller.spot_checker.candidates(0, self.scope.value, self.within.items))
         noun = "predictions" if settings.burst_gap(controller.project) is None else "bursts"
-        fit = controller.session.fit
+        fit = controller.session.learning.fit
         least = f"{self.threshold.value()}% {'alike' if fit and len(fit.classes) == 1 else 'sure'}"
         self.count.setText(f"{len(images):,} of {among:,} {noun} are at least {least}")
         attempt = controller.spot_checker.attempt(images)

@@ -122,7 +122,7 @@ class ExportPanel(Panel):
         self.fit_height()
 
     def _describe_model(self) -> tuple[int, str]:
-        if fit := self._controller.session.fit:
+        if fit := self._controller.session.learning.fit:
             return 1, f"A model of {counted(len(fit.classes), 'class', 'classes')}."
         return 0, "Add examples first."
 
@@ -168,7 +168,7 @@ class ExportPanel(Panel):
         self._waiting = Export(
             self.format.value, path, self._selection(), True, for_excel, self.details.isChecked()
         )
-        is_improving = self._controller.session.is_improving
+        is_improving = self._controller.session.reading.is_improving
         self._report(Progress("Waiting for the final answers" if is_improving else "Exporting"))
         self._controller.when_final(self._start, improved=True)
 

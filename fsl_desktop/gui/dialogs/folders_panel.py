@@ -113,7 +113,7 @@ class FoldersPanel(Panel):
         self.folders.clear()
         for key, folder in session.project.shown_folders().items():
             own = folder_standing(session, key)
-            notes = ["Away. Plug in its drive, or relink it."] * (key in session.missing_folders)
+            notes = ["Away. Plug in its drive, or relink it."] * (key in session.folders.missing)
             notes += [f"Unlike what was taught: {own.unknown:,} unknown."] * own.is_unlike
             notes += ["Only a region is looked at."] * bool(folder.region)
             found, right = own.estimate, ""
@@ -138,8 +138,8 @@ class FoldersPanel(Panel):
         state = (
             session.versions.edits,
             session.versions.files,
-            len(session.read_errors),
-            len(session.blank),
+            len(session.reading.errors),
+            len(session.reading.blank),
             project.tones,
         )
         if state == self._shown:
@@ -151,12 +151,12 @@ class FoldersPanel(Panel):
         self.videos.setChecked(settings.has_videos(project))
         for button in self._for_one:
             button.setEnabled(bool(self._keys))
-        scans = session.skipped.values()
+        scans = session.folders.skipped.values()
         rows = [[subfolder, cause] for scan in scans for subfolder, cause in scan.closed.items()]
-        for key, cause in islice(session.read_errors.items(), _MOST_LISTED):
+        for key, cause in islice(session.reading.errors.items(), _MOST_LISTED):
             if self._controller.table.listed[key] or key in project.decisions:
                 rows.append([project.file_of(key).path, cause])
-        for key in session.blank[:_MOST_LISTED].tolist():
+        for key in session.reading.blank[:_MOST_LISTED].tolist():
             rows.append([project.file_of(key).path, "It came out blank, in one flat colour."])
         self.problems.clear()
         for row in sorted(rows):

@@ -35,12 +35,12 @@ _TIMM, _FILE = object(), object()
 def use_hardware(controller: ProjectController, hardware: Hardware) -> None:
     preferences.remember("device", hardware.device)
     preferences.remember("model folder", str(hardware.model_folder or ""))
-    controller.attempt(lambda: controller.session.use(hardware))
+    controller.attempt(lambda: controller.session.reading.use(hardware))
 
 
 def choose_model_folder(controller: ProjectController, parent: QWidget) -> None:
     if folder := file_dialogs.folder(parent, "Choose the folder that holds model.safetensors"):
-        use_hardware(controller, replace(controller.session.hardware, model_folder=folder))
+        use_hardware(controller, replace(controller.session.reading.hardware, model_folder=folder))
 
 
 class ModelPanel(Panel):
@@ -95,7 +95,7 @@ class ModelPanel(Panel):
         self.fill(form, theme.label(note, "muted", wrap=True), self.advanced)
 
     def _show(self) -> None:
-        project, hardware = self._controller.project, self._controller.session.hardware
+        project, hardware = self._controller.project, self._controller.session.reading.hardware
         name, _, detail, look, has_words, tuned = settings.model_choice(project)
         self.look.choose(look)
         self.words.setChecked(has_words)
@@ -193,7 +193,8 @@ class ModelPanel(Panel):
 
     def _choose_device(self) -> None:
         use_hardware(
-            self._controller, replace(self._controller.session.hardware, device=self.device.value)
+            self._controller,
+            replace(self._controller.session.reading.hardware, device=self.device.value),
         )
 
     def _choose_source(self) -> None:
@@ -201,6 +202,7 @@ class ModelPanel(Panel):
             choose_model_folder(self._controller, self)
         elif self.source.value is None:
             use_hardware(
-                self._controller, replace(self._controller.session.hardware, model_folder=None)
+                self._controller,
+                replace(self._controller.session.reading.hardware, model_folder=None),
             )
         self._show()

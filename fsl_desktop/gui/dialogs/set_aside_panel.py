@@ -48,7 +48,7 @@ class SetAsidePanel(Panel):
         self._controller.edit(lambda: edits.clear(self._controller.project, self._chosen))
 
     def _show(self) -> None:
-        project, changed = self._controller.project, self._controller.session.set_aside
+        project, changed = self._controller.project, self._controller.session.folders.set_aside
         if not changed:
             self.close()
         elif changed != self._changed:

@@ -130,7 +130,7 @@ class Inspector(QWidget):
             self.fontMetrics().elidedText(state, Qt.TextElideMode.ElideMiddle, width)
         )
         self.state.setToolTip(theme.tip(state))
-        error = controller.session.read_errors.get(image)
+        error = controller.session.reading.errors.get(image)
         self.preview.message = f"Cannot read this file: {error}" if error else ""
 
     def _picture_loaded(self) -> None:
@@ -140,7 +140,7 @@ class Inspector(QWidget):
     def _load_preview(self, image: int | None) -> None:
         controller = self._controller
         region = controller.project.region_of(controller.project.file_of(image)) if image else None
-        backbone = controller.session.backbone
+        backbone = controller.session.reading.backbone
         moment = image and str(controller.table.moment[image])
         size = backbone.size if self.model_view.isChecked() else 0
         if self._shown == (state := (image, size, region, controller.project.tones, moment)):
@@ -175,9 +175,9 @@ class Inspector(QWidget):
 
     def _score(self, image: int | None) -> None:
         session = self._controller.session
-        fit, vectors = session.scorer_of(image)
+        fit, vectors = session.learning.scorer_of(image)
         is_read = image in vectors
-        checked = session.checked_fit
+        checked = session.learning.checked_fit
         state = (fit, checked, image, is_read, session.versions.edits)
         if state == self._scored:
             return
@@ -197,7 +197,7 @@ class Inspector(QWidget):
             self.bars.show_shares(
                 fit.classes,
                 scores.probabilities[0],
-                bool(scores.novelty[0] > session.novelty_limit),
+                bool(scores.novelty[0] > session.learning.novelty_limit),
             )
         else:
             self.bars.show_shares(np.zeros(0, int), np.zeros(0))

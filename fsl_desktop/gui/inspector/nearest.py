@@ -26,8 +26,10 @@ class Nearest(Strip):
         self.setToolTip("The examples most like this image. Click one to see it.")
 
     def look_for(self, image: int | None) -> None:
-        session, vectors = self._controller.session, self._controller.session.vectors
-        fit = session.checked_fit or session.fit  # the first changes less often, which spares work
+        session, vectors = self._controller.session, self._controller.session.reading.vectors
+        fit = (
+            session.learning.checked_fit or session.learning.fit
+        )  # the first changes less often, which spares work
         if fit and len(fit.training_set.examples) and image and image in vectors:
             self._worker.submit(
                 "nearest", partial(self._find, fit, vectors, image), self.show_images

@@ -82,8 +82,13 @@ class EstimateBar(QWidget):
 
     def _watch(self) -> None:
         session = self._controller.session
-        state = replace(session.versions), session.checked_fit, session.is_current, session.all_read
-        if state != self._shown and session.is_current and time.monotonic() > self._due:
+        state = (
+            replace(session.versions),
+            session.learning.checked_fit,
+            session.learning.is_current,
+            session.reading.is_done,
+        )
+        if state != self._shown and session.learning.is_current and time.monotonic() > self._due:
             self._shown, self._due = state, time.monotonic() + _EVERY
             self._show()
 
@@ -104,7 +109,7 @@ class EstimateBar(QWidget):
                 + _ROUGH * found.is_rough
             )
             self.text.setToolTip(theme.tip(tip))
-            if session.all_read and not session.is_improving:
+            if session.reading.is_done and not session.reading.is_improving:
                 with suppress(FslError):  # the project may be read-only
                     standing.note_course(session, found)
         self.course.points = standing.course(project) if found else []

@@ -34,15 +34,20 @@ class Obstacles(Banner):
 
     def _watch(self) -> None:
         controller, session = self._controller, self._controller.session
-        failure, missing = session.reading.failure, sorted(session.missing_folders)
+        failure, missing = session.reading.state.failure, sorted(session.folders.missing)
         versions = session.versions.edits, session.versions.files
-        if self._shown == (state := (failure, missing, session.method_problem, versions)):
+        if self._shown == (state := (failure, missing, session.learning.method_problem, versions)):
             return
-        self._shown, changed = state, session.set_aside
+        self._shown, changed = state, session.folders.set_aside
         if isinstance(failure, DownloadNeeded):
             self.say(
                 str(failure),
-                ("Download", lambda: session.use(replace(session.hardware, asks_first=False))),
+                (
+                    "Download",
+                    lambda: session.reading.use(
+                        replace(session.reading.hardware, asks_first=False)
+                    ),
+                ),
                 ("Choose model folder…", partial(choose_model_folder, controller, self)),
                 (
                     "Turn words off",
@@ -56,7 +61,7 @@ class Obstacles(Banner):
                 str(failure)
                 if isinstance(failure, FslError)
                 else f"The model failed: {cause(failure)}",
-                ("Try again", session.resume_reading),
+                ("Try again", session.reading.resume),
                 ("Choose model folder…", partial(choose_model_folder, controller, self)),
                 self._model,
             )
@@ -67,7 +72,7 @@ class Obstacles(Banner):
                 ("Relink…", partial(relink, controller, self, missing[0])),
                 self._folders,
             )
-        elif problem := session.method_problem:
+        elif problem := session.learning.method_problem:
             self.say(f"{problem} The default is used instead.", self._model)
         elif changed.keys() - self._dismissed:
             self.say(

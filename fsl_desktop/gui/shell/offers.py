@@ -64,7 +64,7 @@ class Offers(Banner):
 
     def _look_over(self) -> None:
         session = self._controller.session
-        if self._surveyed != session.versions.files and session.all_read:
+        if self._surveyed != session.versions.files and session.reading.is_done:
             self._surveyed, state = session.versions.files, session.snapshot()
             self._controller.background.submit(
                 "survey", lambda job: survey(state, job.check), self._take_survey
@@ -75,8 +75,8 @@ class Offers(Banner):
         self._show()
 
     def _unlike(self, folder: int) -> tuple[str, Choice] | None:
-        controller, fit = self._controller, self._controller.session.fit
-        if not (fit and len(fit.classes) > 1 and controller.session.all_read):
+        controller, fit = self._controller, self._controller.session.learning.fit
+        if not (fit and len(fit.classes) > 1 and controller.session.reading.is_done):
             return None
         if not (own := folder_standing(controller.session, folder, with_estimate=False)).is_unlike:
             return None
@@ -87,7 +87,9 @@ class Offers(Banner):
         )
 
     def _cloud_files(self) -> tuple[str, Choice] | None:
-        if not (count := sum(e.placeholders for e in self._controller.session.skipped.values())):
+        if not (
+            count := sum(e.placeholders for e in self._controller.session.folders.skipped.values())
+        ):
             return None
         return (
             f"Left out {counted(count, 'picture')} in the cloud. Reading them downloads them to "
@@ -96,7 +98,7 @@ class Offers(Banner):
         )
 
     def _videos(self) -> tuple[str, Choice] | None:
-        count = sum(each.videos for each in self._controller.session.skipped.values())
+        count = sum(each.videos for each in self._controller.session.folders.skipped.values())
         if not count or settings.has_videos(self._controller.project):
             return None
         return (
@@ -165,7 +167,7 @@ class Offers(Banner):
 
     def _close_look(self) -> tuple[str, Choice] | None:
         session, project = self._controller.session, self._controller.project
-        fit = session.checked_fit
+        fit = session.learning.checked_fit
         if not (fit and fit.needs_closer_look and settings.can_look_closer(project)):
             return None
         if is_good_enough(estimate_of(session)):
@@ -181,14 +183,14 @@ class Offers(Banner):
 
     def _time_close_look(self) -> None:
         session, project = self._controller.session, self._controller.project
-        embedder, listed = session.embedder, np.flatnonzero(session.table.listed)
+        embedder, listed = session.reading.embedder, np.flatnonzero(session.table.listed)
         if not embedder or self._controller.background.busy("timing"):
             return
         pictures = [
             (PictureSources.of(project, item), project.region_of(project.file_of(item)))
             for item in listed[:: 1 + len(listed) // 6].tolist()
         ]
-        cost = _CLOSE_COST.get(session.backbone.look, 1)
+        cost = _CLOSE_COST.get(session.reading.backbone.look, 1)
 
         def timed(seconds: float) -> None:
             self._close_time = duration(seconds)

@@ -94,10 +94,10 @@ class StatusLine(QWidget):
 
     def _stop_or_resume(self) -> None:
         session = self._controller.session
-        if session.reading.is_paused:
-            session.resume_reading()
+        if session.reading.state.is_paused:
+            session.reading.resume()
         else:
-            session.pause_reading()
+            session.reading.pause()
         self._tick()
 
     def _summarise(self) -> None:
@@ -112,8 +112,10 @@ class StatusLine(QWidget):
         )
         if not controller.project.shown_folders():
             self._summary = counted(int(controller.table.example_counts().sum()), "example")
-        passed = sum(scan.passed_over.total() for scan in controller.session.skipped.values())
-        closed = sum(len(scan.closed) for scan in controller.session.skipped.values())
+        passed = sum(
+            scan.passed_over.total() for scan in controller.session.folders.skipped.values()
+        )
+        closed = sum(len(scan.closed) for scan in controller.session.folders.skipped.values())
         problems = {
             "unreadable": int(
                 (
@@ -122,33 +124,35 @@ class StatusLine(QWidget):
             )
             + closed,
             "other file" if passed == 1 else "other files": passed,
-            "in the cloud": sum(scan.placeholders for scan in controller.session.skipped.values()),
-            "blank": len(controller.session.blank),
-            "folder away": len(controller.session.missing_folders),
+            "in the cloud": sum(
+                scan.placeholders for scan in controller.session.folders.skipped.values()
+            ),
+            "blank": len(controller.session.reading.blank),
+            "folder away": len(controller.session.folders.missing),
         }
         self.problems.setText(" · ".join(f"{n:,} {what}" for what, n in problems.items() if n))
         self.problems.setVisible(any(problems.values()))
-        changed = len(controller.session.set_aside)
+        changed = len(controller.session.folders.set_aside)
         self.set_aside.setText(f"{counted(changed, 'label')} set aside")
         self.set_aside.setVisible(bool(changed))
         self._tick()
 
     def _tick(self) -> None:
         session = self._controller.session
-        progress, reading = session.progress(), session.reading
+        progress, reading = session.reading.progress(), session.reading.state
         if reading.failure:
             progress, text = None, "Stopped"
         elif reading.is_paused:
             text = f"Stopped, with {counted(reading.remaining, 'image')} to read"
         else:
             text = described(progress, reading.rate) if progress else self._summary
-        if session.is_improving and not (reading.failure or reading.preparing):
+        if session.reading.is_improving and not (reading.failure or reading.preparing):
             text = f"{'Improving the answers' if reading.is_new_model else 'Quick answers'}: {text}"
-        elif reading.is_new_model and not session.is_improving:
+        elif reading.is_new_model and not session.reading.is_improving:
             text = f"New model: {text}"
-        elif self._was_improving and not session.is_improving:
+        elif self._was_improving and not session.reading.is_improving:
             self._say("Finished: every answer is final")
-        self._was_improving = session.is_improving
+        self._was_improving = session.reading.is_improving
         self.text.setText(text)
         self.bar.setVisible(bool(progress) and not reading.is_paused)
         if progress:

@@ -114,7 +114,7 @@ class ProjectController(QObject):
 
     def when_final(self, action: Callable[[], object], improved: bool = False) -> None:
         """Attempt it once the scores are final, for what is kept or handed over."""
-        self.session.when_final(partial(self.attempt, action), improved)
+        self.session.learning.when_final(partial(self.attempt, action), improved)
 
     def edit(self, build: Callable[[], Edit]) -> bool:
         return self.attempt(lambda: self.session.apply(build()))
@@ -130,10 +130,10 @@ class ProjectController(QObject):
     def _announce(self) -> None:
         self.noticed.emit()
         seen, self._seen = self._seen, replace(self.session.versions)
-        checked, self._checked = self._checked, self.session.checked_fit
+        checked, self._checked = self._checked, self.session.learning.checked_fit
         if seen.edits != self._seen.edits:
             self.edited.emit()
-        shown, self._shown = self._shown, (self.project.tones, len(self.session.read_errors))
+        shown, self._shown = self._shown, (self.project.tones, len(self.session.reading.errors))
         if seen.files != self._seen.files or shown != self._shown:
             self.pictures.drop_outdated()
         if seen.files != self._seen.files:

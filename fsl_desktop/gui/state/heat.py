@@ -85,11 +85,11 @@ class Heat(QObject):
             self._worker.submit("spots", cut, lambda _: self.changed.emit())
 
     def _state(self, item: int) -> object:
-        fit, vectors = self._session.scorer_of(item)
+        fit, vectors = self._session.learning.scorer_of(item)
         return item, fit and (id(fit), fit.number), item in vectors, self._session.table.label[item]
 
     def _map_later(self, item: int) -> Callable[[], HeatMap] | None:
-        session, (fit, vectors) = self._session, self._session.scorer_of(item)
+        session, (fit, vectors) = self._session, self._session.learning.scorer_of(item)
         if not (fit and fit.has_heat_maps and item in vectors):
             return None
         region, label = (

@@ -90,7 +90,7 @@ class Performer:
         self._detector, self.words, self.picture = EventDetector(), "", QImage()
 
     def see(self, answer: LiveAnswer) -> None:
-        project, limit = self._controller.project, self._controller.session.novelty_limit
+        project, limit = self._controller.project, self._controller.session.learning.novelty_limit
         event = self._detector.see(answer, self._rule, limit, project.background)
         if event or not self._detector.active:
             self.words, self.picture = "", QImage()

@@ -108,7 +108,7 @@ class Pictures(QObject):
             self._small.submit("thumbnails", work, lambda _: self.loaded.emit())
 
     def _load(self, wanted: dict[int, tuple[object, PictureSources]], job: Job) -> None:
-        cache = self._session.thumbnails
+        cache = self._session.reading.thumbnails
         for key, (source, sources) in wanted.items():
             encoded = cache.get(
                 name := f"{sources.file.content}{sources.tones.key}{sources.time or ''}"

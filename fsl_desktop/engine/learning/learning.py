@@ -1,0 +1,137 @@
+"""The part of a session that turns labels and embeddings into answers."""
+
+from collections.abc import Callable
+
+from fsl_desktop.engine.learning.fit import Fit
+from fsl_desktop.engine.learning.fitter import Fitter
+from fsl_desktop.engine.learning.second_look import SecondLook
+from fsl_desktop.engine.learning.training_set import TrainingSet
+from fsl_desktop.engine.library.burst_finder import BurstFinder
+from fsl_desktop.engine.library.item_table import ItemTable
+from fsl_desktop.engine.shared import Shared
+from fsl_desktop.engine.vectors.reading import Reading
+from fsl_desktop.engine.vectors.vectors import Vectors
+from fsl_desktop.errors import FslError
+from fsl_desktop.methods.base import novelty_limit
+from fsl_desktop.project import settings
+from fsl_desktop.support.arrays import Array, ids
+
+
+class Learning:
+    """The fit, and how final its scores are.
+
+    For the owner's thread. `fitter`, `notice` and `step` are for the session alone.
+    """
+
+    def __init__(self, shared: Shared, table: ItemTable, reading: Reading) -> None:
+        self._shared, self._table, self._reading = shared, table, reading
+        project, worker = shared.project, shared.worker("fit", awaited=True)
+        self.fitter = Fitter(project, table, worker, shared.versions.count_scores)
+        self._bursts = BurstFinder(project, table)
+        self._second_look: SecondLook | None = None
+        self._when_final: list[tuple[Callable[[], object], bool]] = []
+
+    @property
+    def fit(self) -> Fit | None:
+        return self.fitter.fit
+
+    @property
+    def answering_fit(self) -> Fit | None:
+        """The best that there is so far, which may be of the model that is still reading."""
+        return (self._second_look and self._second_look.fit) or self.fit
+
+    @property
+    def checked_fit(self) -> Fit | None:
+        """The last thorough fit, which has the left-out results."""
+        return self.fitter.checked
+
+    def require_fit(self) -> Fit:
+        if self.fit is None:
+            named = ", or a name that says what it shows" * self._reading.backbone.has_words
+            raise FslError(
+                f"There are no readable examples. Give at least one class an image{named}."
+            )
+        if self.method_problem:
+            raise FslError(self.method_problem)
+        return self.fit
+
+    def scorer_of(self, item: int | None) -> tuple[Fit | None, Vectors]:
+        """The fit and the embeddings behind an item's answer."""
+        if item and (second := self._second_look) and self._table.is_improved[item]:
+            return second.fit, second.embeddings.vectors
+        return self.fit, self._reading.vectors
+
+    @property
+    def training_set(self) -> TrainingSet:
+        return self.fitter.training_set
+
+    @property
+    def method_problem(self) -> str:
+        """Why the chosen method cannot be used, so that the default is."""
+        return self.fitter.problem
+
+    @property
+    def novelty_limit(self) -> float:
+        return novelty_limit(settings.strictness(self._shared.project))
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the scores take in every label given so far, if only by a quick fit."""
+        return self.fitter.is_current
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._when_final and self.fitter.is_final(all_read=True)
+
+    def when_final(self, action: Callable[[], object], improved: bool = False) -> None:
+        """Call it from a pump, once the scores are the thorough fit's, and `improved` if asked."""
+        self._when_final.append((action, improved))
+
+    def notice(self, touched: Array) -> None:
+        """These items have new files or decisions."""
+        shared, encoders = self._shared, self._reading.encoders
+        self._follow_second_look(touched)
+        if shared.versions.model != encoders.swaps:
+            shared.versions.model = encoders.swaps
+            self.fitter.start_over()
+        changed = encoders.take_changed(shared.notices.warn)
+        shared.versions.embeddings += bool(len(changed))
+        if len(changed) or len(touched):
+            self.fitter.notice(changed)
+            shared.versions.count_scores()
+
+    def step(self, all_read: bool) -> None:
+        fitter, versions, serving = (
+            self.fitter,
+            self._shared.versions,
+            self._reading.encoders.serving,
+        )
+        if self._second_look:
+            self._second_look.step(fitter.visible, serving.is_done)
+        if self._bursts.group((versions.files, versions.embeddings, all_read), all_read):
+            fitter.notice(ids())
+            versions.count_scores()
+        due = [each for each in self._when_final if not (each[1] and self._reading.is_improving)]
+        if due:
+            fitter.hurry()
+        fitter.step(serving, all_read, self._shared.is_window)
+        if self._bursts.decide(
+            (versions.scores, versions.edits, fitter.is_final(all_read)), self.novelty_limit
+        ):
+            versions.count_scores()
+        if due and fitter.is_final(all_read):
+            self._when_final.remove(due[0])
+            due[0][0]()
+
+    def _follow_second_look(self, touched: Array) -> None:
+        shared, second = self._shared, self._second_look
+        coming = self._reading.encoders.coming if shared.is_window else None
+        if second and second.embeddings is not coming:
+            second.close()
+            self._second_look = second = None
+            self.fitter.fit_again()
+        if second and len(touched):
+            second.update(touched)
+        elif coming and not second:
+            worker, scored = shared.worker("second fit"), shared.versions.count_scores
+            self._second_look = SecondLook(shared.project, self._table, coming, worker, scored)
