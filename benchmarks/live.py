@@ -24,7 +24,7 @@ from driver import Driver
 from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.media.decode import decode
 from fsl_desktop.media.find import images_under
-from fsl_desktop.project import settings
+from fsl_desktop.project import model_choice
 from fsl_desktop.support.paths import cache_folder
 
 
@@ -77,7 +77,7 @@ def main(domain, minutes=10, look="full"):
         make_video(domain, video := Path(scratch, "video.mp4"))
         user = Driver()
         user.window.use_camera(str(video))
-        user.controller.edit(lambda: settings.choose_look(user.project, look))
+        user.controller.edit(lambda: model_choice.choose(user.project, look=look))
         for card, paths in zip(
             user.work.classes.cards.values(), class_folders(domain).values(), strict=False
         ):

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from fsl_desktop.embedding import backbones
+from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.embedding.embedder import embed_files
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.media.class_layout import class_folders
@@ -49,9 +50,13 @@ def main(test, name="conv4-omniglot", *methods):
     print("5-way 1-shot, 5-way 5-shot, 20-way 1-shot, 20-way 5-shot")
     for method in methods or reversed(METHODS):
         few = [each._replace(episodes=200) for each in TABLE]  # the default is slow to fit
-        row(method, backbone.learner(method), few if method == DEFAULT else TABLE)
+        row(method, Combination(backbone, method).learner(), few if method == DEFAULT else TABLE)
     for method in () if methods else MISLED:
-        row(f"{method}, one wrong label", Misled(backbone.learner(method)), TABLE[1::2])
+        row(
+            f"{method}, one wrong label",
+            Misled(Combination(backbone, method).learner()),
+            TABLE[1::2],
+        )
 
 
 if __name__ == "__main__":

@@ -30,6 +30,7 @@ from fsl_desktop.engine.browsing.name_order import NameOrder
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.media.decode import decode, reduced_jpeg
 from fsl_desktop.media.framing import FINGERPRINT_BYTES
+from fsl_desktop.project import model_choice
 from fsl_desktop.project.records import File
 from fsl_desktop.support.progress import SILENT
 
@@ -43,7 +44,7 @@ from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.media.content import content_hash
 from fsl_desktop.media.framing import WHOLE
 from fsl_desktop.methods.words.text_view import WIDTH
-from fsl_desktop.project import edits, settings
+from fsl_desktop.project import edits
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.arrays import unit
 from fsl_desktop.support.paths import cache_folder
@@ -59,9 +60,9 @@ def picture(rng):
 def prepare(root, options):
     count, classes, labels = options.images, options.classes, options.labels
     project, rng = Project.new(root / "scale.fsl"), np.random.default_rng(0)
-    project.apply(settings.choose_look(project, "close" if options.close else "full"))
-    project.apply(settings.choose_words(project, options.words))
-    encoder = encoder_for(backbone := settings.backbone(project), Hardware())
+    project.apply(model_choice.choose(project, look="close" if options.close else "full"))
+    project.apply(model_choice.choose(project, words=options.words))
+    encoder = encoder_for(backbone := model_choice.backbone(project), Hardware())
     encoder.load(SILENT)
     store, pictures = Embedder(encoder).store, [picture(rng) for _ in range(97)]
     means = rng.standard_normal((classes, width := backbone.prior.dimensions), np.float32)

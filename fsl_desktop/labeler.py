@@ -5,7 +5,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
@@ -13,15 +13,18 @@ from typing import Self, TypeVar
 import numpy as np
 from PIL import Image
 
+from fsl_desktop.abilities import EVERY_FEATURE, Abilities, Feature
 from fsl_desktop.embedding import backbones
+from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.embedding.embedder import Embedder, EmbeddingRequest, EmbeddingResult
 from fsl_desktop.embedding.encoder import Encoder, Hardware, MakeEncoder
 from fsl_desktop.embedding.image_text import encoder_for
 from fsl_desktop.engine.browsing.arranging import Arranger
 from fsl_desktop.engine.browsing.query import Query, Tab
+from fsl_desktop.engine.browsing.word_search import SEARCH
 from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.output import problems
-from fsl_desktop.engine.output.heat_maps import require_close_look
+from fsl_desktop.engine.output.heat_maps import HEAT_MAPS
 from fsl_desktop.engine.output.standing import estimate_of, why_no_estimate
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError, UnreadableImage
@@ -29,7 +32,8 @@ from fsl_desktop.media.decode import in_memory
 from fsl_desktop.media.framing import WHOLE, Region
 from fsl_desktop.methods import catalogue
 from fsl_desktop.methods.base import DEFAULT_STRICTNESS, Scores, novelty_limit
-from fsl_desktop.project import edits, settings
+from fsl_desktop.methods.label_policy import label_policy
+from fsl_desktop.project import edits, model_choice, settings
 from fsl_desktop.project.classes import class_name
 from fsl_desktop.project.listed import listed_project
 from fsl_desktop.project.project import Project
@@ -39,6 +43,7 @@ from fsl_desktop.support.progress import Reporter
 
 StrPath = str | os.PathLike[str]
 Given = TypeVar("Given")
+_DESCRIPTIONS = Abilities("A description", EVERY_FEATURE, needs={Feature.WORDS})
 
 
 @dataclass(frozen=True)
@@ -78,13 +83,11 @@ class Labeler:
         if not 0 <= strictness <= 1:
             raise FslError("The strictness must be from 0 to 1.")
         self._hardware = Hardware(device, Path(model_folder) if model_folder else None)
-        self._backbone = backbones.resolve(os.fspath(backbone), look).at_size(detail)
-        if words:
-            self._backbone = self._backbone.with_words()
-        self._method, self._strictness = self._backbone.learner(method).entry, strictness
-        if multi_label:
-            settings.require_fit_for_several(self._backbone, method)
-        self._multi_label = multi_label
+        chosen = backbones.resolve(os.fspath(backbone), look).at_size(detail)
+        chosen = chosen.with_words() if words else chosen
+        self._combination = Combination(chosen, method, label_policy(multi_label))
+        self._combination.require()
+        self._strictness = strictness
         self._channels = settings.choose_channels(",".join(map(str, channels)))
         self._make_encoder = _reusing_encoders()
         self._session: Session | None = None
@@ -104,11 +107,10 @@ class Labeler:
         session = labeler._start(copy, Mode.MODEL_ONLY)
         session.finish(_WARNING)
         session.learning.require_fit()
-        labeler._backbone, labeler._strictness = session.reading.backbone, settings.strictness(copy)
-        labeler._method = catalogue.entry(settings.method(copy))
+        labeler._combination = model_choice.combination(copy)
+        labeler._strictness = settings.strictness(copy)
         labeler._names = {key: each.name for key, each in copy.classes.items()}
         labeler._channels = settings.choose_channels(copy.setting("channels"))
-        labeler._multi_label = copy.has_several_labels
         labeler._regions = copy.regions()
         return labeler
 
@@ -130,18 +132,17 @@ class Labeler:
         by_name = {name: _paths(members) for name, members in examples.items()}
         if not by_name:
             raise FslError("There are no examples. Give at least one class with one image.")
-        project, names = listed_project(by_name, _paths(unlabeled), self._multi_label)
-        self._method.require_room(len(project.decisions), len(names))
-        project.apply(settings.use_model(self._backbone, self._method.name))
+        chosen = self._combination
+        project, names = listed_project(by_name, _paths(unlabeled), chosen.policy.allows_several)
+        chosen = replace(chosen, examples=len(project.decisions), classes=len(names))
+        chosen.require(_DESCRIPTIONS if descriptions else None)
+        project.apply(model_choice.use(chosen))
         project.apply(settings.choose_strictness(self._strictness))
         project.apply(self._channels)
-        project.apply(settings.choose_several_labels(project, self._multi_label))
         if background is not None:
             project.apply(edits.name_background(project, background))
         for name, description in (descriptions or {}).items():
             project.apply(edits.describe_named_class(project, name, description))
-        if descriptions and not self._backbone.has_words:
-            raise FslError("Descriptions need words: use Labeler(words=True).")
         session, notices = self._start(project, Mode.LISTED), list[str]()
         session.finish(Reporter(notify=notices.append))
         _require_examples(session, names)
@@ -181,7 +182,7 @@ class Labeler:
         is unlike it. This needs the close look.
         """
         session = self._fitted()
-        require_close_look(session.project)
+        self._combination.require(HEAT_MAPS)
         key = None if label is None else session.project.class_named(class_name(label))
         if label is not None and key not in session.learning.require_fit().classes:
             raise FslError(f"There is no class “{label}”.")
@@ -201,8 +202,7 @@ class Labeler:
 
     def search(self, text: str, count: int) -> list[Path]:
         """The `count` unlabeled images that the words fit best, best first."""
-        if not self._backbone.has_words:
-            raise FslError("A search needs words: use Labeler(words=True).")
+        self._combination.require(SEARCH)
         if not text.strip():
             raise FslError("Give some words to search for.")
         undecided = (Status.PREDICTED, Status.UNKNOWN)
@@ -289,7 +289,9 @@ class Labeler:
         label, novelty = max(shares, key=shares.__getitem__), float(scores.novelty[0])
         unknown = novelty > novelty_limit(self._strictness)
         applying = (
-            name for name in shares if name == label or (self._multi_label and shares[name] >= 0.5)
+            name
+            for name in shares
+            if name == label or (self._combination.policy.allows_several and shares[name] >= 0.5)
         )
         return Prediction(
             path,

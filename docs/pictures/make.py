@@ -19,7 +19,7 @@ from driver import Driver
 
 from fsl_desktop.gui.dialogs.summary_panel import SummaryPanel
 from fsl_desktop.media import drawn
-from fsl_desktop.project import actions, edits, settings
+from fsl_desktop.project import actions, edits, model_choice
 
 HERE, rng = Path(__file__).parent, np.random.default_rng(3)
 
@@ -105,7 +105,7 @@ def defects(user, root):
     user.drop(user.window, root)
     teach(user, {kind: paths[-5:] for kind, paths in found.items()})
     take(user, "Yes, it is")
-    user.controller.edit(lambda: settings.choose_look(user.project, "close"))
+    user.controller.edit(lambda: model_choice.choose(user.project, look="close"))
     user.settle()
     user.select(found["stain"][0].name)
     user.press("F3")

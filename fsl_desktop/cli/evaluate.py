@@ -7,6 +7,7 @@ import numpy as np
 
 from fsl_desktop.cli import options as shared
 from fsl_desktop.cli.terminal import terminal_reporter, warn
+from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.embedding.embedder import embed_files
 from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.methods import catalogue
@@ -15,21 +16,22 @@ from fsl_desktop.training import evaluate as episodes
 
 def evaluate(options: Namespace) -> None:
     backbone = shared.backbone(options)
-    learner = backbone.learner(options.method or catalogue.DEFAULT)
     protocol = episodes.Protocol(**shared.given(options, *episodes.Protocol._fields))
-    learner.entry.require_room(protocol.ways * protocol.shots, protocol.ways)
+    method, examples = options.method or catalogue.DEFAULT, protocol.ways * protocol.shots
+    chosen = Combination(backbone, method, examples=examples, classes=protocol.ways)
+    chosen.require()
     classes = list(class_folders(options.data, warn).values())
     protocol.require_enough(sizes := [len(paths) for paths in classes])
     with terminal_reporter() as reporter:
         files = [path for paths in classes for path in paths]
         readable, embeddings = embed_files(backbone, shared.hardware(options), files, reporter)
         labels = np.repeat(np.arange(len(classes)), sizes)[readable]
-        accuracy, ci95 = episodes.evaluate(learner, embeddings, labels, protocol, reporter)
+        accuracy, ci95 = episodes.evaluate(chosen.learner(), embeddings, labels, protocol, reporter)
     if options.json:
         figures = {"accuracy": round(accuracy, 3), "ci95": round(ci95, 3)}
-        print(json.dumps(figures | {"method": learner.entry.name} | protocol._asdict()))
+        print(json.dumps(figures | {"method": method} | protocol._asdict()))
     else:
         print(
-            f"accuracy {accuracy:.2f}%, ci95 {ci95:.2f} ({learner.entry.name}, "
+            f"accuracy {accuracy:.2f}%, ci95 {ci95:.2f} ({method}, "
             f"{protocol.episodes:,} episodes, {protocol.ways}-way {protocol.shots}-shot)"
         )

@@ -16,7 +16,6 @@ from fsl_desktop.exchange.formats import FORMATS, Format
 from fsl_desktop.exchange.readers import any_source
 from fsl_desktop.exchange.readers.columns import ColumnChoice, ColumnsNeeded
 from fsl_desktop.exchange.readers.imported import import_edit
-from fsl_desktop.project import settings
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.formatting import counted
@@ -27,7 +26,7 @@ def import_source(project: Project, source: Path, options: Namespace, reporter: 
     """Returns how many labels the source has."""
     columns = ColumnChoice(options.file_column or "", options.label_column or "")
     try:
-        allowed = project.has_several_labels, settings.has_videos(project)
+        allowed = project.policy.allows_several, project.has_videos
         imported = any_source.read(source, [*project.regions()], reporter.check, columns, *allowed)
     except ColumnsNeeded as error:
         raise FslError(f"{error} Name them with --file-column and --label-column.") from error
@@ -49,6 +48,7 @@ def import_labels(options: Namespace) -> None:
                 closing(Project.new() if is_new else Project.open(path))
             )
             shared.choose_contents(project, options)
+            shared.choose_model(project, options)
             count = import_source(project, options.source, options, reporter)
             project.save_as(path)
             on_failure.pop_all()
@@ -76,7 +76,7 @@ def export(options: Namespace) -> None:
         outside = Selection.usual(kind, project).outside
         selection = Selection(_statuses(options, kind), options.min_confidence or 0, outside)
         job = Export(kind, options.out, selection, options.overwrite, details=options.details)
-        job.check(project)
+        job.check(session)
         session.finish(reporter)
         if session.learning.method_problem:
             raise FslError(session.learning.method_problem)

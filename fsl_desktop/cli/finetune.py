@@ -9,9 +9,9 @@ from fsl_desktop.cli.terminal import terminal_reporter
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.engine.tuning import model_swap
-from fsl_desktop.engine.tuning.trials import TuningTrial
+from fsl_desktop.engine.tuning.trials import FINE_TUNING, TuningTrial
 from fsl_desktop.errors import FslError
-from fsl_desktop.project import settings
+from fsl_desktop.project import model_choice
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.formatting import counted, duration
 from fsl_desktop.support.progress import Progress, Reporter
@@ -28,7 +28,7 @@ def finetune(options: Namespace) -> None:
         if options.revert:
             _revert(session, reporter)
             return
-        session.reading.backbone.require_plain("Fine-tuning")
+        model_choice.combination(project).require(FINE_TUNING)
         session.finish(reporter)
         session.learning.require_fit()
         trial = TuningTrial(session, recipe)
@@ -70,8 +70,8 @@ def _run(
 
 
 def _revert(session: Session, reporter: Reporter) -> None:
-    if not settings.is_tuned(session.project):
+    if not bool(model_choice.of(session.project).tuned_weights):
         raise FslError(f"{session.project.path} has no fine-tuned model.")
-    session.apply(settings.revert_tuning())
+    session.apply(model_choice.revert_tuning())
     session.finish(reporter)
     tqdm.write(f"{session.project.path} uses the untuned model again.")

@@ -16,7 +16,7 @@ from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.writers import csv_table
 from fsl_desktop.media.find import require_folder
 from fsl_desktop.media.framing import Region
-from fsl_desktop.project import edits, settings
+from fsl_desktop.project import edits, model_choice, settings
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.formatting import counted
 from fsl_desktop.support.paths import file_identity
@@ -38,13 +38,15 @@ def label(options: Namespace) -> None:
         if options.strictness is not None:
             project.apply(settings.choose_strictness(options.strictness))
         shared.choose_contents(project, options)
+        shared.choose_model(project, options)
         if not options.project:
             project.apply(edits.add_folder(project, options.folder))
         if options.examples:
             import_source(project, options.examples, options, reporter)
-        shared.choose_model(project, options)
+            shared.choose_model(project, options)  # again, to overrule another project's choices
+        shared.choose_classes(project, options)
         if options.heat_maps:
-            heat_maps.require_close_look(project)
+            model_choice.combination(project).require(heat_maps.HEAT_MAPS)
             check_folder(options.heat_maps, [options.folder.resolve()])
         with Session(project, shared.hardware(options), Mode.MODEL_ONLY) as session:
             session.finish(reporter)  # the examples first: without them the folder need not be read
@@ -57,7 +59,9 @@ def label(options: Namespace) -> None:
             for problem in problems(session):
                 reporter.notify(problem)
             rows = Results(session).rows(details=options.details)
-            csv_table.write(rows, options.out, False, options.details, project.has_several_labels)
+            csv_table.write(
+                rows, options.out, False, options.details, project.policy.allows_several
+            )
             if options.save:
                 project.save_as(options.save)
             if options.heat_maps:

@@ -5,13 +5,16 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from fsl_desktop.abilities import EVERY_FEATURE, Abilities, Feature
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.errors import FslError
-from fsl_desktop.project import edits, settings
+from fsl_desktop.project import edits, model_choice, settings
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.paths import require_parent
+
+_CLASSES_BY_NAME = Abilities("--classes", EVERY_FEATURE, {Feature.WORDS}, "leave it out")
 
 
 def hardware(options: Namespace) -> Hardware:
@@ -25,39 +28,34 @@ def backbone(options: Namespace) -> Backbone:
 
 
 def choose_contents(project: Project, options: Namespace) -> None:
-    """What an item is, and how many labels it may have."""
+    """Which files are read, and how they make up subjects."""
     if getattr(options, "burst_gap", None) is not None:
         project.apply(settings.choose_burst_gap(options.burst_gap))
     if getattr(options, "videos", False):
         project.apply(settings.choose_videos(True))
     if getattr(options, "cloud_files", False):
         project.apply(settings.choose_cloud_files())
-    if getattr(options, "multi_label", False):
-        project.apply(settings.choose_several_labels(project, True))
 
 
 def choose_model(project: Project, options: Namespace) -> None:
-    if options.backbone:
-        project.apply(settings.choose_backbone(project, options.backbone))
-    if options.look:
-        project.apply(settings.choose_look(project, options.look))
-    if options.detail is not None:
-        project.apply(settings.choose_detail(project, options.detail))
-    if getattr(options, "channels", None) is not None:
+    given = vars(options) | {"several_labels": vars(options).get("multi_label")}
+    changes: dict[str, Any] = {
+        name: given[name]
+        for name in model_choice.Changes.__annotations__
+        if given.get(name) is not None and given[name] is not False
+    }
+    project.apply(model_choice.choose(project, **changes))
+    if given.get("channels") is not None:
         project.apply(settings.choose_channels(options.channels))
-    if getattr(options, "words", False):
-        project.apply(settings.choose_words(project, True))
-    if (classes := getattr(options, "classes", None)) is not None:
-        if not settings.has_words(project):
-            raise FslError(
-                "A class without examples is found by its name, so --classes needs --words."
-            )
-        [names] = csv.reader([" ".join(classes.splitlines()) or " "], skipinitialspace=True)
+
+
+def choose_classes(project: Project, options: Namespace) -> None:
+    if options.classes is not None:
+        model_choice.combination(project).require(_CLASSES_BY_NAME)
+        [names] = csv.reader([" ".join(options.classes.splitlines()) or " "], skipinitialspace=True)
         project.apply(edits.add_examples(project, {name: [] for name in names}))
-    if background := getattr(options, "background", None):
-        project.apply(edits.name_background(project, background))
-    if options.method:
-        project.apply(settings.choose_method(project, options.method))
+    if options.background:
+        project.apply(edits.name_background(project, options.background))
 
 
 def given(options: Namespace, *names: str) -> dict[str, Any]:

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from tqdm import tqdm
 
+from fsl_desktop.abilities import Abilities
 from fsl_desktop.cli import options as shared
 from fsl_desktop.cli.terminal import terminal_reporter
 from fsl_desktop.embedding import devices
 from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.embedding.download import fetch
 from fsl_desktop.errors import FslError
 from fsl_desktop.media.find import require_folder
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from fsl_desktop.training.loop import Validation
 
 _SHAPE = ("ways", "shots", "queries", "rate")
+_TRAINING = Abilities("Training")
 
 
 def train(options: Namespace) -> None:
@@ -30,8 +33,8 @@ def train(options: Namespace) -> None:
         require_folder(tree)
     shared.require_new(options.out)
     start = shared.backbone(options)
-    start.require_plain("Training")
-    is_head = start.base.repository and options.method in (None, catalogue.DEFAULT)
+    Combination(start).require(_TRAINING)
+    is_head = start.base.family.has_head and options.method in (None, catalogue.DEFAULT)
     with terminal_reporter() as reporter:
         trained = (_head if is_head else _method)(options, start, reporter)
     with atomic_file(options.out) as partial:

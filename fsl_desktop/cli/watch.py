@@ -39,6 +39,7 @@ def watch(options: Namespace) -> None:
         _check_log(options.events)
     project = Project.open_copy(options.project)
     shared.choose_model(project, options)
+    shared.choose_classes(project, options)
     given = {"confidence": options.event_confidence, "hold": options.event_hold}
     rule = actions.rule(project)._replace(**{k: v for k, v in given.items() if v is not None})
     with (

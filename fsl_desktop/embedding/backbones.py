@@ -1,5 +1,6 @@
 """What a backbone is, known without loading it: its source, its trained part and its input size."""
 
+import functools
 import hashlib
 import json
 from collections.abc import Mapping
@@ -11,15 +12,14 @@ import numpy as np
 import safetensors.numpy
 from PIL import Image
 
+from fsl_desktop.abilities import Feature
 from fsl_desktop.embedding.checkpoints import CHECKPOINTS, IMAGE_TEXT, Checkpoint, checkpoint
 from fsl_desktop.embedding.views import FULL_VIEWS, VIEWS
 from fsl_desktop.errors import FslError, cause
-from fsl_desktop.media.framing import PATCH_SIDE, WHOLE, Region, frame, frame_in_patches
-from fsl_desktop.methods import catalogue
+from fsl_desktop.media.framing import WHOLE, Region, frame, frame_in_patches
 from fsl_desktop.methods.adaptive.view_gate import SIGNS
 from fsl_desktop.methods.base import Prior
 from fsl_desktop.methods.close.segments import DEPTHS, summary_size
-from fsl_desktop.methods.learner import Learner
 from fsl_desktop.methods.words.text_view import with_text_view
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.paths import resource
@@ -57,7 +57,7 @@ FULL_PRIOR = replace(
 
 
 def untrained_prior(base: Checkpoint) -> Prior:
-    if base.repository and base != IMAGE_TEXT:
+    if base.family.has_head:
         return UNTRAINED_PRIOR
     size = base.width or (64 if base.architecture == "conv4" else 3 * base.size**2)
     return replace(UNTRAINED_PRIOR, view_sizes=(size,), view_weights=(1.0,))
@@ -90,19 +90,9 @@ class Backbone:
         """Whether it was fine-tuned on each of these content hashes."""
         return np.array([each.decode() in self.tuned_on for each in contents.tolist()], bool)
 
-    def learner(self, method: str) -> Learner:
-        entry, prefix = catalogue.entry(method), f"{_METHOD}{method}."
-        if entry.module:
-            self.require_plain(f"The method “{method}”")
-            self.require_wordless(f"The method “{method}”")
-        own = (item for item in self._all_tensors.items() if item[0].startswith(prefix))
-        weights = {name.removeprefix(prefix): tensor for name, tensor in own}
-        if entry.has_weights and not weights:
-            raise FslError(
-                f"This backbone has no trained weights for the method “{method}”. "
-                f"Choose another method, or train them with `fsl-desktop train --method {method}`."
-            )
-        return Learner(self.prior, entry, weights, self.patch_width, self.has_words)
+    def method_weights(self, method: str) -> dict[str, Array]:
+        prefix, tensors = f"{_METHOD}{method}.", self._all_tensors
+        return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
 
     @cached_property
     def key(self) -> str:
@@ -140,16 +130,10 @@ class Backbone:
             return frame_in_patches(image, self.size, region)
         return frame(image, self.size, region, self.keeps_shape)
 
-    def require_plain(self, work: str) -> None:
-        if self.is_close:
-            raise FslError(
-                f"{work} works on whole pictures, and the close look answers from their patches. "
-                "Choose the full look for this."
-            )
-
-    def require_wordless(self, work: str) -> None:
-        if self.has_words:
-            raise FslError(f"{work} works without the image-text model. Turn words off for this.")
+    @property
+    def features(self) -> set[Feature]:
+        uses = {Feature.CLOSE_LOOK: self.is_close, Feature.WORDS: self.has_words}
+        return {feature for feature, is_used in uses.items() if is_used}
 
     @property
     def has_words(self) -> bool:
@@ -157,30 +141,23 @@ class Backbone:
 
     def with_words(self) -> "Backbone":
         """The last step in choosing a backbone."""
-        if self.prior.is_raw:
-            raise FslError(f"Words need a pretrained backbone, such as {DEFAULT}.")
         return replace(self, prior=with_text_view(self.prior), wordless=self)
 
     def closer(self) -> "Backbone":
-        if not self.base.is_dino:
-            raise FslError(
-                f"The close look needs a backbone with patches, and {self.base.name} has none "
-                f"that it can use. Choose {DEFAULT}, or another look."
-            )
         return replace(self, size=_CLOSE_SIZE, is_close=True)
 
     def at_size(self, size: int | None) -> "Backbone":
         if size is None or size == self.size:
             return self
-        if not self.base.repository:
+        if not (step := self.base.family.side_step):
             raise FslError(f"The detail of {self.base.name} is fixed, at {self.size} pixels.")
         if not MIN_SIZE <= size <= MAX_SIZE:
             raise FslError(f"The detail must be from {MIN_SIZE} to {MAX_SIZE} pixels.")
-        return replace(self, size=size - size % PATCH_SIDE if self.base.is_dino else size)
+        return replace(self, size=size - size % step)
 
 
 def resolve(choice: str | Path = DEFAULT, look: str = FULL) -> Backbone:
-    """A backbone by name, or from a file of trained weights. Only DINOv2 has several looks."""
+    """By name, or from a file of trained weights. `Combination` says whether it can work."""
     if look not in LOOKS:
         raise FslError(f"Unknown look “{look}”. Choose from {', '.join(LOOKS)}.")
     if look == CLOSE:
@@ -193,8 +170,12 @@ def resolve(choice: str | Path = DEFAULT, look: str = FULL) -> Backbone:
             return from_weights(path.read_bytes(), str(path))
         except OSError as error:
             raise FslError(f"Cannot read {path}: {cause(error)}.") from error
-    base = checkpoint(str(choice))
-    is_full = base.is_dino and look == FULL
+    return _shipped(checkpoint(str(choice)), look)
+
+
+@functools.cache
+def _shipped(base: Checkpoint, look: str) -> Backbone:
+    is_full = base.family.has_looks and look == FULL
     if part := base.full_part if is_full else base.trained_part:
         return from_weights(resource(part).read_bytes(), part)
     if is_full:
@@ -213,7 +194,9 @@ def from_weights(weights: bytes, name: str) -> Backbone:
         prior = Prior(**about["prior"] | lists)
         positive = (*prior.view_weights, prior.shrinkage, prior.view_pull)
         base = checkpoint(about["base"])
-        layouts = [untrained_prior(base).view_sizes] + [FULL_PRIOR.view_sizes] * base.is_dino
+        layouts = [untrained_prior(base).view_sizes] + [
+            FULL_PRIOR.view_sizes
+        ] * base.family.has_looks
         if prior.view_sizes not in layouts or len(prior.view_weights) != len(prior.view_sizes):
             raise ValueError("other views")
         if (len(prior.gate), len(prior.gate_usual)) not in (
@@ -227,7 +210,7 @@ def from_weights(weights: bytes, name: str) -> Backbone:
             raise ValueError("impossible settings")
         tuned_on = frozenset(about.get("tuned on", ()))
         sized = Backbone(base, base.size, weights, prior, tuned_on).at_size(int(about["size"]))
-        return replace(sized, keeps_shape=base.is_dino and bool(about.get("keeps shape")))
+        return replace(sized, keeps_shape=base.family.has_looks and bool(about.get("keeps shape")))
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise FslError(f"{name} is not a file of weights from `fsl-desktop train`.") from error
 

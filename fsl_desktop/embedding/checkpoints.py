@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from fsl_desktop.abilities import EVERY_FEATURE, Abilities, Feature
 from fsl_desktop.errors import FslError
+from fsl_desktop.media.framing import PATCH_SIDE
 
 WEIGHTS = "model.safetensors"
 TOKENIZER = "tokenizer.model"
@@ -16,11 +18,26 @@ class Published(NamedTuple):
     sha256: str
 
 
+class Family(NamedTuple):
+    """What the networks of one kind can do."""
+
+    works_with: frozenset[Feature]
+    has_head: bool  # which pools a pretrained network's patches into views
+    has_looks: bool
+    side_step: int  # its input's side is a multiple of this; 0 where the side is fixed
+
+
+DINO = Family(EVERY_FEATURE, has_head=True, has_looks=True, side_step=PATCH_SIDE)
+TIMM = Family(frozenset({Feature.WORDS, Feature.SEVERAL_LABELS}), True, False, side_step=1)
+HEADLESS = Family(frozenset({Feature.SEVERAL_LABELS}), False, False, side_step=0)
+
+
 @dataclass(frozen=True)
 class Checkpoint:
     """A network before any training by episodes."""
 
     name: str
+    family: Family
     repository: str  # at the Hugging Face hub; empty for the small networks, which are our own
     architecture: str  # timm's name for it, or the small network's
     size: int  # the standard input side, in pixels
@@ -31,8 +48,9 @@ class Checkpoint:
     width: int = 0  # of DINOv2's patches
 
     @property
-    def is_dino(self) -> bool:
-        return self.repository.startswith("facebook/dinov2")
+    def abilities(self) -> Abilities:
+        instead = "choose a pretrained backbone with patches, such as dinov2-small"
+        return Abilities(f"The backbone “{self.name}”", self.family.works_with, instead=instead)
 
 
 CHECKPOINTS = {
@@ -40,6 +58,7 @@ CHECKPOINTS = {
     for each in (
         Checkpoint(
             name="dinov2-small",
+            family=DINO,
             repository="facebook/dinov2-small",
             architecture="vit_small_patch14_dinov2",
             size=154,
@@ -55,6 +74,7 @@ CHECKPOINTS = {
         ),
         Checkpoint(
             name="dinov2-base",
+            family=DINO,
             repository="facebook/dinov2-base",
             architecture="vit_base_patch14_dinov2",
             size=154,
@@ -66,9 +86,11 @@ CHECKPOINTS = {
                 )
             },
         ),
-        Checkpoint("conv4-omniglot", "", "conv4", 28, trained_part="conv4-omniglot.safetensors"),
-        Checkpoint("conv4", "", "conv4", 28),
-        Checkpoint("pixels", "", "pixels", 28),
+        Checkpoint(
+            "conv4-omniglot", HEADLESS, "", "conv4", 28, trained_part="conv4-omniglot.safetensors"
+        ),
+        Checkpoint("conv4", HEADLESS, "", "conv4", 28),
+        Checkpoint("pixels", HEADLESS, "", "pixels", 28),
     )
 }
 
@@ -76,6 +98,7 @@ CHECKPOINTS = {
 # It serves beside a backbone, and is none itself.
 IMAGE_TEXT = Checkpoint(
     name="siglip2-base",
+    family=HEADLESS,
     repository="google/siglip2-base-patch16-224",
     architecture="siglip",
     size=224,
@@ -97,7 +120,7 @@ def checkpoint(name: str) -> Checkpoint:
         if name and name in (known.name, known.repository):
             return known
     if match := re.fullmatch(r"timm/(\w[\w.-]*)", name, re.ASCII):
-        return Checkpoint(name, name, match[1], 224)
+        return Checkpoint(name, TIMM, name, match[1], 224)
     raise FslError(
         f"Unknown backbone “{name}”. Use {', '.join(CHECKPOINTS)}, timm/NAME, "
         "or a file that `fsl-desktop train` wrote."

@@ -19,7 +19,7 @@ from fsl_desktop.engine.shared import Shared
 from fsl_desktop.engine.snapshot import Snapshot
 from fsl_desktop.engine.vectors.reading import Reading
 from fsl_desktop.errors import FslError
-from fsl_desktop.project import settings, tracking
+from fsl_desktop.project import model_choice, tracking
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.support.arrays import Array, ids
 from fsl_desktop.support.notices import Notices
@@ -53,7 +53,7 @@ class Session:
         self.project, self.versions, self.notices = project, shared.versions, shared.notices
         self.worker = shared.worker
         self.remembered = BlobCache("predictions")  # what makes reopening quick
-        self._is_closed, self._method = False, settings.method(project)
+        self._is_closed, self._choice = False, model_choice.of(project)
         self.folders = Folders(shared, table, self._labels_followed, self._sync)
         try:
             self._autosave = Autosave(project, table, self.worker("archive"), shared.failed)
@@ -68,7 +68,7 @@ class Session:
         self._edited()
         self.folders.ranges.trust_stored()
         is_taught = table.example_counts().any() or self.learning.training_set.texts
-        if shared.is_window and is_taught and not project.has_several_labels:
+        if shared.is_window and is_taught and not project.policy.allows_several:
             table.restore(self.remembered.get(self._predictions_key) or b"")
 
     def __enter__(self) -> Self:
@@ -125,6 +125,7 @@ class Session:
             items=self.project.items.snapshot(),
             vectors=self.reading.vectors,
             prior=self.reading.backbone.prior,
+            combination=self.learning.combination,
             fit=self.learning.fit,
             checked=self.learning.checked_fit,
             novelty_limit=self.learning.novelty_limit,
@@ -211,8 +212,9 @@ class Session:
         self.versions.count_edit()
         self.folders.hold_off()
         self._autosave.try_again()
-        method, self._method = self._method, settings.method(self.project)
-        if self._encoders.follow_project() or method != self._method:
+        if self._choice != (choice := model_choice.of(self.project)):
+            self._choice = choice
+            self._encoders.drop_candidate()
             self._fitter.fit_again()
         self.table.use_rules(self.learning.novelty_limit, self.project.classes.keys())
         self._sync()

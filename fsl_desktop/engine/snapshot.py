@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.learning.training_set import folder_sample
 from fsl_desktop.engine.library.item_table import ItemTable
@@ -25,7 +26,8 @@ class Snapshot:
     files: FileTable
     items: ItemRecords
     vectors: Vectors
-    prior: Prior
+    prior: Prior  # of the model that serves
+    combination: Combination
     fit: Fit | None
     checked: Fit | None
     novelty_limit: float

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from fsl_desktop.abilities import EVERY_FEATURE, Abilities, Feature
 from fsl_desktop.project.records import Status
 
 # Lies beside class folders, with the names that a folder cannot have, and each copy's origin.
@@ -10,6 +11,7 @@ CLASS_RECORD = "fsl-desktop.json"
 DECIDED = (Status.CONFIRMED, Status.ACCEPTED)
 LABELLED = (*DECIDED, Status.PREDICTED)
 EVERY = tuple(status for status in Status if status is not Status.WAITING)
+_ONE_CLASS_AN_IMAGE = EVERY_FEATURE - {Feature.SEVERAL_LABELS}
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,11 @@ class Format:
     module: str = ""  # which has `write(entries, copier)`, for a format that is a folder
     suffix: str = ""  # for one that is a file
     keeps_copies_together: bool = False
-    holds_several: bool = True  # labels an image
+    works_with: frozenset[Feature] = EVERY_FEATURE
+
+    @property
+    def abilities(self) -> Abilities:
+        return Abilities(f"The format “{self.title}”", self.works_with, instead="choose another")
 
     @property
     def possible(self) -> tuple[Status, ...]:
@@ -39,7 +45,7 @@ FORMATS = {
             "A folder of copies for each class, as PyTorch and Keras read them.",
             DECIDED,
             "class_folders",
-            holds_several=False,
+            works_with=_ONE_CLASS_AN_IMAGE,
         ),
         Format(
             "ultralytics",
@@ -48,7 +54,7 @@ FORMATS = {
             DECIDED,
             "ultralytics",
             keeps_copies_together=True,
-            holds_several=False,
+            works_with=_ONE_CLASS_AN_IMAGE,
         ),
         Format(
             "huggingface",
@@ -84,6 +90,7 @@ FORMATS = {
             "One file that labels a picture as this project does, with onnxruntime alone.",
             (),
             suffix="onnx",
+            works_with=frozenset({Feature.SEVERAL_LABELS}),
         ),
     )
 }

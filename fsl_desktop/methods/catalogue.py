@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from fsl_desktop.abilities import EVERY_FEATURE, Abilities, Feature
 from fsl_desktop.errors import FslError
 
 DEFAULT = "adaptive"
@@ -16,6 +17,7 @@ class MethodSpec:
     has_weights: bool = False
     most_examples: int = _ANY
     most_classes: int = _ANY
+    works_with: frozenset[Feature] = frozenset()
 
     @property
     def limits(self) -> str:
@@ -23,22 +25,24 @@ class MethodSpec:
         parts = [f"{count:,} {what}" for what, count in most.items() if count < _ANY]
         return f"At most {' and '.join(parts)}." if parts else "Any number of examples and classes."
 
-    def require_room(self, examples: int, classes: int) -> None:
-        for count, most, what in (
-            (examples, self.most_examples, "examples"),
-            (classes, self.most_classes, "classes"),
-        ):
-            if count > most:
-                raise FslError(
-                    f"The method “{self.name}” takes at most {most:,} {what}, "
-                    f"and there are {count:,}."
-                )
+    @property
+    def abilities(self) -> Abilities:
+        title = f"The method “{self.name}”"
+        return Abilities(title, self.works_with, instead="choose the default method")
+
+    def limits_passed(self, examples: int, classes: int) -> list[str]:
+        limits = (examples, self.most_examples, "examples"), (classes, self.most_classes, "classes")
+        return [
+            f"The method “{self.name}” takes at most {most:,} {what}, and there are {count:,}."
+            for count, most, what in limits
+            if count > most
+        ]
 
 
 METHODS = {
     each.name: each
     for each in (
-        MethodSpec(DEFAULT, "Adaptive prototypes"),
+        MethodSpec(DEFAULT, "Adaptive prototypes", works_with=EVERY_FEATURE),
         MethodSpec("prototypical", "Prototypical network", "prototypical:Prototypical"),
         MethodSpec(
             "prototypical-cosine", "Prototypical, cosine", "prototypical:PrototypicalCosine"

@@ -61,7 +61,6 @@ class Learner:
 
     def guess(self, task: Task, queries: Array) -> Array:
         """Each query's best class, without the work that only calibration needs."""
-        self.entry.require_room(len(task.labels), task.class_count)
         if self._neural:
             return self._neural.guess(task, queries)
         best: Array = self.fit(task).score(queries).probabilities.argmax(1)

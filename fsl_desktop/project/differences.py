@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from fsl_desktop.errors import FslError, UnreadableImage
 from fsl_desktop.media.content import content_hash
-from fsl_desktop.media.find import Skipped, scan
+from fsl_desktop.media.find import Skipped, is_video, scan
 from fsl_desktop.project.records import File
 from fsl_desktop.project.tables import FileIndex, FileTable
 from fsl_desktop.support.arrays import Array, chunks, ids
@@ -50,12 +50,13 @@ class Comparison:
         files, unseen = self._files, self._own & self._files.present
         had_files, count = bool(unseen.any()), 0
         present, absent = FileIndex(files, unseen), FileIndex(files, self._own & ~files.present)
-        found, arrivals = scan(self._root, self.skipped, self._check, videos=videos), []
+        found, arrivals = scan(self._root, self.skipped, self._check, videos=True), []
         while listed := list(islice(found, _BATCH)):
             batch = [File(self._folder, *each[:3], mark=each.mark) for each in listed]
             count += len(batch)
             # One that the project knows stays listed, but is not hashed, which would download it.
             is_online = np.array([each.is_placeholder and not placeholders for each in listed])
+            is_unwanted = np.array([not videos and is_video(each.path) for each in listed])
             keys, marks = present.find(batch), ids(file.mark for file in batch)
             is_remarked = (keys > 0) & (files.mark[keys] != marks) & ~is_online
             for place in np.flatnonzero(
@@ -70,15 +71,18 @@ class Comparison:
             if is_remarked.any():
                 pairs = zip(keys[is_remarked].tolist(), marks[is_remarked].tolist(), strict=True)
                 yield Changes(marks=tuple(pairs))
-            self.skipped.placeholders += int(((keys == 0) & is_online).sum())
-            if others := [batch[place] for place in np.flatnonzero((keys == 0) & ~is_online)]:
+            self.skipped.placeholders += int(((keys == 0) & is_online & ~is_unwanted).sum())
+            is_new = (keys == 0) & ~is_online
+            if unwanted := list(compress(batch, is_unwanted)):
+                # A clip that the project knows has not left the folder, though it is not shown.
+                is_new[is_unwanted] &= absent.find(unwanted) > 0
+                self.skipped.passed_over.update(Path(e.path).suffix.lower() for e in unwanted)
+            if others := list(compress(batch, is_new)):
                 arrivals.append(self._arrivals(others, absent))
             if not unseen.any():  # else they wait, so that a file is never listed under two names
                 yield from arrivals
                 arrivals.clear()
-        if had_files and not (
-            count or self.skipped.videos
-        ):  # as a card's mount point is, once the card is out
+        if had_files and not count:  # as a card's mount point is, once the card is out
             raise FslError(f"{self._root} is empty.")
         closed, missing = tuple(self.skipped.closed), np.flatnonzero(unseen)
         paths = checked(files.path[missing], self._check)

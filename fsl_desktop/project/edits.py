@@ -14,6 +14,7 @@ from fsl_desktop.project.records import (
     Classes,
     Decision,
     Folder,
+    LabelClass,
     Merge,
     Origin,
     Setting,
@@ -138,8 +139,11 @@ def merge_class(project: Project, key: int, into: int) -> Edit:
     for item, each in project.labelled_as([key]).items():
         labels = (e._replace(class_id=into) if e.class_id == key else e for e in each.labels)
         moved[item] = each._replace(labels=tuple({e.class_id: e for e in labels}.values()))
-    gone = {"classes": {key: None}, "merges": {key: Merge(into)}}
-    return Edit("merge classes", {**gone, "decisions": moved})  # type: ignore[dict-item]
+    classes: dict[int, LabelClass | None] = {key: None}
+    if project.classes[key].is_background:
+        classes[into] = project.classes[into]._replace(is_background=True)
+    merges = {key: Merge(into)}
+    return Edit("merge classes", {"classes": classes, "merges": merges, "decisions": moved})
 
 
 def delete_class(project: Project, key: int) -> Edit:
@@ -162,7 +166,7 @@ def add_examples(
         decision = Decision.now(Status.CONFIRMED, builder.class_id(typed), origin)
         for item in map(builder.item_id, members):
             old = decisions.get(item) or project.decisions.get(item)
-            adds = project.has_several_labels and old and old.status is Status.CONFIRMED
+            adds = project.policy.allows_several and old and old.status is Status.CONFIRMED
             decisions[item] = decision.joined(old) if old and adds else decision
     return builder.edit("add examples" if decisions else "add class", decisions)
 

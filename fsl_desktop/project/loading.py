@@ -11,6 +11,7 @@ import numpy as np
 from fsl_desktop.errors import FslError
 from fsl_desktop.media.framing import Region
 from fsl_desktop.media.tones import Tones
+from fsl_desktop.methods.label_policy import LabelPolicy, label_policy
 from fsl_desktop.project.records import (
     Decision,
     FirstLabel,
@@ -56,9 +57,12 @@ class Contents:
         return self.settings.get(name, Setting(default)).value
 
     @property
-    def has_several_labels(self) -> bool:
-        """Whether an image may have any number of labels."""
-        return bool(self.setting("several labels"))
+    def policy(self) -> LabelPolicy:
+        return label_policy(bool(self.setting("several labels")))
+
+    @property
+    def has_videos(self) -> bool:
+        return bool(self.setting("videos"))
 
     @property
     def tones(self) -> Tones:

@@ -226,6 +226,7 @@ class Project(Contents):
         """Whether each is in one of the project's folders now."""
         files = self.items.file[items]
         shown = np.isin(self.files.folder[files], list(self.shown_folders()))
+        shown &= self.has_videos | ~self.files.is_video[files]
         listed: Array = self.items.exists[items] & self.files.present[files] & shown
         return listed
 

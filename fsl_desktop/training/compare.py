@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.errors import FslError
 from fsl_desktop.methods.base import Task
 from fsl_desktop.methods.catalogue import METHODS
@@ -39,15 +40,15 @@ def compare(backbone: Backbone, task: Task, groups: Array) -> Iterator[MethodRes
             "There are too few labels to compare on. Give two or more classes three different "
             "examples each. Those that a fine-tuning trained on do not count."
         )
+    most = max(int((~out).sum()) for out in outs)
     for name in METHODS:
-        guesses = np.zeros_like(labels)
-        try:
-            learner = backbone.learner(name)
-            for out in outs:
-                guesses[out] = learner.guess(task.part(~out), task.examples[out])
-        except FslError as error:
-            yield MethodResult(name, str(error))
+        chosen = Combination(backbone, name, examples=most, classes=task.class_count)
+        if problem := chosen.why_not():
+            yield MethodResult(name, problem)
             continue
+        learner, guesses = chosen.learner(), np.zeros_like(labels)
+        for out in outs:
+            guesses[out] = learner.guess(task.part(~out), task.examples[out])
         yield _result(name, labels[tested], guesses[tested], groups[tested], task.class_count)
 
 

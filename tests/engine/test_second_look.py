@@ -12,7 +12,7 @@ from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.engine.output.results import Results
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.engine.vectors import encoders
-from fsl_desktop.project import edits, settings
+from fsl_desktop.project import edits, model_choice
 from fsl_desktop.project.project import Project
 
 
@@ -92,10 +92,10 @@ def test_an_older_project_keeps_its_model_until_it_is_upgraded(leaves):
     project.write({"settings": {"look": None}})
     with Session(project, Hardware("cpu"), Mode.WINDOW, FakeComputer()) as session:
         quick = backbones.resolve(look="quick").key
-        assert (session.reading.backbone.key, settings.can_upgrade(project)) == (quick, True)
-        session.apply(settings.choose_look(project, "full"))
+        assert (session.reading.backbone.key, model_choice.can_upgrade(project)) == (quick, True)
+        session.apply(model_choice.choose(project, look="full"))
         session.finish()
-        assert (session.reading.backbone.key, settings.can_upgrade(project)) == (
+        assert (session.reading.backbone.key, model_choice.can_upgrade(project)) == (
             backbones.resolve().key,
             False,
         )

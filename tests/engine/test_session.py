@@ -14,7 +14,7 @@ from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
 from fsl_desktop.media.decode import decode
 from fsl_desktop.media.framing import Region
-from fsl_desktop.project import edits, settings
+from fsl_desktop.project import edits, model_choice, settings
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Origin, Status
 
@@ -105,7 +105,7 @@ def test_switching_backbone_loses_no_label_though_the_examples_have_gone(session
     confirm(session, "Oak-05.jpg", "Oak")
     decisions, old = dict(session.project.decisions), session.reading.backbone
     shutil.rmtree(examples)
-    session.apply(settings.choose_backbone(session.project, "timm/resnet18.a1_in1k"))
+    session.apply(model_choice.choose(session.project, backbone="timm/resnet18.a1_in1k"))
     session.pump()
     assert session.reading.backbone is old  # it serves until the new one has read everything
     found = labels(session)

@@ -18,7 +18,7 @@ from fsl_desktop.gui.state.tuning import Phase
 from fsl_desktop.gui.widgets.notes_panel import NotesPanel
 from fsl_desktop.gui.widgets.panel import Collapsible
 from fsl_desktop.methods.catalogue import METHODS
-from fsl_desktop.project import edits, settings
+from fsl_desktop.project import edits, model_choice
 from fsl_desktop.project.records import Status
 
 
@@ -77,7 +77,7 @@ def test_methods_are_compared_and_one_is_chosen(taught):
     panel.ranking.setCurrentItem(panel.ranking.topLevelItem(place))
     user.click(panel.use)
     user.settle()
-    assert model.method.value == settings.method(user.project) == "matching"
+    assert model.method.value == model_choice.of(user.project).method == "matching"
     assert (
         type(user.controller.session.learning.fit.classifier.support.method).__name__ == "Matching"
     )
@@ -85,7 +85,7 @@ def test_methods_are_compared_and_one_is_chosen(taught):
 
 def test_fine_tuning_is_cancelled_refused_overruled_adopted_and_reverted(user, photos, leaves):
     user.drop(user.window, photos)
-    user.controller.edit(lambda: settings.choose_backbone(user.project, "conv4-omniglot"))
+    user.controller.edit(lambda: model_choice.choose(user.project, backbone="conv4-omniglot"))
     user.controller.edit(
         lambda: edits.add_examples(user.project, {kind: leaves[kind][:5] for kind in TAUGHT})
     )

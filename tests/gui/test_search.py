@@ -4,7 +4,7 @@ from huggingface_hub import constants
 
 from fsl_desktop.engine.learning.training_set import UNBIASED_ORIGINS
 from fsl_desktop.gui.browser import tiles
-from fsl_desktop.project import settings
+from fsl_desktop.project import model_choice
 
 
 def new_class(user, name):
@@ -37,14 +37,14 @@ def test_a_name_finds_its_pictures_and_they_become_examples(user, colours):
     user.type("05.j")
     user.settle()
     assert user.shown() == ["05.jpg"]
-    user.controller.edit(lambda: settings.choose_words(user.project, False))
+    user.controller.edit(lambda: model_choice.choose(user.project, words=False))
     user.settle()
     assert not user.offered("Use words")
 
 
 def test_the_window_asks_before_the_download(taught, tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-    taught.controller.edit(lambda: settings.choose_words(taught.project, True))
+    taught.controller.edit(lambda: model_choice.choose(taught.project, words=True))
     taught.wait(lambda: taught.offered("Download"))
     assert "1.5 GB" in taught.work.obstacle.message.text()
     assert not (tmp_path / "hub").exists()

@@ -9,6 +9,7 @@ from PIL import Image
 
 from fsl_desktop import FslError, Labeler
 from fsl_desktop.embedding import backbones
+from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.methods.base import Task
 from fsl_desktop.methods.close.segments import Segments, summarise
 
@@ -79,7 +80,10 @@ def test_a_lone_odd_patch_survives_the_summary():
 
 @pytest.mark.parametrize("background", [None, 0])
 def test_a_quick_refit_learns_a_changed_class_and_keeps_the_others(background):
-    rng, learner = np.random.default_rng(0), backbones.resolve(look="close").learner("adaptive")
+    rng, learner = (
+        np.random.default_rng(0),
+        Combination(backbones.resolve(look="close"), "adaptive").learner(),
+    )
     wall, *subjects = rng.normal(size=(5, learner.patch_width))
 
     def pictures(*shown):

@@ -9,13 +9,14 @@ from PIL import Image, ImageDraw
 
 from fsl_desktop import FslError, Labeler
 from fsl_desktop.embedding import backbones
+from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.embedding.embedder import embed_files
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.exchange.onnx.scoring_graph import scoring_module
 from fsl_desktop.methods.base import Task
 from fsl_desktop.methods.catalogue import METHODS
 from fsl_desktop.methods.neural.loading import load
-from fsl_desktop.project import edits, settings
+from fsl_desktop.project import edits, model_choice
 from fsl_desktop.support.paths import resource
 from fsl_desktop.support.progress import SILENT
 from fsl_desktop.training import evaluate
@@ -80,7 +81,7 @@ def test_the_shipped_weights_are_small_and_complete():
     shipped = resource("").glob("*.safetensors")
     assert max(path.stat().st_size for path in shipped) < 11_000_000
     for name in (backbones.DEFAULT, "conv4-omniglot"):
-        learners = [backbones.resolve(name).learner(method) for method in METHODS]
+        learners = [Combination(backbones.resolve(name), method).learner() for method in METHODS]
         assert [bool(each.weights) for each in learners] == [
             e.has_weights for e in METHODS.values()
         ]
@@ -97,11 +98,11 @@ def test_missing_weights_and_limits_are_named(leaves):
 
 def test_a_project_keeps_its_method_and_goes_on_past_its_limit(session, leaves):
     project, [path] = session.project, leaves["Maple"][:1]
-    session.apply(settings.choose_method(project, "blackbox"))
+    session.apply(model_choice.choose(project, method="blackbox"))
     session.finish()
     [opened] = Labeler.open(project.path).predict([path])
     assert type(session.learning.fit.classifier.support.method).__name__ == "BlackBox"
-    session.apply(settings.choose_method(project, "adaptive"))
+    session.apply(model_choice.choose(project, method="adaptive"))
     assert Labeler.open(project.path).predict([path])[0].confidence != opened.confidence
     session.undo()
     many = [path for paths in leaves.values() for path in paths[5:11]]
@@ -124,7 +125,7 @@ def test_episodes_are_balanced_and_share_no_image():
 
 
 def test_evaluation_finds_chance_in_noise():
-    learner = backbones.resolve("conv4").learner("prototypical")
+    learner = Combination(backbones.resolve("conv4"), "prototypical").learner()
     noise = np.random.default_rng(0).standard_normal((4000, 64))
     result = evaluate.evaluate(
         learner, noise, np.arange(4000) % 200, evaluate.Protocol(episodes=300)

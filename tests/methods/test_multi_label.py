@@ -11,7 +11,7 @@ from conftest import rows, run
 from PIL import Image
 
 from fsl_desktop import FslError, Labeler
-from fsl_desktop.project import settings
+from fsl_desktop.project import model_choice
 from fsl_desktop.project.project import Project
 
 
@@ -125,7 +125,7 @@ def test_rare_tags_come_from_a_one_hot_table_and_untagged_images_go_out(photos, 
 def test_another_project_brings_only_the_settings_that_allow_several(examples, tmp_path):
     assert run("import", old := tmp_path / "old.fsl", examples, "--videos") == 0
     with closing(Project.open(old)) as project:
-        project.apply(settings.choose_look(project, "close"))
+        project.apply(model_choice.choose(project, look="close"))
     assert run("import", new := tmp_path / "new.fsl", old, "--multi-label") == 0
     with closing(Project.open(new)) as project:
-        assert (settings.model_choice(project).look, settings.has_videos(project)) == ("full", True)
+        assert (model_choice.of(project).look, project.has_videos) == ("full", True)

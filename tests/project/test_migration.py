@@ -17,7 +17,7 @@ from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import ProjectError
 from fsl_desktop.labeler import Labeler
 from fsl_desktop.media import drawn
-from fsl_desktop.project import settings, spot_checks
+from fsl_desktop.project import model_choice, settings, spot_checks
 from fsl_desktop.project.project import Project
 
 HERE = Path(__file__).parent
@@ -57,8 +57,8 @@ def test_a_version_1_project_opens_whole_and_is_backed_up(name, tmp_path):
                 "spot checks": [
                     [c.state, len(c.sample)] for c in spot_checks.load(project).values()
                 ],
-                "settings": [settings.strictness(project), settings.method(project)],
-                "tuned on": len(settings.backbone(project).tuned_on),
+                "settings": [settings.strictness(project), model_choice.of(project).method],
+                "tuned on": len(model_choice.backbone(project).tuned_on),
             }
     assert path.read_bytes() != original
     assert [each.read_bytes() for each in tmp_path.glob("*backup*")] == [original]

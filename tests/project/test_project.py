@@ -8,10 +8,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from fsl_desktop.embedding import backbones
+from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.errors import FslError, ProjectError
 from fsl_desktop.media.framing import Region
-from fsl_desktop.project import edits, tracking
-from fsl_desktop.project import settings as choices
+from fsl_desktop.project import edits, model_choice, tracking
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.project.records import File, Label, Origin, Status
 
@@ -194,5 +194,5 @@ def test_a_decision_keeps_several_labels_with_their_places(project):
 def test_a_project_gives_back_the_model_that_it_was_given(name, look):
     chosen = backbones.resolve(name, look)
     with closing(Project.new()) as project:
-        project.apply(choices.use_model(chosen))
-        assert choices.backbone(project) == chosen
+        project.apply(model_choice.use(Combination(chosen)))
+        assert model_choice.backbone(project) == chosen

@@ -18,7 +18,7 @@ from fsl_desktop.media.decode import reduced_jpeg
 from fsl_desktop.media.framing import WHOLE
 from fsl_desktop.methods.adaptive import classifier as adaptive
 from fsl_desktop.methods.base import Task
-from fsl_desktop.project import edits, settings
+from fsl_desktop.project import edits, model_choice
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import File
 from fsl_desktop.project.sources import PictureSources
@@ -160,16 +160,16 @@ def test_the_old_model_stays_until_the_new_has_read_everything(session):
     session.reading.pause()
     session.pump()
     with closing(Project.open_copy(project.path)) as after_a_crash:
-        assert settings.backbone(after_a_crash).key == old == session.reading.backbone.key
+        assert model_choice.backbone(after_a_crash).key == old == session.reading.backbone.key
         after_a_crash.save_as(crashed := project.path.with_name("crashed.fsl"))
     model_swap.abandon(session)
     session.finish()
     assert session.reading.backbone.key == old
-    assert settings.awaited_backbone(project) is None
+    assert model_choice.awaited_backbone(project) is None
     with Session(Project.open(crashed), Hardware(), Mode.COMMAND) as again:
         model_swap.resume(again)
         again.finish()
-        assert again.reading.backbone.key == settings.backbone(again.project).key == new.key
+        assert again.reading.backbone.key == model_choice.backbone(again.project).key == new.key
         assert again.project.decisions == decisions
         assert again.table.embedded.sum() == 27 + 15
         again.undo()

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fsl_desktop.embedding.backbones import Backbone
-from fsl_desktop.embedding.checkpoints import IMAGE_TEXT
+from fsl_desktop.embedding.checkpoints import DINO, IMAGE_TEXT
 from fsl_desktop.embedding.networks.head import Head
 from fsl_desktop.embedding.networks.siglip import ImageTower
 from fsl_desktop.embedding.networks.small import Conv4, Pixels
@@ -154,7 +154,7 @@ def build(backbone: Backbone, weights: Path | None) -> AnyNetwork:
 
 
 def _trunk(backbone: Backbone, state: dict[str, Tensor]) -> Trunk:
-    if backbone.base.is_dino:
+    if backbone.base.family == DINO:
         size = _PRETRAINED_SIZE if backbone.is_close else backbone.size
         model = timm.create_model(backbone.base.architecture, img_size=size, num_classes=0)
         model.load_state_dict(_timm_names(state, size // PATCH_SIDE))

@@ -4,12 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from fsl_desktop.abilities import Abilities, Feature
 from fsl_desktop.engine.snapshot import Snapshot
 from fsl_desktop.project.records import Status
 from fsl_desktop.review import accuracy
 from fsl_desktop.support.arrays import Array, ids
 from fsl_desktop.support.progress import checked
 
+MISTAKES = Abilities("Looking for mistakes", {Feature.CLOSE_LOOK, Feature.WORDS})
 _COPY = 0.95  # the likeness from which another example is taken for the same picture
 _NEIGHBOURS = 3
 _MOST_JUDGED, _MOST_COMPARED = 100, 500  # suspects, and examples of each of two classes
@@ -18,7 +20,7 @@ _MOST_JUDGED, _MOST_COMPARED = 100, 500  # suspects, and examples of each of two
 def doubted(state: Snapshot) -> dict[int, int]:
     """By item, the class that it looks like, the surest first. Quick: it reads no embedding."""
     fit, table = state.checked, state.table
-    if not (fit and fit.left_out) or (state.fit and state.fit.training_set.has_several):
+    if not (fit and fit.left_out) or state.combination.why_not(MISTAKES):
         return {}
     labels = fit.training_set.labels
     places, instead = accuracy.possible_mistakes(fit.left_out, labels, fit.classes)

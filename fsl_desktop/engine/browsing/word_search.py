@@ -4,12 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from fsl_desktop.abilities import EVERY_FEATURE, Abilities, Feature
 from fsl_desktop.embedding.cache.store import NO_ROW
 from fsl_desktop.engine.vectors.vectors import WordVectors
 from fsl_desktop.methods.words.text_view import WIDTH, prompts
 from fsl_desktop.support.arrays import Array, as_float32, chunks, ids
 from fsl_desktop.support.progress import Reporter, checked
 
+SEARCH = Abilities("A search", EVERY_FEATURE, needs={Feature.WORDS})
 _LEVELS = 256  # to a unit; the rounding moves a logit by about a tenth
 _CHUNK = 256  # rows that stay in the processor's cache
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.embedding.devices import core_count
 from fsl_desktop.engine.jobs.workers import Job, Worker
 from fsl_desktop.engine.learning.class_texts import ClassTexts
@@ -19,12 +20,11 @@ from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
 from fsl_desktop.engine.vectors.vectors import Vectors
-from fsl_desktop.errors import FslError
 from fsl_desktop.methods import catalogue
 from fsl_desktop.methods.base import Classifier
 from fsl_desktop.methods.centre import sameness
 from fsl_desktop.methods.learner import Learner
-from fsl_desktop.project import settings
+from fsl_desktop.project import model_choice
 from fsl_desktop.project.project import Project
 from fsl_desktop.review import accuracy
 from fsl_desktop.review.estimate import Evidence, neighbour_agreement
@@ -74,7 +74,7 @@ class Fitter:
     @property
     def training_set(self) -> TrainingSet:
         project = self._project
-        kinds = settings.has_words(project), project.has_several_labels
+        kinds = model_choice.of(project).words, project.policy.allows_several
         if not self._training_set or self._choices != (project.classes, *kinds):
             self._choices = project.classes.copy(), *kinds
             self._training_set = TrainingSet.of(self._table, self._project)
@@ -219,13 +219,11 @@ class Fitter:
         self._worker.submit("fit", work)
 
     def _learner(self, backbone: Backbone, training_set: TrainingSet) -> Learner:
-        try:
-            learner = backbone.learner(settings.method(self._project))
-            learner.entry.require_room(len(training_set.examples), len(training_set.classes))
-        except FslError as error:
-            self.problem = str(error)
-            return backbone.learner(catalogue.DEFAULT)
-        return learner
+        counts = len(training_set.examples), len(training_set.classes)
+        method, policy = model_choice.of(self._project).method, self._project.policy
+        chosen = Combination(backbone, method, policy, *counts)
+        self.problem = chosen.why_not() if method != catalogue.DEFAULT else ""
+        return (replace(chosen, method=catalogue.DEFAULT) if self.problem else chosen).learner()
 
     def _score(self, fit: Fit, vectors: Vectors, table: ItemTable, job: Job) -> None:
         """On the worker."""

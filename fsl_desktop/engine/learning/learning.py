@@ -1,7 +1,9 @@
 """The part of a session that turns labels and embeddings into answers."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
+from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.learning.fitter import Fitter
 from fsl_desktop.engine.learning.second_look import SecondLook
@@ -12,8 +14,9 @@ from fsl_desktop.engine.shared import Shared
 from fsl_desktop.engine.vectors.reading import Reading
 from fsl_desktop.engine.vectors.vectors import Vectors
 from fsl_desktop.errors import FslError
+from fsl_desktop.methods import catalogue
 from fsl_desktop.methods.base import novelty_limit
-from fsl_desktop.project import settings
+from fsl_desktop.project import model_choice, settings
 from fsl_desktop.support.arrays import Array, ids
 
 
@@ -64,6 +67,12 @@ class Learning:
     @property
     def training_set(self) -> TrainingSet:
         return self.fitter.training_set
+
+    @property
+    def combination(self) -> Combination:
+        """The one that answers: with the default method, if the chosen one cannot be used."""
+        chosen = model_choice.combination(self._shared.project)
+        return replace(chosen, method=catalogue.DEFAULT) if self.method_problem else chosen
 
     @property
     def method_problem(self) -> str:

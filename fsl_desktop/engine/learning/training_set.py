@@ -12,7 +12,7 @@ from fsl_desktop.engine.vectors.vectors import Vectors
 from fsl_desktop.media.content import KEY_RANGE
 from fsl_desktop.media.framing import Region
 from fsl_desktop.methods.base import FOLDER_SAMPLE, Task
-from fsl_desktop.project import settings
+from fsl_desktop.project import model_choice
 from fsl_desktop.project.classes import class_text
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Origin, Status
@@ -68,9 +68,9 @@ class TrainingSet:
             table.decided_others[examples],
             table.burst[examples],
             table.place_key[examples],
-            project.has_several_labels,
+            project.policy.allows_several,
             project.background,
-            {key: text for key, text in texts if text and settings.has_words(project)},
+            {key: text for key, text in texts if text and model_choice.of(project).words},
         )
 
     def has_same_labels(self, other: "TrainingSet") -> bool:

@@ -79,7 +79,7 @@ class BurstFinder:
         )
         found[frames] = frames[deciding]
         others = np.zeros(len(table), np.int64)
-        if self._project.has_several_labels:
+        if self._project.policy.allows_several:
             others[frames] = _further_labels(table, frames, found[frames], frames[~is_novel])
         changed = np.flatnonzero((found != table.deciding) | (others != table.burst_others))
         table.set(changed, deciding=found[changed], burst_others=others[changed])

@@ -85,9 +85,8 @@ class Folders:
         """Update the table, and return the items whose file, folder or decision has changed."""
         project, table, mode = self._project, self._table, self._shared.mode
         touched = project.take_touched()
-        if self._listed_for != (
-            state := (mode, project.folders.copy(), self.missing, project.tones)
-        ):
+        state = mode, project.folders.copy(), self.missing, project.tones, project.has_videos
+        if self._listed_for != state:
             self._listed_for, touched = state, project.items.ids
         if len(touched):
             self._moves += table.update(project, touched)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.engine.output.problems import require_folders
 from fsl_desktop.engine.output.results import Results, Selection
 from fsl_desktop.engine.session import Session
@@ -16,7 +17,8 @@ from fsl_desktop.exchange.writers import csv_table
 from fsl_desktop.exchange.writers.copies import Copier
 from fsl_desktop.media.find import is_image, is_video
 from fsl_desktop.media.framing import WHOLE
-from fsl_desktop.project import settings
+from fsl_desktop.methods.label_policy import label_policy
+from fsl_desktop.project import model_choice, settings
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import FirstLabel, Status
 from fsl_desktop.support import helper_process
@@ -36,19 +38,18 @@ class Export:
     for_excel: bool = False
     details: bool = False
 
-    def check(self, project: Project) -> None:
-        """Refuse a place that cannot take it, before the work of filling it."""
-        path = self.path
-        if not self.format.statuses:
-            settings.backbone(project).require_plain("The ONNX export")
-            settings.backbone(project).require_wordless("The ONNX export")
+    def check(self, session: Session) -> None:
+        """Refuse what cannot be written, or a place that cannot take it, before the work."""
+        project, path = session.project, self.path
+        if problem := why_not_exported(session, self.format, self.selection):
+            raise FslError(problem)
         if self.format.suffix:
             check_file(path, self.format.suffix, self.overwrite)
         else:
             check_folder(path, project.regions())
 
     def prepare(self, session: Session) -> Work:
-        self.check(session.project)
+        self.check(session)
         if not self.format.statuses:
             return self._model(session)
         require_folders(session, self.path)
@@ -95,13 +96,6 @@ class Export:
         if not entries:
             wanted = " or ".join(self.selection.statuses)
             raise FslError(f"There is nothing to export: no image is {wanted} at that confidence.")
-        several = next((each.row for each in entries if len(each.row.labels) > 1), None)
-        if several and not self.format.holds_several:
-            raise FslError(
-                f"{self.format.title} gives an image one class, and {several.file_name} "
-                "has several. "
-                "Choose CSV, Hugging Face, FiftyOne or Label Studio."
-            )
         writer = importlib.import_module(f"fsl_desktop.exchange.writers.{self.format.module}")
         with writing(self.path), atomic_folder(self.path) as partial:
             writer.write(entries, copier := Copier(partial, len(entries), reporter))
@@ -130,9 +124,9 @@ class Export:
             "unknown_above": "inf" if math.isinf(limit) else repr(round(limit, 6)),
         }
 
-        if project.has_several_labels:
+        if project.policy.allows_several:
             about["multi_label"] = "true"
-        tones, has_videos = project.tones, settings.has_videos(project)
+        tones, has_videos = project.tones, project.has_videos
         if tones.key:
             about |= {"ranges": json.dumps(tones.ranges), "channels": json.dumps(tones.channels)}
 
@@ -168,6 +162,15 @@ class Export:
             )
 
         return write
+
+
+def why_not_exported(session: Session, kind: Format, selection: Selection) -> str:
+    """A data set is of the labels as they are, so only the images that go out count."""
+    chosen, table = model_choice.combination(session.project), session.table
+    if kind.statuses:  # it needs no method, and a project's may have been outgrown
+        has_several = bool(table.others[selection.among(table)].any())
+        chosen = Combination(chosen.backbone, policy=label_policy(has_several))
+    return chosen.why_not(kind.abilities)
 
 
 def changed_labels(project: Project) -> dict[int, str]:

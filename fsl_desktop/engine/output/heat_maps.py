@@ -4,22 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
+from fsl_desktop.abilities import EVERY_FEATURE, Abilities, Feature
 from fsl_desktop.engine.session import Session
-from fsl_desktop.errors import FslError
-from fsl_desktop.project import settings
-from fsl_desktop.project.project import Project
 from fsl_desktop.project.sources import PictureSources
 from fsl_desktop.support.paths import atomic_folder, unused, writing
 from fsl_desktop.support.progress import Progress, Reporter
 
 _SIDE = 1024
-
-
-def require_close_look(project: Project) -> None:
-    backbone = settings.backbone(project)
-    if not backbone.is_close:
-        backbone.closer()  # refuses a backbone without patches
-        raise FslError("Heat maps come from the close look. Choose that look first.")
+HEAT_MAPS = Abilities("A heat map", EVERY_FEATURE, needs={Feature.CLOSE_LOOK})
 
 
 def write(session: Session, folder: Path, reporter: Reporter) -> int:

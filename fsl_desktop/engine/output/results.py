@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fsl_desktop.abilities import Feature
 from fsl_desktop.engine.browsing.split_groups import split_groups
 from fsl_desktop.engine.library.burst_finder import bursts_of
 from fsl_desktop.engine.library.item_table import ItemTable
@@ -40,7 +41,9 @@ class Selection:
 
     def for_format(self, kind: Format, project: Project) -> "Selection":
         """Where an image may have several labels, a person's "no label" is an answer like any."""
-        has_lists = kind.module and kind.holds_several and project.has_several_labels
+        has_lists = (
+            kind.module and Feature.SEVERAL_LABELS in kind.works_with & project.policy.features
+        )
         is_wanted = has_lists and Status.CONFIRMED in self.statuses
         return replace(self, statuses=(*self.statuses, Status.NONE)) if is_wanted else self
 
@@ -63,7 +66,7 @@ class Results:
         self._folders, self._classes = project.folders.copy(), project.classes.copy()
         table, self._tones = self._state.table, project.tones
         self._items = np.flatnonzero(selection.among(table))
-        self.has_several, self._gap = project.has_several_labels, settings.burst_gap(project)
+        self.has_several, self._gap = project.policy.allows_several, settings.burst_gap(project)
         # Only the owner may read the project's copies, which stand in for files that have gone.
         examples = self._items[table.has(Status.CONFIRMED)[self._items]].tolist()
         missing, self._stand_ins = session.folders.missing, {}

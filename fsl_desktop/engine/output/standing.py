@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fsl_desktop.embedding.backbones import CLOSE
 from fsl_desktop.engine.browsing.mistakes import doubted
 from fsl_desktop.engine.library.item_table import UNDECIDED
 from fsl_desktop.engine.session import Session
-from fsl_desktop.project import settings
+from fsl_desktop.project import model_choice
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Setting, Status
 from fsl_desktop.review.estimate import Estimate, Evidence, estimate
@@ -124,7 +125,12 @@ def next_step(session: Session, found: Estimate | None) -> tuple[Step, int | Non
     if fewest and counts[fewest] < _FEW_EXAMPLES and not (is_good and counts[fewest]):
         return Step.ADD_EXAMPLES, fewest
     checked = session.learning.checked_fit
-    if checked and checked.needs_closer_look and settings.can_look_closer(project) and not is_good:
+    if (
+        checked
+        and checked.needs_closer_look
+        and model_choice.can_offer(project, look=CLOSE)
+        and not is_good
+    ):
         return Step.LOOK_CLOSER, None
     if not predicted or unknown > _UNLIKE * (predicted + unknown) or len(fit.classes) < 2:
         return Step.SEE_UNKNOWN, None

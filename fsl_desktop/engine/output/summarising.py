@@ -100,7 +100,7 @@ def _method(session: Session, among: Array) -> list[str]:
     counts = ", ".join(f"{n:,} {how}" for how, mask in made.items() if (n := (mask & among).sum()))
     model = (
         backbone.base.name
-        + ", fine-tuned" * settings.is_tuned(project)
+        + ", fine-tuned" * bool(backbone.tuned_on)
         + " and SigLIP 2" * backbone.has_words
     )
     examples = counted(int(table.has(Status.CONFIRMED).sum()), "example")
@@ -117,6 +117,6 @@ def _method(session: Session, among: Array) -> list[str]:
         )
     if (among & table.is_clip).any():
         lines.append("A clip counts as one image, and has the time of its file.")
-    if project.has_several_labels:
+    if project.policy.allows_several:
         lines.append("An image counts once for each of its labels, so the counts add up to more.")
     return lines

@@ -2,11 +2,11 @@
 
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.engine.session import Session
-from fsl_desktop.project import settings
+from fsl_desktop.project import model_choice
 
 
 def adopt(session: Session, tuned: Backbone) -> None:
-    settings.await_backbone(session.project, tuned)
+    model_choice.await_backbone(session.project, tuned)
     resume(session)
 
 
@@ -15,14 +15,14 @@ def resume(session: Session) -> None:
     project = session.project
 
     def take_over() -> None:
-        session.apply(settings.use_awaited(project))
+        session.apply(model_choice.use_awaited(project))
         session.reading.drop_staged_model()
-        settings.await_backbone(project, None)
+        model_choice.await_backbone(project, None)
 
-    if awaited := settings.awaited_backbone(project):
+    if awaited := model_choice.awaited_backbone(project):
         session.reading.stage_model(awaited, take_over)
 
 
 def abandon(session: Session) -> None:
-    settings.await_backbone(session.project, None)
+    model_choice.await_backbone(session.project, None)
     session.reading.drop_staged_model()

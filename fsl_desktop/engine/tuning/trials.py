@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fsl_desktop.abilities import Abilities, Feature
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.download import fetch
 from fsl_desktop.engine.browsing.split_groups import split_groups
@@ -14,7 +15,7 @@ from fsl_desktop.errors import FslError
 from fsl_desktop.methods import folds
 from fsl_desktop.methods.base import Task
 from fsl_desktop.methods.centre import copy_space
-from fsl_desktop.project import settings
+from fsl_desktop.project import model_choice
 from fsl_desktop.project.records import Origin
 from fsl_desktop.project.sources import PictureSources
 from fsl_desktop.support import helper_process
@@ -24,6 +25,9 @@ from fsl_desktop.training import compare
 from fsl_desktop.training.finetune import plan
 from fsl_desktop.training.finetune.plan import Goal, Labelled, Point, TuningRecipe, Verdict
 
+FINE_TUNING = Abilities("Fine-tuning", {Feature.WORDS})
+COMPARING = Abilities("Comparing methods")
+
 
 class _Labels:
     """An even sample of the confirmed labels. Made on the owner's thread.
@@ -32,7 +36,6 @@ class _Labels:
     """
 
     def __init__(self, session: Session, most: int) -> None:
-        settings.require_one_label(session.project, "A trial on held-out labels")
         training_set, decisions = session.learning.training_set, session.project.decisions
         origins = (decisions[item].origin for item in training_set.examples.tolist())
         is_own = np.array([origin is not Origin.BULK for origin in origins], bool)
@@ -57,8 +60,7 @@ class _Labels:
 
 class MethodTrial:
     def __init__(self, session: Session) -> None:
-        session.reading.backbone.require_plain("Comparing methods")
-        session.reading.backbone.require_wordless("Comparing methods")
+        model_choice.combination(session.project).require(COMPARING)
         self._labels, self._backbone = (
             _Labels(session, compare.MOST_LABELS),
             session.reading.backbone,
@@ -82,11 +84,14 @@ class TuningTrial:
 
     def __init__(self, session: Session, recipe: TuningRecipe) -> None:
         project = session.project
-        settings.backbone(project).require_plain("Fine-tuning")
+        model_choice.combination(project).require(FINE_TUNING)
         self._labels, self._recipe = _Labels(session, plan.MOST_LABELS), recipe
         recipe.shape(len(self._labels.training_set.classes))
-        self._start, self._hardware = settings.untuned_backbone(project), session.reading.hardware
-        self._method = settings.method(project)
+        self._start, self._hardware = (
+            model_choice.untuned_backbone(project),
+            session.reading.hardware,
+        )
+        self._method = model_choice.of(project).method
         assert session.reading.embedder
         self._embedder = session.reading.embedder
         self._pictures = [

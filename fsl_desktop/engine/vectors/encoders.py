@@ -9,7 +9,7 @@ from fsl_desktop.embedding.encoder import GpuFailed, Hardware, WordEncoder
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
 from fsl_desktop.engine.vectors.vectors import ReadingState, WordVectors
-from fsl_desktop.project import settings
+from fsl_desktop.project import model_choice
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.arrays import Array, ids, is_among
 
@@ -32,8 +32,7 @@ class Encoders:
         start: Callable[[Backbone, Hardware], ItemEmbeddings],
     ) -> None:
         self._project, self._table, self.hardware, self._start = project, table, hardware, start
-        self._choice = settings.model_choice(project)
-        self.serving = self._marked = start(settings.backbone(project), hardware)
+        self.serving = self._marked = start(model_choice.backbone(project), hardware)
         self.staged: ItemEmbeddings | None = None
         self.has_candidate = False  # whether the staged model must wait to be chosen
         self.swaps = 0
@@ -71,19 +70,11 @@ class Encoders:
         for embeddings in filter(None, (self.serving, self.staged)):
             self._want(embeddings, items)
 
-    def follow_project(self) -> bool:
-        """After an edit. Returns whether the project has chosen another model."""
-        if self._choice == (choice := settings.model_choice(self._project)):
-            return False
-        self._choice = choice
-        self.drop_candidate()
-        return True
-
     def use(self, hardware: Hardware) -> None:
         """A candidate stays one, and is staged again after the model that serves."""
         candidate = self.staged.backbone if self.staged and self.has_candidate else None
         self.hardware, self.has_candidate = hardware, False
-        self._stage(settings.backbone(self._project))
+        self._stage(model_choice.backbone(self._project))
         if candidate:
             self._swap()
             self.stage_candidate(candidate)
@@ -96,7 +87,7 @@ class Encoders:
 
     def drop_candidate(self) -> None:
         """Go on with the project's choice, which may be the candidate by now."""
-        backbone, self.has_candidate = settings.backbone(self._project), False
+        backbone, self.has_candidate = model_choice.backbone(self._project), False
         if self.staged and self.staged.backbone.key == backbone.key:
             self.staged.backbone = backbone  # its prior or its methods may be new
         elif backbone.key == self.serving.backbone.key:
@@ -134,7 +125,7 @@ class Encoders:
             self._may_look_first = True
         elif is_worth and self._may_look_first and serving.has_missed_cache:
             self._may_look_first = False
-            if quick := settings.first_look(self._project):
+            if quick := model_choice.first_look(self._project):
                 self._first_look = self._start(quick, self.hardware)
         self._may_look_first |= not unread
 

@@ -53,7 +53,7 @@ def import_edit(project: Project, imported: ImportedLabels) -> tuple[Edit, list[
     if (
         project.classes
         and any(len(label.names) > 1 for label in imported.labels)
-        and not project.has_several_labels
+        and not project.policy.allows_several
     ):
         raise FslError(
             "Some of these images have several labels. Allow that in this project first."
@@ -94,6 +94,6 @@ def import_edit(project: Project, imported: ImportedLabels) -> tuple[Edit, list[
             names = " and ".join(f"“{(project.classes | builder.classes)[k].name}”" for k in keys)
             notes.append(f"{names} differ only in letter case, and are separate classes.")
     tables = {**builder.edit("", decisions).tables, "first_labels": first_labels}
-    if not project.classes:
+    if not project.classes and imported.settings:
         tables |= {**change_settings("", imported.settings).tables, "weights": imported.weights}
     return Edit("import labels", tables), notes

@@ -9,26 +9,26 @@ from fsl_desktop.exchange.readers.imported import ImportedLabel, ImportedLabels
 from fsl_desktop.media.content import Source
 from fsl_desktop.media.decode import reduced_jpeg
 from fsl_desktop.media.framing import WHOLE, Region
-from fsl_desktop.project import settings
+from fsl_desktop.methods.catalogue import DEFAULT
+from fsl_desktop.project import model_choice
+from fsl_desktop.project.model_choice import Changes
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.sources import COPY_SIZE, PictureSources
 
-_CARRIED = (
-    *("backbone", "weights", "tuned weights", "detail", "look", "words", "method", "strictness"),
-    *("several labels", "channels", "ranges", "videos", "burst gap"),
-)
+_CARRIED = ("strictness", "channels", "ranges", "videos", "burst gap")
+_FALLBACKS: tuple[Changes, ...] = ({"method": DEFAULT}, {"words": False}, {"look": backbones.FULL})
 
 
 def read(path: Path, check: Callable[[], None], several: bool) -> ImportedLabels:
     with closing(Project.open_copy(path)) as project:
+        if several:  # which may rule out some of the other project's choices
+            for fallback in _FALLBACKS:
+                if model_choice.why_not(project, several_labels=True):
+                    project.apply(model_choice.choose(project, **fallback))
+            project.apply(model_choice.choose(project, several_labels=True))
         values = {name: project.setting(name) for name in _CARRIED if project.setting(name)}
+        values |= model_choice.of(project).settings  # whole, since only that is known to work
         found = ImportedLabels(classes=list(project.classes.values()), settings=values)
-        found.settings["look"] = settings.model_choice(project).look
-        if several:  # which rules out some of the other project's choices
-            for name in ("several labels", "words", "method"):
-                found.settings.pop(name, None)
-            if found.settings["look"] == backbones.CLOSE:
-                found.settings["look"] = backbones.FULL
         for key in project.store.keys("weights") & set(values.values()):
             found.weights[key] = (project.store.value("weights", key),)
         for item, decision in project.decisions.items():

@@ -24,7 +24,7 @@ from fsl_desktop.gui.browser.threshold import Threshold
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.banner import Banner, Choice
-from fsl_desktop.project import edits, settings
+from fsl_desktop.project import edits, model_choice
 from fsl_desktop.project.records import Origin, Status
 from fsl_desktop.review.groups import TYPICAL
 from fsl_desktop.support.arrays import ids
@@ -223,7 +223,7 @@ class Browser(QWidget):
         ]
         if new:
             self.show_query(Query(name=classes[new[0]].name))
-        elif self.query.words and not settings.has_words(self._controller.project):
+        elif self.query.words and not model_choice.of(self._controller.project).words:
             self.show_query(Query())
         elif (self.query.words, self.query.stacks) != (
             self.filters.applied_to(self.query).words,
@@ -292,10 +292,12 @@ class Browser(QWidget):
             teach = (f"Add to “{query.name[:30]}”", lambda: self.labelling.assign_named(query.name))
             self.hint.say("The best matches come first. Select those that are right.", teach)
         elif (
-            query.name and not len(self.grid.images) and settings.can_have_words(controller.project)
+            query.name
+            and not len(self.grid.images)
+            and model_choice.can_offer(controller.project, words=True)
         ):
             turn_on = partial(
-                controller.edit, lambda: settings.choose_words(controller.project, True)
+                controller.edit, lambda: model_choice.choose(controller.project, words=True)
             )
             self.hint.say(
                 "With words, this searches what the pictures show.", ("Use words", turn_on)

@@ -14,7 +14,7 @@ from fsl_desktop.errors import FslError
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.media.find import Skipped, images_under, is_image, is_video
-from fsl_desktop.project import edits, settings
+from fsl_desktop.project import edits
 from fsl_desktop.project.edit_builder import Example
 from fsl_desktop.support.formatting import counted
 
@@ -96,7 +96,7 @@ def add_examples(
             if not label and None in examples and (new := project.class_named(name)):
                 made(new)
 
-    videos = settings.has_videos(controller.project)
+    videos = controller.project.has_videos
     controller.background.submit(
         f"drop {id(dropped)}",
         lambda job: _examples(dropped, not label, videos, controller.session.notices.warn, job),

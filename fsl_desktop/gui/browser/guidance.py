@@ -3,6 +3,7 @@
 from collections import Counter
 
 from fsl_desktop.engine.browsing.copies import disagree
+from fsl_desktop.engine.browsing.mistakes import MISTAKES
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.project.records import Status
@@ -22,7 +23,7 @@ TAB_TIPS = {
 
 
 def answer_keys(controller: ProjectController) -> str:
-    if controller.project.has_several_labels:
+    if controller.project.policy.allows_several:
         return "1–9 add or remove a label. Enter confirms and moves on; 0 for no label."
     return "Enter if the label is right, else 1–9 or type a name; 0 for none of these."
 
@@ -39,8 +40,8 @@ def empty_text(controller: ProjectController, query: Query) -> str:
         return "The best matches appear here as the images are read."
     if query.label or query.statuses or query.name or query.folder:
         return "No image matches these filters."
-    if query.tab is Tab.MISTAKES and controller.project.has_several_labels:
-        return "Mistakes are looked for only where an image has one label."
+    if query.tab is Tab.MISTAKES and (problem := controller.why_not(MISTAKES)):
+        return problem
     if query.tab in (Tab.NEXT, Tab.UNKNOWN, Tab.MISTAKES) and not session.learning.fit:
         return "Add a few examples to each class first.\nNot sure what the classes are? Try Groups."
     if not session.reading.is_done:
@@ -61,7 +62,7 @@ def hint(controller: ProjectController, query: Query) -> str:
             return "These leaves are drawn by the program. One kind is untaught: see Unknown."
         if (fit := controller.session.learning.fit) and fit.knows_only_background:
             return ""
-        if controller.project.has_several_labels and taught:
+        if controller.project.policy.allows_several and taught:
             return answer_keys(controller)
         if controller.heat.is_possible and taught > 1:
             return "F3 shows where the model looked. F4 zooms the tiles to that place."

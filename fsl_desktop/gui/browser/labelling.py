@@ -52,7 +52,7 @@ class Labelling:
     def assign(self, label: int) -> None:
         """With several labels an image, it is added or taken away, and the selection stays."""
         table, images = self._controller.table, self._selection
-        if not self._controller.project.has_several_labels:
+        if not self._controller.project.policy.allows_several:
             if self.confirm_as(dict.fromkeys(images, (label,))):
                 self._move_on()
         elif images and all(label in table.labels_of(image) for image in images):
@@ -61,7 +61,7 @@ class Labelling:
             self.give(label, images)
 
     def give(self, label: int, images: Sequence[int]) -> bool:
-        table, adds = self._controller.table, self._controller.project.has_several_labels
+        table, adds = self._controller.table, self._controller.project.policy.allows_several
         return self.confirm_as(
             {i: tuple(dict.fromkeys((*table.labels_of(i) * adds, label))) for i in images}
         )
@@ -79,7 +79,7 @@ class Labelling:
     def assign_named(self, name: str) -> None:
         if (
             self.add_examples(name, self._selection)
-            and not self._controller.project.has_several_labels
+            and not self._controller.project.policy.allows_several
         ):
             self._move_on()
 
@@ -142,7 +142,7 @@ class Labelling:
         """A sweep over many images spares the examples among them, unless all are examples."""
         table = self._controller.table
         confirmed = table.has(Status.CONFIRMED)
-        if self._controller.project.has_several_labels and labels is not None:
+        if self._controller.project.policy.allows_several and labels is not None:
             return images  # a label is added to theirs, or taken from them
         if all(confirmed[image] for image in images) or len(table.one_a_burst(ids(images))) == 1:
             return images

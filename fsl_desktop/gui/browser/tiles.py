@@ -55,7 +55,7 @@ def caption(
         fit = controller.session.learning.answering_fit
         rough = "~" * (fit is not None and labels[0] in fit.named_only)
         alike = " alike" * (
-            fit is not None and len(fit.classes) == 1 and not project.has_several_labels
+            fit is not None and len(fit.classes) == 1 and not project.policy.allows_several
         )
         note = "" if math.isnan(confidence) else rough + percent(confidence) + alike
         first, *more = (each.colour for each in classes)

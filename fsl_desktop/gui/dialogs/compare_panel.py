@@ -9,11 +9,12 @@ from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem, QTree
 
 from fsl_desktop.engine.jobs.workers import Job
 from fsl_desktop.engine.tuning.trials import MethodTrial
+from fsl_desktop.errors import FslError
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.panel import Panel, table
 from fsl_desktop.methods.catalogue import METHODS
-from fsl_desktop.project import settings
+from fsl_desktop.project import model_choice
 from fsl_desktop.training.compare import FOLDS, MOST_LABELS, MethodResult
 
 _METHOD = (
@@ -61,15 +62,24 @@ class ComparePanel(Panel):
             buttons=(self.use,),
             width=940,
         )
-        controller.attempt(lambda: self._start(MethodTrial(controller.session)))
+        self._problem = ""
+        self._start()
         self._show_chosen()
 
-    def _start(self, trial: MethodTrial) -> None:
+    def _start(self) -> None:
+        try:
+            trial = MethodTrial(self._controller.session)
+        except FslError as error:
+            self._problem = str(error)
+            return
         self._names = [self._controller.project.classes[key].name for key in trial.classes.tolist()]
 
         def work(job: Job) -> None:
-            for result in trial.run(job.check):
-                job.post(self._add, result)
+            try:
+                for result in trial.run(job.check):
+                    job.post(self._add, result)
+            except FslError as error:
+                job.post(setattr, self, "_problem", str(error))
 
         self._controller.trials.submit(_JOB, work, lambda _: self._show_chosen())
 
@@ -77,8 +87,8 @@ class ComparePanel(Panel):
         count = len(self.results)
         if self._controller.trials.busy(_JOB):
             self.status.setText(f"Comparing: {count} of {len(METHODS)} methods…")
-        elif not count:  # the window's banner says why
-            self.status.setText("There is nothing to compare on. Add more examples first.")
+        elif self._problem:
+            self.status.setText(self._problem)
 
     def _add(self, result: MethodResult) -> None:
         """Ties keep the catalogue's order, which starts with the default."""
@@ -90,7 +100,7 @@ class ComparePanel(Panel):
         if result.problem:
             item.setText(2, "Cannot be used")
         self.ranking.insertTopLevelItem(place, item)
-        if result.method == settings.method(self._controller.project):
+        if result.method == model_choice.of(self._controller.project).method:
             self.ranking.setCurrentItem(item)
 
     @property
@@ -101,12 +111,12 @@ class ComparePanel(Panel):
     def _use(self) -> None:
         controller, chosen = self._controller, self._chosen
         if chosen and controller.edit(
-            partial(settings.choose_method, controller.project, chosen.method)
+            partial(model_choice.choose, controller.project, method=chosen.method)
         ):
             self._show_chosen()
 
     def _show_chosen(self) -> None:
-        chosen, in_use = self._chosen, settings.method(self._controller.project)
+        chosen, in_use = self._chosen, model_choice.of(self._controller.project).method
         self.use.setEnabled(bool(chosen and not chosen.problem and chosen.method != in_use))
         self.status.setText((chosen and chosen.problem) or f"In use: {METHODS[in_use].title}.")
         counts = np.zeros((0, 0)) if not chosen or chosen.confusion is None else chosen.confusion

@@ -9,7 +9,7 @@ import numpy as np
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QGridLayout, QProgressBar, QWidget
 
 from fsl_desktop.engine.jobs.workers import Job
-from fsl_desktop.engine.output.exporting import Export, changed_labels
+from fsl_desktop.engine.output.exporting import Export, changed_labels, why_not_exported
 from fsl_desktop.engine.output.results import Selection
 from fsl_desktop.exchange.formats import EVERY, FORMATS, Format
 from fsl_desktop.gui import preferences
@@ -116,8 +116,9 @@ class ExportPanel(Panel):
         if self._is_busy:
             return
         count, text = self._describe_model() if is_model else self._describe(selection)
-        self.summary.setText(text)
-        self.go.setEnabled(bool(count))
+        problem = why_not_exported(self._controller.session, self.format.value, selection)
+        self.summary.setText(problem or text)
+        self.go.setEnabled(bool(count) and not problem)
         self.bar.hide()
         self.fit_height()
 

@@ -148,7 +148,7 @@ class FoldersPanel(Panel):
         self.bursts.setChecked(gap is not None)
         with QSignalBlocker(self.gap):
             self.gap.setValue(self.gap.value() if gap is None else round(gap))
-        self.videos.setChecked(settings.has_videos(project))
+        self.videos.setChecked(project.has_videos)
         for button in self._for_one:
             button.setEnabled(bool(self._keys))
         scans = session.folders.skipped.values()

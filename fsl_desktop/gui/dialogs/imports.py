@@ -15,7 +15,6 @@ from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.notes_panel import NotesPanel
 from fsl_desktop.gui.widgets.panel import Panel
 from fsl_desktop.gui.widgets.value_combo import ValueCombo
-from fsl_desktop.project import settings
 from fsl_desktop.project.project import Edit
 from fsl_desktop.support.formatting import counted
 
@@ -30,7 +29,7 @@ def import_source(
     project = controller.project
     folders, allowed = (
         [*project.regions()],
-        (project.has_several_labels, settings.has_videos(project)),
+        (project.policy.allows_several, project.has_videos),
     )
 
     def read(job: Job) -> ImportedLabels | list[str]:

@@ -2,19 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Unpack
 
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QInputDialog, QWidget
 
 from fsl_desktop.embedding import devices
 from fsl_desktop.embedding.backbones import CLOSE, FULL, QUICK
 from fsl_desktop.embedding.encoder import Hardware
+from fsl_desktop.engine.tuning.trials import COMPARING
 from fsl_desktop.gui import preferences
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import file_dialogs, theme
 from fsl_desktop.gui.widgets.panel import Collapsible, Panel
 from fsl_desktop.gui.widgets.value_combo import ValueCombo
 from fsl_desktop.methods.catalogue import DEFAULT, METHODS
-from fsl_desktop.project import settings
+from fsl_desktop.project import model_choice, settings
 from fsl_desktop.project.records import Status
 
 _MODELS = {
@@ -54,7 +57,7 @@ class ModelPanel(Panel):
         self.look = ValueCombo[str]("Look")
         self.look.offer((text, key, None) for key, text in _LOOKS.items())
         self.words = QCheckBox("Find classes by their names, and search by words")
-        self.words.clicked.connect(self._choose_words)
+        self.words.clicked.connect(lambda wanted: self._choose(words=wanted))
         self.strictness = theme.slider("Strictness", 20)
         self.strictness.setTracking(False)
         self._unknown = theme.label(role="muted")
@@ -76,16 +79,17 @@ class ModelPanel(Panel):
         self.method.offer((each.title, name, None) for name, each in METHODS.items())
         methods = QFormLayout()
         self.several = QCheckBox("An image may have several")
-        self.several.clicked.connect(self._choose_several)
+        self.several.clicked.connect(lambda wanted: self._choose(several_labels=wanted))
         methods.addRow("La&bels", self.several)
         methods.addRow("Met&hod", self.method)
         methods.addRow("", self._limits)
-        methods.addRow("", theme.row(theme.button("Compare methods…", compare), None))
+        self.compare = theme.button("Compare methods…", compare)
+        methods.addRow("", theme.row(self.compare, None))
         self.advanced = Collapsible("Advanced", methods)
-        self.method.activated.connect(self._choose_method)
+        self.method.activated.connect(lambda: self._choose(method=self.method.value))
         self.model.activated.connect(self._choose_model)
-        self.look.activated.connect(self._choose_look)
-        self.detail.activated.connect(self._choose_detail)
+        self.look.activated.connect(lambda: self._choose(look=self.look.value))
+        self.detail.activated.connect(lambda: self._choose(detail=self.detail.value))
         self.device.activated.connect(self._choose_device)
         self.source.activated.connect(self._choose_source)
         self.strictness.valueChanged.connect(self._choose_strictness)
@@ -96,12 +100,13 @@ class ModelPanel(Panel):
 
     def _show(self) -> None:
         project, hardware = self._controller.project, self._controller.session.reading.hardware
-        name, _, detail, look, has_words, tuned = settings.model_choice(project)
-        self.look.choose(look)
-        self.words.setChecked(has_words)
-        self.several.setChecked(project.has_several_labels)
-        self.look.setEnabled(settings.has_looks(project))
-        method = METHODS.get(settings.method(project), METHODS[DEFAULT])
+        choice = model_choice.of(project)
+        name, detail, tuned = choice.backbone, choice.detail, choice.tuned_weights
+        self.look.choose(choice.look)
+        self.words.setChecked(bool(choice.words))
+        self.several.setChecked(bool(choice.several_labels))
+        self.look.setEnabled(choice.has_looks)
+        method = METHODS.get(choice.method, METHODS[DEFAULT])
         self.method.choose(method.name)
         self._limits.setText(method.limits)
         models = [
@@ -134,10 +139,21 @@ class ModelPanel(Panel):
             ]
         )
         self.source.choose(hardware.model_folder)
+        self._disable_the_impossible()
         self.strictness.blockSignals(True)
         self.strictness.setValue(round(20 * settings.strictness(project)))
         self.strictness.blockSignals(False)
         self._count_unknown()
+
+    def _disable_the_impossible(self) -> None:
+        why_not = partial(model_choice.why_not, self._controller.project)
+        self.look.disable(lambda look: why_not(look=look))
+        self.method.disable(lambda method: why_not(method=method))
+        self.detail.disable(lambda size: why_not(detail=size))
+        self.model.disable(lambda name: why_not(backbone=str(name)) if name in _MODELS else "")
+        theme.disable(self.words, why_not(words=not self.words.isChecked()))
+        theme.disable(self.several, why_not(several_labels=not self.several.isChecked()))
+        theme.disable(self.compare, self._controller.why_not(COMPARING))
 
     def _count_unknown(self) -> None:
         table = self._controller.table
@@ -158,37 +174,12 @@ class ModelPanel(Panel):
                 self, "A timm model", "Its name at huggingface.co:", text="timm/"
             )
             choice = typed.strip() if accepted else None
-        if choice and choice != settings.model_choice(self._controller.project)[0]:
-            self._controller.edit(
-                lambda: settings.choose_backbone(self._controller.project, str(choice))
-            )
+        if choice and choice != model_choice.of(self._controller.project).backbone:
+            self._choose(backbone=str(choice))
         self._show()
 
-    def _choose_method(self) -> None:
-        self._controller.edit(
-            lambda: settings.choose_method(self._controller.project, self.method.value)
-        )
-        self._show()
-
-    def _choose_look(self) -> None:
-        self._controller.edit(
-            lambda: settings.choose_look(self._controller.project, self.look.value)
-        )
-        self._show()
-
-    def _choose_several(self, wanted: bool) -> None:
-        self._controller.edit(
-            lambda: settings.choose_several_labels(self._controller.project, wanted)
-        )
-        self._show()
-
-    def _choose_words(self, wanted: bool) -> None:
-        self._controller.edit(lambda: settings.choose_words(self._controller.project, wanted))
-        self._show()
-
-    def _choose_detail(self) -> None:
-        size = self.detail.value
-        self._controller.edit(lambda: settings.choose_detail(self._controller.project, size))
+    def _choose(self, **changes: Unpack[model_choice.Changes]) -> None:
+        self._controller.edit(partial(model_choice.choose, self._controller.project, **changes))
         self._show()
 
     def _choose_device(self) -> None:

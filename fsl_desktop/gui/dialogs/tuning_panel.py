@@ -2,13 +2,14 @@
 
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QProgressBar, QSpinBox, QWidget
 
+from fsl_desktop.engine.tuning.trials import FINE_TUNING
 from fsl_desktop.gui.dialogs.curves import Curves
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.state.tuning import Phase, Tuning
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.panel import Collapsible, Panel
 from fsl_desktop.gui.widgets.value_combo import ValueCombo
-from fsl_desktop.project import settings
+from fsl_desktop.project import model_choice
 from fsl_desktop.training.finetune.plan import FOLDS, Goal, Point, TuningRecipe
 from fsl_desktop.training.holdout import LEAST_GAIN
 
@@ -97,15 +98,18 @@ class TuningPanel(Panel):
         tuning, phase = self._tuning, self._tuning.phase
         is_free, is_tuned = (
             phase in (Phase.IDLE, Phase.REFUSED),
-            settings.is_tuned(self._controller.project),
+            bool(model_choice.of(self._controller.project).tuned_weights),
         )
         in_use = "This project uses a fine-tuned model. A new run starts from the untuned one."
         self.verdict.setText(str(tuning.verdict or ""))
-        self.status.setText(in_use if is_free and is_tuned else tuning.status)
+        problem = self._controller.why_not(FINE_TUNING)
+        self.status.setText(problem or (in_use if is_free and is_tuned else tuning.status))
+        theme.disable(self.start, problem)
+        theme.disable(self.overrule, problem)
         self.bar.setRange(0, tuning.episodes if tuning.points else 0)
         self.bar.setValue(tuning.points[-1].episode if tuning.points else 0)
         self.cancel.setText("Discard" if phase is Phase.READY else "Cancel")
-        self.options.setEnabled(is_free)
+        self.options.setEnabled(is_free and not problem)
         for part, shown in (
             (self._charts, bool(tuning.points)),
             (self.verdict, bool(tuning.verdict)),

@@ -183,7 +183,7 @@ class Inspector(QWidget):
             return
         self._scored = state
         self.player.show_clip(image, fit, vectors)
-        has_several = self._controller.project.has_several_labels
+        has_several = self._controller.project.policy.allows_several
         several = fit is not None and (len(fit.classes) > 1 or has_several)
         # An example vouches for itself, so its bars show what the others make of it.
         held_out = checked.left_out_shares(image) if checked and image and not has_several else None

@@ -10,7 +10,7 @@ from fsl_desktop.gui.dialogs.folders_panel import relink
 from fsl_desktop.gui.dialogs.model_panel import choose_model_folder
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets.banner import Banner
-from fsl_desktop.project import edits, settings
+from fsl_desktop.project import edits, model_choice
 
 Action = Callable[[], object]
 
@@ -52,7 +52,7 @@ class Obstacles(Banner):
                 (
                     "Turn words off",
                     lambda: controller.edit(
-                        lambda: settings.choose_words(controller.project, False)
+                        lambda: model_choice.choose(controller.project, words=False)
                     ),
                 ),
             )

@@ -17,7 +17,7 @@ from fsl_desktop.engine.output.standing import (
 from fsl_desktop.engine.vectors.timing import seconds_to_read
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets.banner import Banner, Choice
-from fsl_desktop.project import edits, settings
+from fsl_desktop.project import edits, model_choice, settings
 from fsl_desktop.project.classes import class_text
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.project.sources import PictureSources
@@ -99,7 +99,7 @@ class Offers(Banner):
 
     def _videos(self) -> tuple[str, Choice] | None:
         count = sum(each.videos for each in self._controller.session.folders.skipped.values())
-        if not count or settings.has_videos(self._controller.project):
+        if not count or self._controller.project.has_videos:
             return None
         return (
             f"The folder also holds {counted(count, 'video')}. Each can get a label, from about a "
@@ -135,18 +135,18 @@ class Offers(Banner):
         return text, lambda: self._controller.edit(lambda: build(self._controller.project))
 
     def _upgrade(self) -> tuple[str, Choice] | None:
-        if not settings.can_upgrade(self._controller.project):
+        if not model_choice.can_upgrade(self._controller.project):
             return None
         return (
             "A more accurate model is available. It reads the images again, at half the "
             "speed. Your labels stay, and Undo goes back.",
-            self._editing("Upgrade", lambda project: settings.choose_look(project, FULL)),
+            self._editing("Upgrade", lambda project: model_choice.choose(project, look=FULL)),
         )
 
     def _background(self) -> tuple[str, Choice] | None:
         project = self._controller.project
         named = (item for item in project.classes.items() if item[1].name.lower() in _PLAIN_NAMES)
-        if project.background or project.has_several_labels or not (found := next(named, None)):
+        if project.background or project.policy.allows_several or not (found := next(named, None)):
             return None
         return (
             f"Is “{found[1].name}” the background, with nothing in it? Then the model looks for "
@@ -158,17 +158,17 @@ class Offers(Banner):
         project, counts = self._controller.project, self._controller.table.example_counts()
         empty = (each for key, each in project.classes.items() if not counts[key])
         named = next((each for each in empty if class_text(each.name, "")), None)
-        if not (named and project.shown_folders() and settings.can_have_words(project)):
+        if not (named and project.shown_folders() and model_choice.can_offer(project, words=True)):
             return None
         return (
             f"No example of “{named.name}” at hand? With words, its name finds them.",
-            self._editing("Use words", lambda project: settings.choose_words(project, True)),
+            self._editing("Use words", lambda project: model_choice.choose(project, words=True)),
         )
 
     def _close_look(self) -> tuple[str, Choice] | None:
         session, project = self._controller.session, self._controller.project
         fit = session.learning.checked_fit
-        if not (fit and fit.needs_closer_look and settings.can_look_closer(project)):
+        if not (fit and fit.needs_closer_look and model_choice.can_offer(project, look=CLOSE)):
             return None
         if is_good_enough(estimate_of(session)):
             return None
@@ -178,7 +178,7 @@ class Offers(Banner):
         return (
             "These pictures are much alike, so what matters may be small. A close look finds it, "
             f"and shows where. It takes about {self._close_time}, and you can go on working.",
-            self._editing("Look closer", lambda project: settings.choose_look(project, CLOSE)),
+            self._editing("Look closer", lambda project: model_choice.choose(project, look=CLOSE)),
         )
 
     def _time_close_look(self) -> None:

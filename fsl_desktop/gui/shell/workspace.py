@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 from fsl_desktop.embedding.backbones import CLOSE
 from fsl_desktop.engine.browsing.query import Order, Query, Tab
+from fsl_desktop.engine.output.heat_maps import HEAT_MAPS
 from fsl_desktop.engine.output.standing import Step
 from fsl_desktop.engine.session import Session
 from fsl_desktop.gui import preferences
@@ -37,7 +38,7 @@ from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.state.tuning import Phase, Tuning
 from fsl_desktop.gui.widgets import file_dialogs, theme
 from fsl_desktop.gui.widgets.panel import Panel
-from fsl_desktop.project import edits, settings
+from fsl_desktop.project import edits, model_choice
 
 if TYPE_CHECKING:
     from fsl_desktop.gui.camera.view import CameraView
@@ -185,10 +186,8 @@ class Workspace(QWidget):
 
     def toggle_heat(self, on_tiles: bool) -> None:
         heat = self.controller.heat
-        if not heat.is_possible:
-            self.controller.said.emit(
-                "Heat maps need the close look. Choose it under Label → Model"
-            )
+        if problem := self.controller.why_not(HEAT_MAPS):
+            self.controller.said.emit(problem)
         elif on_tiles:
             heat.zoom_tiles(not heat.zooms_tiles)
         else:
@@ -241,7 +240,7 @@ class Workspace(QWidget):
 
     def _take_step(self, step: Step, label: int | None) -> None:
         controller = self.controller
-        closer = partial(settings.choose_look, controller.project, CLOSE)
+        closer = partial(model_choice.choose, controller.project, look=CLOSE)
         steps: dict[Step, Callable[[], object]] = {
             Step.ADD_FOLDER: self.add_folder,
             Step.TEACH: self.classes.add_class,

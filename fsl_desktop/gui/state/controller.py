@@ -8,6 +8,7 @@ import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 from threadpoolctl import threadpool_limits
 
+from fsl_desktop.abilities import Abilities
 from fsl_desktop.embedding.devices import core_count
 from fsl_desktop.engine.browsing.query import Query
 from fsl_desktop.engine.jobs import ui_priority
@@ -75,6 +76,10 @@ class ProjectController(QObject):
     @property
     def estimates(self) -> dict[int, accuracy.ClassEstimate]:
         return self._checked.estimates if self._checked else {}
+
+    def why_not(self, work: Abilities) -> str:
+        """Why the project's model cannot do this. Empty if it can."""
+        return self.session.learning.combination.why_not(work)
 
     def stack_size(self, item: int) -> int:
         burst = self.table.burst[item] if self.stacks else 0

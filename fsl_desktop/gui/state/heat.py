@@ -7,12 +7,11 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QImage, QPixmap
 
-from fsl_desktop.embedding.backbones import CLOSE
 from fsl_desktop.engine.jobs.workers import Job
+from fsl_desktop.engine.output.heat_maps import HEAT_MAPS
 from fsl_desktop.engine.session import Session
 from fsl_desktop.gui.state.pictures import to_qimage
 from fsl_desktop.media.heat_map import HeatMap
-from fsl_desktop.project import settings
 from fsl_desktop.project.sources import PictureSources
 
 _HELD = 300
@@ -34,7 +33,7 @@ class Heat(QObject):
 
     @property
     def is_possible(self) -> bool:
-        return settings.model_choice(self._session.project).look == CLOSE
+        return not self._session.learning.combination.why_not(HEAT_MAPS)
 
     def show(self, is_shown: bool) -> None:
         self.is_shown = is_shown

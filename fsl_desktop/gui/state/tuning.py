@@ -11,7 +11,7 @@ from fsl_desktop.engine.jobs.workers import Job
 from fsl_desktop.engine.tuning import model_swap
 from fsl_desktop.engine.tuning.trials import TuningTrial
 from fsl_desktop.gui.state.controller import ProjectController
-from fsl_desktop.project import settings
+from fsl_desktop.project import model_choice
 from fsl_desktop.support.formatting import counted, duration
 from fsl_desktop.support.progress import Reporter
 from fsl_desktop.training.finetune.plan import FOLDS, Goal, Point, TuningRecipe, Verdict
@@ -86,7 +86,7 @@ class Tuning(QObject):
             self._enter(Phase.ADOPTING)
 
     def revert(self) -> None:
-        self._controller.edit(settings.revert_tuning)
+        self._controller.edit(model_choice.revert_tuning)
 
     @property
     def status(self) -> str:
@@ -109,7 +109,7 @@ class Tuning(QObject):
 
     @property
     def _model(self) -> object:
-        return settings.model_choice(self._controller.project)[:-1]
+        return model_choice.of(self._controller.project)._replace(tuned_weights="")
 
     def _resume(self) -> None:
         model_swap.resume(self._controller.session)

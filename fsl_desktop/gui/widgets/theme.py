@@ -167,3 +167,9 @@ def _filled(
         else:
             layout.addWidget(part)
     return layout
+
+
+def disable(control: QWidget, reason: str) -> None:
+    """With the reason as its tool tip. An empty reason enables it."""
+    control.setEnabled(not reason)
+    control.setToolTip(tip(reason) if reason else "")

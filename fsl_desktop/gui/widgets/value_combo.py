@@ -1,10 +1,12 @@
 """A combo box of Python values, which Qt's own item data would turn into lists."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
-from PySide6.QtGui import QIcon
+from PySide6.QtGui import QIcon, QStandardItemModel
 from PySide6.QtWidgets import QComboBox, QSizePolicy
+
+from fsl_desktop.gui.widgets import theme
 
 Value = TypeVar("Value")
 
@@ -35,6 +37,14 @@ class ValueCombo(QComboBox, Generic[Value]):
             self._values.append(value)
             self.addItem(icon or QIcon(), text)
         self.choose((chosen or self._values)[0])
+
+    def disable(self, why_not: Callable[[Value], str]) -> None:
+        """Each option for which there is a reason, which becomes its tool tip."""
+        model = self.model()
+        assert isinstance(model, QStandardItemModel)
+        for row, reason in enumerate(map(why_not, self._values)):
+            model.item(row).setEnabled(not reason)
+            model.item(row).setToolTip(theme.tip(reason) if reason else "")
 
     def showPopup(self) -> None:
         self.view().setMinimumWidth(min(520, self.view().sizeHintForColumn(0) + 24))

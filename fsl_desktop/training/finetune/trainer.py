@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from fsl_desktop.embedding import backbones, devices
 from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.embedding.networks.network import build
 from fsl_desktop.errors import FslError
 from fsl_desktop.methods.base import Task
@@ -73,7 +74,7 @@ class _Tuning:
         device: str,
     ) -> None:
         self._start, self._recipe, self._device = start, recipe, device
-        self._learner = start.learner(method)
+        self._learner = Combination(start, method).learner()
         self._model = cut(build(start, weights).to(device))
         self._frozen_features = FrozenFeatures(
             self._model, labelled.pictures, start, recipe.flips, device

@@ -46,7 +46,9 @@ class MethodTraining:
         self._features, self._recipe, self._device = features, recipe, device
         self._pools, self._held_out = (trees.pools(features.items, out) for out in (False, True))
         self._entry = catalogue.entry(recipe.method)
-        self._entry.require_room(recipe.ways * (recipe.shots or max(_SHOTS)), recipe.ways)
+        examples = recipe.ways * (recipe.shots or max(_SHOTS))
+        if problems := self._entry.limits_passed(examples, recipe.ways):
+            raise FslError(problems[0])
         torch.manual_seed(recipe.seed)
         self._method = load(self._entry, start.prior.dimensions, {})
         self._model = nn.ModuleList([features, self._method]).to(device)
