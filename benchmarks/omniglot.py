@@ -17,8 +17,8 @@ from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.embedding.embedder import embed_files
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.media.class_layout import class_folders
+from fsl_desktop.methods.base import Learner
 from fsl_desktop.methods.catalogue import DEFAULT, METHODS
-from fsl_desktop.methods.learner import Learner
 from fsl_desktop.support.progress import SILENT
 from fsl_desktop.training.evaluate import Protocol, evaluate
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -31,14 +32,15 @@ from fsl_desktop.errors import FslError, UnreadableImage
 from fsl_desktop.media.decode import in_memory
 from fsl_desktop.media.framing import WHOLE, Region
 from fsl_desktop.methods import catalogue
-from fsl_desktop.methods.base import DEFAULT_STRICTNESS, Scores, novelty_limit
+from fsl_desktop.methods.base import Scores
 from fsl_desktop.methods.label_policy import label_policy
+from fsl_desktop.methods.novelty import DEFAULT_STRICTNESS, novelty_limit
 from fsl_desktop.project import edits, model_choice, settings
 from fsl_desktop.project.classes import class_name
 from fsl_desktop.project.listed import listed_project
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Status
-from fsl_desktop.support.arrays import Array, ids
+from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.progress import Reporter
 
 StrPath = str | os.PathLike[str]
@@ -191,8 +193,10 @@ class Labeler:
             [result] = embedder.read(self._requests([Path(path)]), _WARNING)
             if result.error:
                 raise FslError(f"Cannot read {path}: {result.error}")
-            [embedding] = embedder.store.vectors(ids([result.row]))
-            return fit.heat_map(embedding, result.request.region, key).over_picture()
+            parts = embedder.store.embeddings(result.rows)
+            return fit.heat_map(
+                parts[[fit.of_file(parts)[0]]], result.request.region, key
+            ).over_picture()
 
         return session.with_model(answer, _WARNING)
 
@@ -262,14 +266,8 @@ class Labeler:
     ) -> Prediction:
         if result.error:
             return Prediction(path, None, None, {}, None, False, result.error)
-        if result.frames:
-            return self._prediction(
-                path, fit, fit.of_clip(embedder.store.vectors(result.frames.rows))[1]
-            )
-        # One row at a time: matrix products round differently in batches of different sizes.
-        return self._prediction(
-            path, fit, fit.classifier.score(embedder.store.vectors(ids([result.row])))
-        )
+        # One file at a time: matrix products round differently in batches of different sizes.
+        return self._prediction(path, fit, fit.of_file(embedder.store.embeddings(result.rows))[1])
 
     def _of_picture(self, picture: Image.Image | Array, embedder: Embedder, fit: Fit) -> Prediction:
         """It is taken for a camera's frame."""
@@ -284,25 +282,12 @@ class Labeler:
         )
 
     def _prediction(self, path: Path | None, fit: Fit, scores: Scores) -> Prediction:
-        names = (self._names[key] for key in fit.classes.tolist())
+        names = [self._names[key] for key in fit.classes.tolist()]
         shares = dict(zip(names, scores.probabilities[0].tolist(), strict=True))
-        label, novelty = max(shares, key=shares.__getitem__), float(scores.novelty[0])
-        unknown = novelty > novelty_limit(self._strictness)
-        applying = (
-            name
-            for name in shares
-            if name == label or (self._combination.policy.allows_several and shares[name] >= 0.5)
-        )
-        return Prediction(
-            path,
-            label,
-            shares[label],
-            shares,
-            novelty,
-            unknown,
-            None,
-            () if unknown else tuple(applying),
-        )
+        answers, novelty = fit.answers(scores), float(scores.novelty[0])
+        label, unknown = names[answers.best[0]], novelty > novelty_limit(self._strictness)
+        labels = () if unknown else tuple(compress(names, answers.applies[0]))
+        return Prediction(path, label, shares[label], shares, novelty, unknown, None, labels)
 
 
 def _reusing_encoders() -> MakeEncoder:

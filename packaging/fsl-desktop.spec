@@ -44,6 +44,7 @@ analysis = Analysis(
     hiddenimports=[
         *collect_submodules("fsl_desktop"),
         *collect_submodules("onnxscript"),
+        *collect_submodules("array_api_compat", filter=re.compile(r"\.(common|numpy|torch)").search),
         "_cffi_backend",  # for miniaudio
         *collect_submodules("imagecodecs", filter=TIFF_CODECS.search),
     ],

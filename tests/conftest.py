@@ -1,4 +1,6 @@
 import csv
+import gc
+import math
 import os
 import shutil
 import subprocess
@@ -14,6 +16,7 @@ from hypothesis import settings
 from fsl_desktop.embedding.encoder import Hardware
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # for the workers, which fill the cores already
 
 import itertools
 
@@ -21,12 +24,16 @@ import cv2
 from driver import Driver
 from fakes import FakeComputer, swatches
 from PIL import ExifTags, Image, ImageDraw
+from preparing import share_models
 
 from fsl_desktop import Labeler
 from fsl_desktop.cli.main import main
 from fsl_desktop.embedding import image_text
+from fsl_desktop.engine.browsing import plotting
+from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.media import drawn
+from fsl_desktop.methods.label_policy import ONE_LABEL
 from fsl_desktop.project import edits
 from fsl_desktop.project.project import Project
 
@@ -37,12 +44,21 @@ TAUGHT = ("Oak", "Birch", "Willow")
 SHARED = Path(__file__).parents[2] / "shared"
 
 
+def pytest_collection_finish():
+    """Torch's and Qt's millions of objects would be searched for garbage again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
 @pytest.fixture(scope="session", autouse=True)
-def cache(tmp_path_factory):
-    """One cache for the run, so that the model is prepared once."""
+def cache(tmp_path_factory, worker_id, pytestconfig):
+    """One cache for the run and all its workers, so that each picture is read once."""
+    base = tmp_path_factory.getbasetemp()
+    (folder := (base if worker_id == "master" else base.parent) / "cache").mkdir(exist_ok=True)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("FSL_DESKTOP_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
+        patch.setenv("FSL_DESKTOP_CACHE", str(folder))
         patch.setenv("FSL_DESKTOP_DATA", str(tmp_path_factory.mktemp("data")))
+        share_models(patch, pytestconfig.cache.mkdir("models"))
         yield folder
 
 
@@ -75,13 +91,12 @@ def labeler(leaves):
 
 
 @pytest.fixture
-def empty_cache(cache, labeler, tmp_path, monkeypatch):
-    """Returns a function that moves to a cache with the prepared model and nothing else."""
+def empty_cache(tmp_path, monkeypatch):
+    """Returns a function that moves to an empty cache."""
 
     def move():
         folder = tmp_path / f"cache-{time.monotonic_ns()}"
         folder.mkdir()
-        shutil.copy(cache / "models.sqlite", folder)
         monkeypatch.setenv("FSL_DESKTOP_CACHE", str(folder))
         return folder
 
@@ -172,6 +187,33 @@ def colours(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def fake_models(colours, monkeypatch):
+    """A fake in place of every model."""
+    monkeypatch.setattr(image_text, "BackboneEncoder", image_text.ImageTextEncoder)
+
+
+@pytest.fixture
+def colour_card(fake_models, tmp_path):
+    """A card whose subjects are mostly grey, and examples of red, blue and grey.
+
+    Burst n shows red or blue in turn, in its middle frame. So does each clip, near its start.
+    """
+    found = swatches(tmp_path / "swatches", ("red", "blue", "grey"), each=24)
+    root, grey = tmp_path / "card", iter(found["grey"][4:])
+    for name, paths in found.items():
+        (tmp_path / "given" / name).mkdir(parents=True)
+        for path in paths[:4]:
+            shutil.copy(path, tmp_path / "given" / name)
+    for burst in range(6):
+        middle = found[("red", "blue")[burst % 2]][4 + burst]
+        for frame, source in enumerate((next(grey), middle, next(grey))):
+            timed(source, root / f"{burst}-{frame}.jpg", f"2024-05-01 0{burst}:00:0{frame}")
+    for name in ("red", "blue"):
+        video(root / f"clip-{name}.avi", [*found[name][10:12], *found["grey"][:5]], rate=2)
+    return root, tmp_path / "given", found
+
+
+@pytest.fixture
 def session(photos, examples, tmp_path):
     project = Project.new(tmp_path / "project.fsl")
     project.apply(edits.add_folder(project, photos))
@@ -197,7 +239,8 @@ def shared():
 
 
 @pytest.fixture
-def user(qapp, labeler):
+def user(qapp, labeler, monkeypatch):
+    monkeypatch.setattr(plotting, "LEAST_FOR_TSNE", math.inf)  # which starts a process each time
     driver = Driver()
     yield driver
     notices = driver.window.notices.all
@@ -207,10 +250,13 @@ def user(qapp, labeler):
 
 @pytest.fixture
 def taught(user, photos, examples):
-    user.drop(user.window, photos)
-    user.drop(user.work.classes.new_class, examples)
-    user.settle()
-    return user
+    return user.teach(photos, examples)
+
+
+def training_set(classes, policy=ONE_LABEL, background=None):
+    """With one example of each class."""
+    keys, none = np.arange(1, classes + 1), np.zeros(classes, int)
+    return TrainingSet(keys, keys, none, keys, none, policy, background, {}, none[:0])
 
 
 def kind_of(path):

@@ -70,6 +70,12 @@ class Driver:
                 )
             )
 
+    def teach(self, photos, examples):
+        self.drop(self.window, photos)
+        self.drop(self.work.classes.new_class, examples)
+        self.settle()
+        return self
+
     def press(self, keys):
         if not QApplication.activePopupWidget():
             self._activate()

@@ -2,11 +2,16 @@
 
 import re
 
+import cv2
 import numpy as np
 from PIL import Image, ImageColor
 
 from fsl_desktop.embedding.encoder import GpuFailed, Runtime
-from fsl_desktop.methods.words.text_view import WIDTH
+from fsl_desktop.methods.embeddings import Embeddings
+from fsl_desktop.methods.segments import Segments
+from fsl_desktop.methods.words.text_view import TEXT_VIEW, WIDTH
+
+DARK = 0.3  # taken off the pixels, so that colours point in different directions
 
 
 class FakeEncoder:
@@ -14,11 +19,11 @@ class FakeEncoder:
 
     def __init__(self, backbone, device, gpu):
         self.key, self.size = f"fake{backbone.key}", backbone.size
-        self.dimensions, self.batch = backbone.dimensions, 0
+        self.shape, self.batch = backbone.shape, 0
         self.frame = backbone.frame
         self._device, self._gpu = device, gpu
         rng = np.random.default_rng(device == "cpu")
-        self._projection = rng.standard_normal((7 * 7 * 3, self.dimensions))
+        self.projection = rng.standard_normal((7 * 7 * 3, self.shape.dimensions)) / 7
 
     def runtime(self, reporter):
         return Runtime(self._device, "fake")
@@ -27,13 +32,18 @@ class FakeEncoder:
         self.batch = 1
 
     def embed(self, pictures, at_once=False):
-        pixels = np.stack(pictures)
         if self._device != "cpu":
-            self._gpu.pictures_left -= len(pixels)
+            self._gpu.pictures_left -= len(pictures)
             if self._gpu.pictures_left < 0:
                 raise GpuFailed("it was unplugged")
-        cells = pixels.reshape(len(pixels), 7, self.size // 7, 7, -1, 3).mean((2, 4)) / 255
-        return (cells.reshape(len(pixels), -1) @ self._projection).astype(np.float16)
+        cells = np.array(
+            [cv2.resize(e / 255, (7, 7), interpolation=cv2.INTER_AREA) for e in pictures]
+        )
+        matrix, segments = (cells.reshape(len(cells), -1) - DARK) @ self.projection, None
+        if width := self.shape.patch_width:
+            patches = np.tile(cells, (1, 2, 2, 1)) @ self.projection[:3, :width]
+            segments = Segments.joined([Segments.of(each) for each in patches])
+        return Embeddings(matrix.astype(np.float16), self.shape.views, segments)
 
 
 class FakeImageText(FakeEncoder):
@@ -42,9 +52,9 @@ class FakeImageText(FakeEncoder):
     asked = 0
 
     def embed(self, pictures, at_once=False):
-        rows = super().embed(pictures)
-        rows[:, -WIDTH:] = [_colour(picture.mean((0, 1)), _PICTURES) for picture in pictures]
-        return rows
+        found = super().embed(pictures)
+        found.view(TEXT_VIEW)[:] = [_colour(each.mean((0, 1)), _PICTURES) for each in pictures]
+        return found
 
     def embed_texts(self, texts, reporter):
         FakeImageText.asked += len(texts)

@@ -32,7 +32,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     window = command("open", "window:open_window", "open the window; the word can be left out")
     window.add_argument("path", nargs="?", type=Path, metavar="PROJECT.fsl | FOLDER")
     window.add_argument("--camera", metavar="CAMERA", help=_CAMERA)
-    _content_options(window, several=True)
+    _content_options(window, takes_labels=True)
     _word_options(window)
     _background_option(window)
     _channel_option(window)
@@ -44,7 +44,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     source = label.add_mutually_exclusive_group()
     source.add_argument("--examples", type=Path, metavar="SOURCE", help=_LABELS)
     source.add_argument("--project", type=Path, metavar="PROJECT.fsl", help="left unchanged")
-    _content_options(label, several=True)
+    _content_options(label, takes_labels=True)
     _details_option(label)
     _word_options(label)
     label.set_defaults(refuse=label.error)
@@ -69,7 +69,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     bring = command("import", "exchange:import_labels", "add labels to a project")
     bring.add_argument("project", type=Path, metavar="PROJECT.fsl", help="made if it is missing")
     bring.add_argument("source", type=Path, metavar="SOURCE", help=_LABELS)
-    _content_options(bring, several=True)
+    _content_options(bring, takes_labels=True)
     _column_options(bring)
     _hardware_options(bring)
 
@@ -83,7 +83,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     export.add_argument("--overwrite", action="store_true", help="replace a file; never a folder")
     _folder_option(export)
     _details_option(export)
-    _content_options(export, several=False)
+    _content_options(export, takes_labels=False)
     _hardware_options(export)
 
     summary = command("summary", "summary:summary", "count a project's labels by place and time")
@@ -98,7 +98,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
         "--overwrite", action="store_true", help="replace a file that is no summary"
     )
     _folder_option(summary)
-    _content_options(summary, several=False)
+    _content_options(summary, takes_labels=False)
     _hardware_options(summary)
 
     tune = command("finetune", "finetune:finetune", "fine-tune, and keep the result if it wins")
@@ -153,7 +153,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     return parser, list(commands.choices)
 
 
-def _content_options(parser: argparse.ArgumentParser, several: bool) -> None:
+def _content_options(parser: argparse.ArgumentParser, takes_labels: bool) -> None:
     parser.add_argument(
         "--burst-gap",
         type=_between(float, 0, 86_400),
@@ -166,7 +166,7 @@ def _content_options(parser: argparse.ArgumentParser, several: bool) -> None:
     parser.add_argument(
         "--cloud-files", action="store_true", help="download OneDrive's and iCloud's placeholders"
     )
-    if several:
+    if takes_labels:
         parser.add_argument(
             "--multi-label", action="store_true", help="allow several labels an image"
         )

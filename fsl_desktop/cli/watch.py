@@ -53,20 +53,20 @@ def watch(options: Namespace) -> None:
         source = (frames if is_file(options.source) else _newest)(options.source)
         # An earlier log is replaced only once the source is known to work.
         first = list(itertools.islice(held.enter_context(closing(source)), 1))
-        tell = _teller(options, held)
+        tell, limit = _teller(options, held), session.learning.novelty_limit
         for frame in itertools.chain(first, source):
             answer = session.with_model(partial(_answer, frame, region), Reporter(notify=warn))
-            name = project.classes[answer.label].name
-            if event := detector.see(
-                answer, rule, session.learning.novelty_limit, project.background
-            ):
-                tell(event.time, Message(name, event.confidence, frame.pixels))
+            names = {key: project.classes[key].name for key in answer.labels}
+            for time, label, confidence in detector.see(answer, rule, limit):
+                tell(time, Message(names[label], confidence, frame.pixels))
             line = {
                 "time": round(frame.time, 3),
-                "label": name,
+                "label": names[answer.label],
                 "confidence": round(float(answer.probabilities.max()), 4),
-                "unknown": answer.novelty > session.learning.novelty_limit,
+                "unknown": answer.novelty > limit,
             }
+            if project.policy.allows_several:
+                line["labels"] = [] if line["unknown"] else [*names.values()]
             if not _printed(json.dumps(line)):
                 return
 

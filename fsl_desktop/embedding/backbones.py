@@ -19,8 +19,9 @@ from fsl_desktop.errors import FslError, cause
 from fsl_desktop.media.framing import WHOLE, Region, frame, frame_in_patches
 from fsl_desktop.methods.adaptive.view_gate import SIGNS
 from fsl_desktop.methods.base import Prior
-from fsl_desktop.methods.close.segments import DEPTHS, summary_size
-from fsl_desktop.methods.words.text_view import with_text_view
+from fsl_desktop.methods.embeddings import EmbeddingShape
+from fsl_desktop.methods.segments import DEPTHS
+from fsl_desktop.methods.words.text_view import TEXT_VIEW, with_text_view
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.paths import resource
 
@@ -117,13 +118,10 @@ class Backbone:
         return CLOSE if self.is_close else FULL if self.keeps_shape else QUICK
 
     @property
-    def patch_width(self) -> int:
-        return DEPTHS * self.base.width * self.is_close
-
-    @property
-    def dimensions(self) -> int:
-        """Of an encoder's row: the views, and what is kept behind them."""
-        return self.prior.dimensions + summary_size(self.patch_width)
+    def shape(self) -> EmbeddingShape:
+        names = [view.name for view in VIEWS] if self.base.family.has_head else ["whole"]
+        sizes = zip([*names, TEXT_VIEW], self.prior.view_sizes, strict=False)
+        return EmbeddingShape(dict(sizes), DEPTHS * self.base.width * self.is_close)
 
     def frame(self, image: Image.Image, region: Region = WHOLE) -> Array:
         if self.is_close:
@@ -201,7 +199,7 @@ def from_weights(weights: bytes, name: str) -> Backbone:
             raise ValueError("other views")
         if (len(prior.gate), len(prior.gate_usual)) not in (
             (0, 0),
-            (SIGNS, len(VIEWS) * (not prior.is_raw)),
+            (SIGNS, len(VIEWS) * base.family.has_head),
         ):
             raise ValueError("another gate")
         if len(prior.centre) not in (0, prior.dimensions):

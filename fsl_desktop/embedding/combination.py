@@ -7,8 +7,12 @@ from fsl_desktop.abilities import Abilities, Feature
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.errors import FslError
 from fsl_desktop.methods import catalogue
+from fsl_desktop.methods.adaptive.classifier import AdaptiveLearner
+from fsl_desktop.methods.base import Learner
+from fsl_desktop.methods.close.fitting import CloseLearner
 from fsl_desktop.methods.label_policy import ONE_LABEL, LabelPolicy
-from fsl_desktop.methods.learner import Learner
+from fsl_desktop.methods.multi_label import MultiLabelLearner
+from fsl_desktop.methods.words.classifier import WordsLearner
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,17 @@ class Combination:
             raise FslError(problem)
 
     def learner(self) -> Learner:
-        backbone = self.backbone
-        weights = backbone.method_weights(self.method)
-        method = catalogue.entry(self.method)
-        return Learner(backbone.prior, method, weights, backbone.patch_width, backbone.has_words)
+        """Each feature wraps, or replaces, the learner that would serve without it."""
+        prior, method = self.backbone.prior, catalogue.entry(self.method)
+        learner: Learner = AdaptiveLearner(prior)
+        if method.module:
+            from fsl_desktop.methods.neural.classifier import NeuralLearner  # which loads torch
+
+            learner = NeuralLearner(method, prior, self.backbone.method_weights(method.name))
+        if Feature.SEVERAL_LABELS in self.features:
+            learner = MultiLabelLearner(prior)
+        if is_close := Feature.CLOSE_LOOK in self.features:
+            learner = CloseLearner(learner)
+        if Feature.WORDS in self.features:
+            learner = WordsLearner(prior, learner, tops_up=not is_close)
+        return learner

@@ -32,6 +32,7 @@ from fsl_desktop.media.find import is_video
 from fsl_desktop.media.framing import WHOLE, Region, fingerprint
 from fsl_desktop.media.signature import is_blank, signature
 from fsl_desktop.media.tones import NO_TONES, Tones
+from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.support.arrays import Array, ids
 from fsl_desktop.support.progress import SILENT, Progress, Reporter
 
@@ -61,6 +62,11 @@ class EmbeddingResult:
     frames: ClipFrames | None = None  # of a clip, whose `row` is that of the middle one
     is_fresh: bool = False  # or else from the cache
 
+    @property
+    def rows(self) -> Array:
+        """A picture's one, or all of a clip's."""
+        return self.frames.rows if self.frames else ids([self.row])
+
 
 @dataclass(slots=True)
 class _Decoded:
@@ -70,7 +76,7 @@ class _Decoded:
     signature: Array
     is_blank: bool
     pixels: Array
-    embedding: Array | None = None
+    embedding: Embeddings | None = None
 
 
 class Embedder:
@@ -90,7 +96,7 @@ class Embedder:
             thumbnails,
         )
         name = "-".join([encoder.key, *self.runtime])
-        self.store = EmbeddingStore(name, encoder.dimensions, stays_mapped=bool(thumbnails))
+        self.store = EmbeddingStore(name, encoder.shape, stays_mapped=bool(thumbnails))
         self._until_trim = 0
 
     def read(
@@ -141,7 +147,7 @@ class Embedder:
             result, key, taken, its_signature, is_blank(image, its_signature), pixels
         )
         if self.encoder.batch and self.runtime.device == "cpu":
-            decoded.embedding = self.encoder.embed([pixels])[0]
+            decoded.embedding = self.encoder.embed([pixels])
         return decoded
 
     def _read_clip(
@@ -167,11 +173,11 @@ class Embedder:
         if waiting := [each for each in decoded if each.embedding is None]:
             self.encoder.load(reporter)
             embeddings = self.encoder.embed([each.pixels for each in waiting])
-            for each, embedding in zip(waiting, embeddings, strict=True):
-                each.embedding = embedding
+            for place, each in enumerate(waiting):
+                each.embedding = embeddings[[place]]
         rows = self.store.add(
             np.concatenate([each.key for each in decoded]),
-            np.array([each.embedding for each in decoded]),
+            Embeddings.joined([each.embedding for each in decoded if each.embedding]),
             PictureFacts(
                 np.array([fingerprint(each.pixels) for each in decoded]),
                 np.array([each.signature for each in decoded]),
@@ -193,7 +199,7 @@ def _key(result: EmbeddingResult) -> Array:
 
 def embed_files(
     backbone: Backbone, hardware: Hardware, paths: Sequence[Path], reporter: Reporter
-) -> tuple[list[int], Array]:
+) -> tuple[list[int], Embeddings]:
     """The places of the readable files, and their embeddings. The rest are reported."""
     embedder, rows = Embedder(BackboneEncoder(backbone, hardware), reporter), {}
     tones = tones_for(paths)
@@ -208,4 +214,4 @@ def embed_files(
                 rows[place] = result.row
     except GpuFailed as failure:
         return embed_files(backbone, hardware.after(failure, reporter.notify), paths, reporter)
-    return list(rows), embedder.store.vectors(ids(rows.values()))
+    return list(rows), embedder.store.embeddings(ids(rows.values()))

@@ -16,7 +16,8 @@ from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.runtimes import starting
 from fsl_desktop.errors import Cancelled, cause
 from fsl_desktop.media.framing import PATCH_SIDE, Region
-from fsl_desktop.methods.close.segments import summarise
+from fsl_desktop.methods.embeddings import Embeddings, EmbeddingShape
+from fsl_desktop.methods.segments import Segments
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.progress import SILENT, Progress, Reporter
 
@@ -57,7 +58,7 @@ class Encoder(Protocol):
 
     key: str  # changes with anything that changes the embeddings, but for the runtime
     size: int
-    dimensions: int
+    shape: EmbeddingShape
 
     @property
     def batch(self) -> int:
@@ -70,14 +71,14 @@ class Encoder(Protocol):
     def frame(self, image: Image.Image, region: Region) -> Array:
         """The picture as the model sees it: (height, width, 3) uint8."""
 
-    def embed(self, pictures: Sequence[Array], at_once: bool = False) -> Array:
-        """Framed pictures to (n, dimensions) float16. `at_once` gives one picture all the cores."""
+    def embed(self, pictures: Sequence[Array], at_once: bool = False) -> Embeddings:
+        """Of framed pictures, in half precision. `at_once` gives one picture all the cores."""
 
 
 @runtime_checkable
 class WordEncoder(Encoder, Protocol):
     def embed_texts(self, texts: Sequence[str], reporter: Reporter) -> Array:
-        """(n, width) of unit length, in the space of the last view. With none, it gets ready."""
+        """(n, width) of unit length, in the image-text view. With none, it gets ready."""
 
 
 MakeEncoder = Callable[[Backbone, Hardware], Encoder]
@@ -87,7 +88,7 @@ class BackboneEncoder:
     """The encoder that runs a backbone's real network."""
 
     def __init__(self, backbone: Backbone, hardware: Hardware) -> None:
-        self.key, self.size, self.dimensions = backbone.key, backbone.size, backbone.dimensions
+        self.key, self.size, self.shape = backbone.key, backbone.size, backbone.shape
         self._backbone, self._hardware = backbone, hardware
         self._device = ""
         self._network: starting.Running | None = None
@@ -117,21 +118,21 @@ class BackboneEncoder:
     def frame(self, image: Image.Image, region: Region) -> Array:
         return self._backbone.frame(image, region)
 
-    def embed(self, pictures: Sequence[Array], at_once: bool = False) -> Array:
+    def embed(self, pictures: Sequence[Array], at_once: bool = False) -> Embeddings:
         self.load(SILENT)
         with self._watching_gpu():
             runs = itertools.groupby(pictures, np.shape)
-            return np.concatenate([self._embed(np.stack(list(run)), at_once) for _, run in runs])
+            return Embeddings.joined([self._embed(np.stack([*run]), at_once) for _, run in runs])
 
-    def _embed(self, pixels: Array, at_once: bool) -> Array:
+    def _embed(self, pixels: Array, at_once: bool) -> Embeddings:
         assert self._network
         rows = self._network.embed_at_once(pixels) if at_once else self._network.embed(pixels)
-        views = self._backbone.prior.dimensions
-        parts = [rows[:, :views].astype(np.float16)]
-        if self._backbone.is_close:
-            grid = [side // PATCH_SIDE for side in pixels.shape[1:3]]
-            parts.append(np.stack([summarise(row[views:].reshape(*grid, -1)) for row in rows]))
-        return np.hstack(parts)
+        matrix, patches = np.split(rows, [self.shape.dimensions], 1)
+        segments = None
+        if width := self.shape.patch_width:
+            grids = patches.reshape(len(rows), pixels.shape[1] // PATCH_SIDE, -1, width)
+            segments = Segments.joined([Segments.of(each) for each in grids])
+        return Embeddings(matrix.astype(np.float16), self.shape.views, segments)
 
     @contextmanager
     def _watching_gpu(self) -> Iterator[None]:

@@ -12,6 +12,7 @@ from fsl_desktop.embedding.encoder import BackboneEncoder, Encoder, Hardware, Ru
 from fsl_desktop.embedding.text import TextEncoder
 from fsl_desktop.errors import DownloadNeeded
 from fsl_desktop.media.framing import WHOLE, Region
+from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.formatting import byte_size
 from fsl_desktop.support.progress import Reporter
@@ -20,14 +21,13 @@ _MOST_ASPECT = 4
 
 
 class ImageTextEncoder:
-    """Its rows are the backbone's views, the image tower's embedding, and then the rest."""
+    """The image tower's embedding is one more view, after the backbone's."""
 
     def __init__(self, backbone: Backbone, hardware: Hardware) -> None:
         assert backbone.wordless
-        self.key, self.dimensions = backbone.key, backbone.dimensions
+        self.key, self.shape = backbone.key, backbone.shape
         self.size = max(backbone.size, IMAGE_TOWER.size)
         self._parts = [BackboneEncoder(each, hardware) for each in (backbone.wordless, IMAGE_TOWER)]
-        self._views = backbone.wordless.prior.dimensions
         self._hardware, self._text = hardware, TextEncoder(hardware.model_folder)
 
     @property
@@ -61,13 +61,13 @@ class ImageTextEncoder:
         width, height = size.round().astype(int).tolist()
         return np.asarray(image.resize((width, height), Image.Resampling.BICUBIC, box, 3))
 
-    def embed(self, pictures: Sequence[Array], at_once: bool = False) -> Array:
+    def embed(self, pictures: Sequence[Array], at_once: bool = False) -> Embeddings:
         images = [Image.fromarray(picture) for picture in pictures]
         own, tower = (
             part.embed([part.frame(image, WHOLE) for image in images], at_once)
             for part in self._parts
         )
-        return np.hstack([own[:, : self._views], tower, own[:, self._views :]])
+        return Embeddings(np.hstack([own.matrix, tower.matrix]), self.shape.views, own.segments)
 
     def embed_texts(self, texts: Sequence[str], reporter: Reporter) -> Array:
         return self._text.embed(texts, reporter)

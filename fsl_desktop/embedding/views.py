@@ -12,6 +12,10 @@ class View(NamedTuple):
     size: int
     weight: float  # its share of the distance, before training
 
+    @property
+    def name(self) -> str:
+        return f"{self.kind} {self.stage}"
+
 
 # token: the class token. centre: patches pooled about the middle. odd: what the patches unlike
 # the rest add, wherever they lie. spread: texture. grid: what is where.

@@ -17,6 +17,7 @@ from fsl_desktop.engine.saving.autosave import Autosave
 from fsl_desktop.engine.shared import Mode as Mode
 from fsl_desktop.engine.shared import Shared
 from fsl_desktop.engine.snapshot import Snapshot
+from fsl_desktop.engine.subjects.subjects import Subjects
 from fsl_desktop.engine.vectors.reading import Reading
 from fsl_desktop.errors import FslError
 from fsl_desktop.project import model_choice, tracking
@@ -51,7 +52,7 @@ class Session:
         shared = self._shared = Shared(project, mode, notices or Notices())
         table = self.table = ItemTable()
         self.project, self.versions, self.notices = project, shared.versions, shared.notices
-        self.worker = shared.worker
+        self.subjects, self.worker = Subjects(table), shared.worker
         self.remembered = BlobCache("predictions")  # what makes reopening quick
         self._is_closed, self._choice = False, model_choice.of(project)
         self.folders = Folders(shared, table, self._labels_followed, self._sync)
@@ -68,7 +69,7 @@ class Session:
         self._edited()
         self.folders.ranges.trust_stored()
         is_taught = table.example_counts().any() or self.learning.training_set.texts
-        if shared.is_window and is_taught and not project.policy.allows_several:
+        if shared.is_window and is_taught:
             table.restore(self.remembered.get(self._predictions_key) or b"")
 
     def __enter__(self) -> Self:

@@ -10,12 +10,14 @@ from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.learning.training_set import folder_sample
 from fsl_desktop.engine.library.item_table import ItemTable
+from fsl_desktop.engine.subjects.subjects import Subjects
 from fsl_desktop.engine.vectors.vectors import Vectors, WordVectors
 from fsl_desktop.methods.base import Prior
 from fsl_desktop.methods.space import Space
 from fsl_desktop.project.tables import FileTable, ItemRecords
 from fsl_desktop.review.layout import principal_axes
 from fsl_desktop.support.arrays import Array, chunks
+from fsl_desktop.support.progress import checked
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,12 @@ class Snapshot:
     embeddings_version: int
     words: WordVectors | None
 
-    def views(self, images: Array) -> Array:
-        return self.vectors.views(images, self.prior.dimensions)
+    @property
+    def subjects(self) -> Subjects:
+        return Subjects(self.table)
 
     def sample(self, images: Array) -> Array:
-        return self.views(images[folder_sample(self.table.content_key[images])])
+        return self.vectors.matrix(images[folder_sample(self.table.content_key[images])])
 
     @cached_property
     def space(self) -> Space:
@@ -50,7 +53,7 @@ class Snapshot:
         return self.prior.space(centre)
 
     def points(self, images: Array) -> Array:
-        return self.space.points(self.views(images))
+        return self.space.points(self.vectors.matrix(images))
 
     def reducer(self, images: Array) -> Callable[[Array], Array]:
         """A function from raw embeddings to the main axes along which these images differ."""
@@ -63,8 +66,17 @@ class Snapshot:
         self, images: Array, measure: Callable[[Array], Array], check: Callable[[], None]
     ) -> Array:
         """`measure` over the images' raw embeddings, a few at a time."""
-        parts = []
-        for part in chunks(max(1, len(images)), 256):
-            check()
-            parts.append(measure(self.vectors[images[part]]))
-        return np.concatenate(parts)
+        return self._measured(self.vectors.rows[images], measure, check)
+
+    def best(
+        self, images: Array, measure: Callable[[Array], Array], check: Callable[[], None]
+    ) -> Array:
+        """As `each`, but an image gets the highest value of its parts."""
+        parts = self.vectors.parts(images)
+        return parts.best(self._measured(parts.rows, measure, check))
+
+    def _measured(
+        self, rows: Array, measure: Callable[[Array], Array], check: Callable[[], None]
+    ) -> Array:
+        batches = checked(chunks(max(1, len(rows)), 256), check)
+        return np.concatenate([measure(self.vectors.store.matrix(rows[each])) for each in batches])

@@ -12,7 +12,7 @@ from fsl_desktop.support.arrays import Array
 _COLD, _HOT = 0.15, 0.9
 _DRAWN_SIDE = 320
 _MOST_SIDE = 2048  # of a map that is padded around a small region
-# From cold to hot: a light veil, an amber rim, and a red tint through which the subject shows.
+# From cold to hot: a light veil, an amber rim, and a red tint through which the picture shows.
 _STOPS = (0, 0.2, 0.35, 0.55, 1)
 _COLOURS = np.array(
     [(0, 10, 30, 70), (0, 10, 30, 50), (255, 200, 0, 150), (255, 120, 0, 90), (255, 30, 0, 55)]
@@ -22,7 +22,7 @@ _LEAST_SPOT = 0.3  # of the shorter side
 
 @dataclass(frozen=True, eq=False)
 class HeatMap:
-    values: Array  # (rows, columns) over the region: about 0 for nothing, 1 for a usual subject
+    values: Array  # (rows, columns) over the region: about 0 for nothing, 1 for a usual target
     region: Region = WHOLE
 
     def over_picture(self) -> Array:

@@ -1,16 +1,22 @@
 """What every few-shot method is given, and what it gives back."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Protocol
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from fsl_desktop.errors import FslError
+from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.space import Space
-from fsl_desktop.support.arrays import Array
+from fsl_desktop.support.arrays import Array, as_float32, ids, one_hot
 
 FOLDER_SAMPLE = 1000  # how many unlabelled images a fit looks at
-FEATURE_LENGTH = 3  # at which squared distances make about the right logits
+_FEATURE_LENGTH = 3  # at which squared distances make about the right logits
+
+Check = Callable[[], None]  # which raises to stop the work
 
 
 @dataclass(frozen=True)
@@ -36,77 +42,66 @@ class Prior:
         return sum(self.view_sizes)
 
     @property
-    def is_raw(self) -> bool:
-        return len(self.view_sizes) == 1
+    def usual_centre(self) -> Array:
+        return np.array(self.centre or np.zeros(self.dimensions), np.float32)
 
     def space(self, centre: Array) -> Space:
-        return Space(centre[: self.dimensions], self.view_sizes, np.array(self.view_weights))
+        return Space(centre, self.view_sizes, np.array(self.view_weights))
 
-    def features(self, embeddings: Array, centre: Array) -> Array:
-        """What the neural methods compare: a lone view as it is, and several as a point."""
-        if self.is_raw:
-            return embeddings.astype(np.float32)
-        return FEATURE_LENGTH * self.space(centre).points(embeddings)
+    def features(self, matrix: Array, centre: Array) -> Array:
+        """What the neural methods compare: a lone view as it is, and more as a point."""
+        if len(self.view_sizes) == 1:
+            return as_float32(matrix)
+        return _FEATURE_LENGTH * self.space(centre).points(matrix)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
-    """Embeddings are raw rows of a backbone's views."""
-
-    examples: Array  # (n, dimensions)
-    labels: Array  # (n,), from 0 up with none missed out
+    examples: Embeddings
+    has: Array  # (n, classes): each example's labels. Only a class with a text may lack examples.
     unbiased: Array  # (n,) True where the model neither chose the example nor trained on it
-    bursts: Array  # (n,) equal and above 0 for frames of one take
-    folder: Array  # (at most FOLDER_SAMPLE, dimensions), unlabelled
-    negatives: Array  # (k, dimensions), which a person said are of no class
-    background: int | None = None  # the label of the class with nothing in it
-    # By example, the box around its subject: left, top, right and bottom, from 0 to 1.
+    takes: Array  # (n,) equal and above 0 for the frames of one recording
+    folder: Embeddings  # at most FOLDER_SAMPLE, unlabelled
+    negatives: Embeddings  # which a person said are of no class
+    background: int | None = None  # the column of the class with nothing in it
+    # By example, the box around what it shows: left, top, right and bottom, from 0 to 1.
     places: Mapping[int, Array] = field(default_factory=dict)
-
-    # With words, a text embedding for each class, and zeros for one whose name says nothing.
-    # Only then may a class lack examples.
-    texts: Array | None = None
-    # With several labels an image, (n, classes): which each example has. `labels` has the first.
-    memberships: Array | None = None
+    texts: Array = field(default_factory=lambda: np.zeros(0))  # by class; zeros say nothing
 
     @classmethod
-    def of(cls, examples: Array, labels: Array, folder: Array | None = None) -> "Task":
-        """Of independent examples that a person picked."""
-        unbiased, bursts, none = (
-            np.ones(len(labels), bool),
-            np.zeros(len(labels), int),
-            examples[:0],
+    def of(cls, examples: Embeddings, labels: Array, folder: Embeddings | None = None) -> "Task":
+        """Of independent examples that a person picked. Labels count from 0."""
+        unbiased, takes, none = np.ones(len(labels), bool), np.zeros(len(labels), int), examples[:0]
+        return cls(
+            examples, one_hot(labels, labels.max() + 1), unbiased, takes, folder or none, none
         )
-        return cls(examples, labels, unbiased, bursts, none if folder is None else folder, none)
 
-    def views(self, dimensions: int) -> "Task":
-        """Without what an encoder keeps behind its views."""
-        parts = ("examples", "folder", "negatives")
-        return replace(self, **{name: getattr(self, name)[:, :dimensions] for name in parts})
-
-    @property
-    def is_marked(self) -> Array:
-        return np.isin(np.arange(len(self.labels)), list(self.places))
-
-    def part(self, kept: Array) -> "Task":
-        """Of the whole pictures."""
-        return replace(
-            self,
-            places={},
-            examples=self.examples[kept],
-            labels=self.labels[kept],
-            unbiased=self.unbiased[kept],
-            bursts=self.bursts[kept],
-        )
+    @cached_property
+    def labels(self) -> Array:
+        """Each example's first."""
+        labels: Array = self.has.argmax(1)
+        return labels
 
     @property
     def class_count(self) -> int:
-        return int(self.labels.max()) + 1 if self.texts is None else len(self.texts)
+        return int(self.has.shape[1])
+
+    @property
+    def is_marked(self) -> Array:
+        return np.isin(np.arange(len(self.has)), list(self.places))
+
+    def part(self, kept: Array) -> "Task":
+        """Of the whole pictures."""
+        names = ("examples", "has", "unbiased", "takes")
+        return replace(self, places={}, **{name: getattr(self, name)[kept] for name in names})
 
 
 class Scores(NamedTuple):
     probabilities: Array  # (n, classes)
-    novelty: Array  # (n,) rises as an image fits no class; about 1 at the edge of the known
+    novelty: Array  # (n,)
+
+    def at(self, places: Array) -> "Scores":
+        return Scores(self.probabilities[places], self.novelty[places])
 
 
 class LeftOut(NamedTuple):
@@ -117,29 +112,46 @@ class LeftOut(NamedTuple):
     groups: Array  # (m,) equal for those that were left out together
 
 
-class Classifier(Protocol):
-    @property
-    def space(self) -> Space: ...
+@dataclass(frozen=True, kw_only=True)
+class Classifier(ABC):
+    """A fitted classifier: data, and one forward pass over it."""
+
+    space: Space
+    left_out: LeftOut | None = None  # None after a quick refit
+
+    @abstractmethod
+    def score(self, embeddings: Embeddings) -> Scores:
+        """Each row's scores depend on that row alone.
+
+        The ONNX export traces this with torch tensors, so an exportable classifier keeps to the
+        array API standard here.
+        """
 
     @property
-    def prototypes(self) -> list[tuple[int, Array]]:
-        """Each prototype's class, and the indices of the examples behind it."""
+    def has_heat_maps(self) -> bool:
+        return False
 
-    def score(self, embeddings: Array) -> Scores:
-        """Each row's scores depend on that row alone."""
+    def heat(self, embedding: Embeddings, column: int | None = None) -> Array:
+        """(rows, columns): how much each patch speaks for a class, by default the best one."""
+        raise FslError("A heat map needs examples, or a folder in which to find some.")
 
     @property
-    def left_out(self) -> LeftOut | None:
-        """None after a quick refit."""
+    def unhelpful_names(self) -> Array:
+        """The columns of the classes whose names the examples contradict."""
+        return ids()
 
 
-DEFAULT_STRICTNESS = 0.5
+class Learner(ABC):
+    """A way to fit a classifier. One may wrap another, as words wrap the close look."""
 
+    @abstractmethod
+    def fit(self, task: Task, check: Check = lambda: None) -> Classifier: ...
 
-def novelty_limit(strictness: float) -> float:
-    """The novelty past which an image is unknown. At 0 none is; at 1 a great many are."""
-    return float("inf") if strictness <= 0 else 2 - 2 * strictness
+    def refit(self, task: Task, previous: Classifier | None) -> Classifier:
+        """A quick fit, which takes what is slow to find from a fit to nearly the same task."""
+        return self.fit(task)
 
-
-def strictness_for(limit: float) -> float:
-    return round(min(max(1 - limit / 2, 0), 1), 3)
+    def guess(self, task: Task, queries: Embeddings) -> Array:
+        """Each query's best class."""
+        best: Array = self.fit(task).score(queries).probabilities.argmax(1)
+        return best

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fsl_desktop.methods.base import Prior, Task
+from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.space import Space
 from fsl_desktop.support.arrays import Array, unit
 
@@ -14,16 +15,15 @@ _SAMPLE = 128
 
 
 def centre_of(task: Task, prior: Prior) -> Array:
-    classes, count = range(task.class_count), len(task.folder)
-    means = np.stack([task.examples[task.labels == c].mean(0, np.float32) for c in classes])
+    folder, count = task.folder.matrix, len(task.folder)
+    means = np.stack([task.examples.matrix[own].mean(0, np.float32) for own in task.has.T])
     centre = means.mean(0)
     if count:
-        pull = _FOLDER_PULL * count / (count + 5) * _variety(task.folder, means, prior)
-        centre += pull * (task.folder.mean(0, np.float32) - centre)
+        pull = _FOLDER_PULL * count / (count + 5) * _variety(folder, means, prior)
+        centre += pull * (folder.mean(0, np.float32) - centre)
     # A lone class centred on itself would leave nothing to tell it from other images by.
-    general = np.array(prior.centre or np.zeros(prior.dimensions), np.float32)
     pull = 1 / (task.class_count**2 + count / 4) * (0.8 if task.class_count == 1 else 0.5)
-    moved: Array = centre + np.float32(pull) * (general - centre)
+    moved: Array = centre + np.float32(pull) * (prior.usual_centre - centre)
     return moved
 
 
@@ -42,7 +42,9 @@ def partly_centred(centre: Array, task: Task, prior: Prior) -> Array:
     would be scaled up to pure noise."""
     centre = centre.copy()
     if prior.uncentred and task.class_count > 1:
-        rows = np.concatenate([task.examples[:_SAMPLE], task.folder[:_SAMPLE]]).astype(np.float32)
+        rows = np.vstack(
+            [e.matrix[:_SAMPLE] for e in (task.examples, task.folder)], dtype=np.float32
+        )
         for view in prior.space(centre).views:
             spread = np.sqrt(np.square(rows[:, view] - centre[view]).sum(1).mean())
             most = _MOST_LEFT * spread / max(np.linalg.norm(centre[view]), 1e-9)
@@ -57,10 +59,10 @@ def copy_space(task: Task, prior: Prior) -> Space:
     return replace(space, weights=sizes / sizes.sum()) if prior.gate or prior.uncentred else space
 
 
-def sameness(embeddings: Array, prior: Prior) -> float:
+def sameness(embeddings: Embeddings, prior: Prior) -> float:
     """The mean cosine between pictures' first views: near 1 for one scene or one kind of part."""
     if len(embeddings) < 2:
         return 0.0
-    directions = unit(embeddings[:_SAMPLE, : prior.view_sizes[0]].astype(np.float32))
+    directions = unit(embeddings.matrix[:_SAMPLE, : prior.view_sizes[0]].astype(np.float32))
     count = len(directions)
     return float((np.square(directions.sum(0)).sum() - count) / (count * (count - 1)))

@@ -1,4 +1,4 @@
-"""Leaving examples out fairly: near copies and frames of one burst go together."""
+"""Leaving examples out fairly: near copies and frames of one take go together."""
 
 from collections.abc import Iterator
 
@@ -22,12 +22,12 @@ def distinct(points: Array, labels: Array) -> Array:
     return np.flatnonzero(kept)
 
 
-def groups(points: Array, labels: Array, bursts: Array) -> Array:
+def groups(points: Array, labels: Array, takes: Array) -> Array:
     """A number for each example, shared by those that are not independent of each other."""
-    in_burst = np.flatnonzero(bursts)
-    takes = np.stack([bursts[in_burst], labels[in_burst]], 1)
-    _, firsts, take = np.unique(takes, axis=0, return_index=True, return_inverse=True)
-    pairs = [(in_burst, in_burst[firsts[take.ravel()]]), *_alike(points, labels, _NEAR)]
+    frames = np.flatnonzero(takes)
+    keys = np.stack([takes[frames], labels[frames]], 1)
+    _, firsts, take = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    pairs = [(frames, frames[firsts[take.ravel()]]), *_alike(points, labels, _NEAR)]
     return linked(pairs, len(points))
 
 

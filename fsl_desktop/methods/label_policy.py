@@ -1,24 +1,155 @@
 """One label an image, or several: all that follows from that choice."""
 
-from collections.abc import Set
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Set
+from typing import NamedTuple
+
+import numpy as np
+from array_api_compat import array_namespace
 
 from fsl_desktop.abilities import EVERY_FEATURE, Abilities, Feature
+from fsl_desktop.methods.base import Scores
+from fsl_desktop.methods.novelty import likeness, novelty
+from fsl_desktop.support.arrays import Array, one_hot
+
+Labels = tuple[int, ...]
+Pooled = tuple[Array, Scores]  # for each subject: the part that shows it best, and its scores
+# From each part's subject (0, 0, 1, …), the parts' scores, and the background's column.
+PoolingRule = Callable[[Array, Scores, int | None], Pooled]
+
+_APPLIES = 0.5
 
 
-class LabelPolicy:
+class Answers(NamedTuple):
+    """A row for each image."""
+
+    best: Array  # the column of its likeliest label
+    applies: Array  # (n, classes)
+    confidence: Array  # that all of it is right
+    weakest: Array  # the least probability of a label that applies
+    margin: Array  # 0 where the answer could as well be another
+
+
+class LabelPolicy(ABC):
+    """`background` is that class's column or id, or None."""
+
     allows_several: bool
+    least_classes: int  # from which probabilities mean something
     features: Set[Feature]  # that it brings into a project
     abilities: Abilities
 
+    @abstractmethod
+    def applying(self, probabilities: Array, background: int | None) -> Array:
+        """(n, classes): the labels that each image gets."""
+
+    @abstractmethod
+    def answers(self, scores: Scores, background: int | None) -> Answers: ...
+
+    @abstractmethod
+    def loss(self, probabilities: Array, has: Array) -> Array:
+        """For each image, minus the log of the probability that it has just these labels."""
+
+    @abstractmethod
+    def pooled(
+        self, rule: PoolingRule, subjects: Array, scores: Scores, background: int | None
+    ) -> Pooled:
+        """`rule` is how this kind of subject chooses between parts that disagree."""
+
+    @abstractmethod
+    def given(self, had: Labels, label: int, background: int | None) -> Labels:
+        """An image's labels, once a person has given it this one."""
+
+    @abstractmethod
+    def shown(self, confidence: float, weakest: float) -> float:
+        """The figure to write beside an image's labels."""
+
+    def are_right(self, probabilities: Array, has: Array, background: int | None) -> Array:
+        """An answer is right if it gives exactly the true labels."""
+        right: Array = (self.applying(probabilities, background) == has).all(1)
+        return right
+
 
 class _OneLabel(LabelPolicy):
-    allows_several, features = False, frozenset()
+    allows_several, least_classes, features = False, 2, frozenset()
     abilities = Abilities("One label an image", EVERY_FEATURE)
+
+    def applying(self, probabilities: Array, background: int | None) -> Array:
+        return one_hot(probabilities.argmax(1), probabilities.shape[1])
+
+    def answers(self, scores: Scores, background: int | None) -> Answers:
+        probabilities, applies = scores.probabilities, self.applying(scores[0], background)
+        # A lone class's probability is always 1, which would read as certainty.
+        best = likeness(scores.novelty) if applies.shape[1] == 1 else probabilities[applies]
+        second = np.where(applies, 0, probabilities).max(1)
+        return Answers(applies.argmax(1), applies, best, best, best - second)
+
+    def loss(self, probabilities: Array, has: Array) -> Array:
+        return _surprise(probabilities[has])
+
+    def pooled(
+        self, rule: PoolingRule, subjects: Array, scores: Scores, background: int | None
+    ) -> Pooled:
+        return rule(subjects, scores, background)
+
+    def given(self, had: Labels, label: int, background: int | None) -> Labels:
+        return (label,)
+
+    def shown(self, confidence: float, weakest: float) -> float:
+        return confidence
 
 
 class _SeveralLabels(LabelPolicy):
-    allows_several, features = True, frozenset({Feature.SEVERAL_LABELS})
+    """The background means that there is nothing, so it never goes with another label."""
+
+    allows_several, least_classes, features = True, 1, frozenset({Feature.SEVERAL_LABELS})
     abilities = Abilities("The classifier for several labels", features)
+
+    def scores(self, probabilities: Array) -> Scores:
+        """An image is unknown where no label applies."""
+        best = array_namespace(probabilities).max(probabilities, axis=1)
+        return Scores(probabilities, novelty(best, sure=1, edge=_APPLIES))
+
+    def applying(self, probabilities: Array, background: int | None) -> Array:
+        best = ONE_LABEL.applying(probabilities, background)
+        is_background = np.arange(best.shape[1]) == background
+        is_empty = (best & is_background).any(1, keepdims=True)
+        applies: Array = best | ((probabilities >= _APPLIES) & ~is_background & ~is_empty)
+        return applies
+
+    def answers(self, scores: Scores, background: int | None) -> Answers:
+        probabilities, applies = scores.probabilities, self.applying(scores[0], background)
+        return Answers(
+            probabilities.argmax(1),
+            applies,
+            np.exp(-self.loss(probabilities, applies)),
+            np.where(applies, probabilities, 1).min(1),
+            np.abs(2 * probabilities - 1).min(1),
+        )
+
+    def loss(self, probabilities: Array, has: Array) -> Array:
+        losses: Array = _surprise(np.where(has, probabilities, 1 - probabilities)).sum(1)
+        return losses
+
+    def pooled(
+        self, rule: PoolingRule, subjects: Array, scores: Scores, background: int | None
+    ) -> Pooled:
+        """Parts cannot disagree: a subject has what any shows, and is empty only if all are."""
+        parts, starts = scores.probabilities, np.flatnonzero(np.diff(subjects, prepend=-1))
+        pooled = np.where(
+            np.arange(parts.shape[1]) == background,
+            np.minimum.reduceat(parts, starts),
+            np.maximum.reduceat(parts, starts),
+        )
+        showing = parts[np.arange(len(parts)), pooled.argmax(1)[subjects]]
+        return np.lexsort((-showing, subjects))[starts], self.scores(pooled)
+
+    def given(self, had: Labels, label: int, background: int | None) -> Labels:
+        kept = (each for each in had if background not in (each, label))
+        return tuple(dict.fromkeys((*kept, label)))
+
+    def shown(self, confidence: float, weakest: float) -> float:
+        """The confidence is the whole set's, and beside a name would be taken for that label's."""
+        return weakest
 
 
 ONE_LABEL, SEVERAL_LABELS = _OneLabel(), _SeveralLabels()
@@ -26,3 +157,8 @@ ONE_LABEL, SEVERAL_LABELS = _OneLabel(), _SeveralLabels()
 
 def label_policy(allows_several: bool) -> LabelPolicy:
     return SEVERAL_LABELS if allows_several else ONE_LABEL
+
+
+def _surprise(probabilities: Array) -> Array:
+    surprise: Array = -np.log(np.maximum(probabilities, np.finfo(probabilities.dtype).tiny))
+    return surprise

@@ -8,13 +8,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from array_api_compat import array_namespace
 from scipy.special import expit, logit
 
-from fsl_desktop.methods.base import LeftOut, Prior, Scores, Task
+from fsl_desktop.methods import folds
+from fsl_desktop.methods.base import Check, Classifier, Learner, LeftOut, Prior, Scores, Task
+from fsl_desktop.methods.centre import copy_space
+from fsl_desktop.methods.embeddings import Embeddings
+from fsl_desktop.methods.guessing import Neighbours, guess_weights
+from fsl_desktop.methods.label_policy import SEVERAL_LABELS
 from fsl_desktop.methods.space import Space
-from fsl_desktop.support.arrays import Array, ridge_solve
+from fsl_desktop.support.arrays import Array, constant, ridge_solve
 
-_RIDGE, _GUESS_RIDGE, _GUESS_WEIGHT = 0.3, 1.0, 0.3
+_RIDGE, _GUESS_RIDGE = 0.3, 1.0
 _STRETCH = 1.2  # of the folder's main axes, as many as there are labels
 _SAMPLE = 500  # of the folder's images
 _ENOUGH_EXAMPLES = 300  # from here on, guesses add nothing
@@ -26,52 +32,57 @@ _SOFTENING = 0.65  # real scores have longer tails than a normal curve
 
 
 @dataclass(frozen=True)
-class MultiLabelClassifier:
-    space: Space
-    prototypes: list[tuple[int, Array]]
+class MultiLabelClassifier(Classifier):
     directions: Array  # (dimensions, classes)
     offsets: Array
-    left_out: LeftOut | None = None
 
-    def score(self, embeddings: Array) -> Scores:
-        """Each label has its own probability. An image is unknown where none is over a half."""
-        probabilities = expit(self.space.project(embeddings, self.directions) + self.offsets)
-        return Scores(probabilities, 2 * (1 - probabilities.max(1)))
+    def score(self, embeddings: Embeddings) -> Scores:
+        products = self.space.project(embeddings.matrix, self.directions)
+        halved = (products + constant(self.offsets, products)) / 2
+        return SEVERAL_LABELS.scores((1 + array_namespace(halved).tanh(halved)) / 2)  # a sigmoid
 
 
-def fit(task: Task, prior: Prior) -> MultiLabelClassifier:
-    assert task.memberships is not None
-    rows, unlabelled = np.concatenate([task.examples, task.negatives]), task.folder[:_SAMPLE]
-    has = np.pad(task.memberships, ((0, len(task.negatives)), (0, 0)))
-    means = [each.mean(0, np.float32) for each in (rows, unlabelled) if len(each)]
-    # A few images centred on themselves would be all noise.
-    general = np.array(prior.centre or np.zeros(prior.dimensions), np.float32)
-    space = prior.space(
-        np.average([np.mean(means, 0), general], 0, [len(rows) + len(unlabelled), 1]).astype(
-            np.float32
+@dataclass(frozen=True)
+class MultiLabelLearner(Learner):
+    prior: Prior
+
+    def fit(self, task: Task, check: Check = lambda: None) -> MultiLabelClassifier:
+        rows = np.concatenate([task.examples.matrix, task.negatives.matrix])
+        unlabelled = task.folder.matrix[:_SAMPLE]
+        has = np.pad(task.has, ((0, len(task.negatives)), (0, 0)))
+        copies = copy_space(task, self.prior).points(task.examples.matrix)
+        groups = folds.groups(copies, task.labels, task.takes)
+        space = self._space(rows, unlabelled)
+        examples, folder = space.points(rows), space.points(unlabelled)
+        stretch = _stretching(np.concatenate([examples[:_SAMPLE], folder]), task.class_count)
+        examples, folder = (
+            np.pad(stretch(each), ((0, 0), (0, 1)), constant_values=1)
+            for each in (examples, folder)
         )
-    )
-    examples, folder = space.points(rows), space.points(unlabelled)
-    stretch = _stretching(np.concatenate([examples[:_SAMPLE], folder]), has.shape[1])
-    examples, folder = (
-        np.pad(stretch(each), ((0, 0), (0, 1)), constant_values=1) for each in (examples, folder)
-    )
-    weights, left_out = _ridge(examples, has.astype(np.float32), _RIDGE)
-    slopes, offsets = _scale(left_out, has, folder @ weights)
-    if len(folder) and len(examples) < _ENOUGH_EXAMPLES:
-        guessed, root = expit(folder @ weights * slopes + offsets), np.float32(_GUESS_WEIGHT**0.5)
-        both = (
-            np.concatenate([examples, root * folder]),
-            np.concatenate([has, root * guessed], dtype=np.float32),
-        )
-        weights = (weights + _ridge(*both, _GUESS_RIDGE)[0]) / 2
+        weights, left_out = _ridge(examples, has.astype(np.float32), _RIDGE, groups)
         slopes, offsets = _scale(left_out, has, folder @ weights)
-    return MultiLabelClassifier(
-        space,
-        [(column, np.flatnonzero(own)) for column, own in enumerate(task.memberships.T)],
-        (_SOFTENING * stretch(weights[:-1].T).T * slopes).astype(np.float32),
-        (_SOFTENING * (weights[-1] * slopes + offsets)).astype(np.float32),
-    )
+        tested = expit(_SOFTENING * (left_out * slopes + offsets))[: len(groups)]
+        if len(folder) and len(examples) < _ENOUGH_EXAMPLES:
+            guessed = expit(folder @ weights * slopes + offsets)
+            guessed = Neighbours(examples, has, folder).beliefs(guessed)
+            root = np.sqrt(guess_weights(guessed).sum(1, keepdims=True), dtype=np.float32)
+            targets = np.concatenate([has, root * guessed], dtype=np.float32)
+            joint = _ridge(np.concatenate([examples, root * folder]), targets, _GUESS_RIDGE, groups)
+            weights = (weights + joint[0]) / 2
+            slopes, offsets = _scale(left_out, has, folder @ weights)
+        return MultiLabelClassifier(
+            (_SOFTENING * stretch(weights[:-1].T).T * slopes).astype(np.float32),
+            (_SOFTENING * (weights[-1] * slopes + offsets)).astype(np.float32),
+            space=space,
+            left_out=LeftOut(np.arange(len(groups)), tested, groups),
+        )
+
+    def _space(self, labelled: Array, unlabelled: Array) -> Space:
+        means = [each.mean(0, np.float32) for each in (labelled, unlabelled) if len(each)]
+        # A few images centred on themselves would be all noise.
+        counts = len(labelled) + len(unlabelled), 1
+        centre = np.average([np.mean(means, 0), self.prior.usual_centre], 0, counts)
+        return self.prior.space(centre.astype(np.float32))
 
 
 def _stretching(points: Array, count: int) -> Callable[[Array], Array]:
@@ -88,14 +99,19 @@ def _stretching(points: Array, count: int) -> Callable[[Array], Array]:
     return lambda rows: ((rows + (rows @ axes.T * gains) @ axes) / length).astype(np.float32)
 
 
-def _ridge(points: Array, targets: Array, ridge: float) -> tuple[Array, Array]:
-    """The weights, and each point's scores had it been left out."""
+def _ridge(points: Array, targets: Array, ridge: float, groups: Array) -> tuple[Array, Array]:
+    """The weights, and each point's scores had it been left out. The first points have groups."""
     if len(points) > points.shape[1]:
         solved = ridge_solve(points.T @ points, ridge, points.T)
     else:
         solved = ridge_solve(points @ points.T, ridge, points).T
     weights, leverage = solved @ targets, np.vecdot(points, solved.T)[:, None]
-    return weights, targets - (targets - points @ weights) / np.maximum(1 - leverage, 1e-4)
+    errors = targets - points @ weights
+    left_out = targets - errors / np.maximum(1 - leverage, 1e-4)
+    for group in np.flatnonzero(np.bincount(groups) > 1):
+        own = np.flatnonzero(groups == group)
+        left_out[own] = targets[own] - ridge_solve(-points[own] @ solved[:, own], 1, errors[own])
+    return weights, left_out
 
 
 def _scale(left_out: Array, has: Array, folder: Array) -> tuple[Array, Array]:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from array_api_compat import array_namespace
 
-from fsl_desktop.support.arrays import Array, as_float32
+from fsl_desktop.support.arrays import Array, as_float32, constant
 
 
 @dataclass(frozen=True)
@@ -21,25 +22,25 @@ class Space:
         ends = np.cumsum(self.sizes)
         return [slice(end - size, end) for end, size in zip(ends, self.sizes, strict=True)]
 
-    def points(self, embeddings: Array) -> Array:
-        """(n, dimensions) raw views to points. Whatever follows the views is left out."""
-        points = as_float32(embeddings[..., : len(self.centre)])
-        points -= self.centre
-        for view, weight in zip(self.views, self.weights, strict=True):
-            part = points[:, view]
-            squared = np.maximum(np.vecdot(part, part), 1e-12)
-            part *= np.sqrt(np.float32(weight) / squared)[:, None]
+    def points(self, matrix: Array) -> Array:
+        """From (n, dimensions) raw views."""
+        views, gains = self._centred(matrix)
+        scaled = [view * gains[:, :, place] for place, view in enumerate(views)]
+        points: Array = array_namespace(matrix).concat(scaled, axis=1)
         return points
 
-    def project(self, embeddings: Array, matrix: Array) -> Array:
-        """`points(embeddings) @ matrix`. Scaling each view after the product is quicker."""
-        centred = as_float32(embeddings[:, : len(self.centre)])
-        centred -= self.centre
-        squared = np.empty((len(self.sizes), len(centred)), np.float32)
-        parts = np.empty((*squared.shape, matrix.shape[1]), np.float32)
-        for place, view in enumerate(self.views):
-            np.vecdot(centred[:, view], centred[:, view], out=squared[place])
-            np.matmul(centred[:, view], matrix[view], out=parts[place])
-        gains = np.sqrt(self.weights.astype(np.float32)[:, None] / np.maximum(squared, 1e-12))
-        products: Array = np.einsum("vn,vnk->nk", gains, parts)
-        return products
+    def project(self, matrix: Array, directions: Array) -> Array:
+        """`points(matrix) @ directions`. Scaling each view after the product is quicker."""
+        views, gains = self._centred(matrix)
+        pairs = zip(views, self.views, strict=True)
+        parts = [view @ constant(directions[own], view) for view, own in pairs]
+        products: Array = gains @ array_namespace(matrix).stack(parts, axis=1)
+        return products[:, 0]
+
+    def _centred(self, matrix: Array) -> tuple[list[Array], Array]:
+        """The views, and the (n, 1, views) factors that give them their lengths."""
+        xp, centred = array_namespace(matrix), as_float32(matrix)
+        centred -= constant(self.centre, centred)
+        views = [centred[:, own] for own in self.views]
+        squared = xp.concat([view[:, None] @ view[..., None] for view in views], axis=2)
+        return views, xp.sqrt(constant(self.weights, centred) / (squared + 1e-12))

@@ -22,9 +22,9 @@ Example = Source | int  # a file, an encoded picture, or an item of the project
 class EditBuilder:
     """Finds the project's class for a name and its item for an example, or makes them."""
 
-    def __init__(self, project: Project, burst: int | None = None) -> None:
-        """`burst` is given to the items that it makes."""
-        self._project, self._burst = project, burst
+    def __init__(self, project: Project, take: int | None = None) -> None:
+        """`take` is given to the items that it makes."""
+        self._project, self._take = project, take
         self._ids: dict[str, int] = {each.name: key for key, each in project.classes.items()}
         self._colours = Counter(each.colour for each in project.classes.values())
         self.classes: dict[int, LabelClass] = {}
@@ -72,7 +72,7 @@ class EditBuilder:
 
     def _add(self, key: int, file: File) -> int:
         item = self._project.new_id("items")
-        self._files[key], self._items[item] = file, Item(key, burst=self._burst)
+        self._files[key], self._items[item] = file, Item(key, take=self._take)
         return item
 
     @cached_property

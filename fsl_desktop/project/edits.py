@@ -14,6 +14,7 @@ from fsl_desktop.project.records import (
     Classes,
     Decision,
     Folder,
+    Label,
     LabelClass,
     Merge,
     Origin,
@@ -122,7 +123,7 @@ def _named(project: Project, name: str, role: str) -> int:
 
 
 def mark_place(project: Project, item: int, place: Region) -> Edit:
-    """Where an example's subject is. The whole picture takes the mark away."""
+    """Where in an example its class shows. The whole picture takes the mark away."""
     decision = project.decisions.get(item)
     if not (decision and decision.status is Status.CONFIRMED):
         raise FslError("Give this image its class first, and then mark the subject.")
@@ -158,17 +159,24 @@ def add_examples(
     project: Project,
     examples: Mapping[str, Sequence[Example]],
     origin: Origin = Origin.DROPPED,
-    burst: int | None = None,
+    take: int | None = None,
 ) -> Edit:
     """Confirm examples by class name, making the classes that do not exist yet."""
-    builder, decisions = EditBuilder(project, burst), dict[int, Decision]()
+    builder, decisions = EditBuilder(project, take), dict[int, Decision]()
     for typed, members in examples.items():
         decision = Decision.now(Status.CONFIRMED, builder.class_id(typed), origin)
         for item in map(builder.item_id, members):
             old = decisions.get(item) or project.decisions.get(item)
-            adds = project.policy.allows_several and old and old.status is Status.CONFIRMED
-            decisions[item] = decision.joined(old) if old and adds else decision
+            had = old.labels if old and old.status is Status.CONFIRMED else ()
+            decisions[item] = decision._replace(labels=_given(project, had, *decision.labels))
     return builder.edit("add examples" if decisions else "add class", decisions)
+
+
+def _given(project: Project, had: tuple[Label, ...], new: Label) -> tuple[Label, ...]:
+    """A label that stays keeps its marked place."""
+    labels = {each.class_id: each for each in (new, *had)}
+    keys = project.policy.given(tuple(e.class_id for e in had), new.class_id, project.background)
+    return tuple(labels[key] for key in keys)
 
 
 def confirm(project: Project, answers: Mapping[int, tuple[Classes, Origin]]) -> Edit:

@@ -85,7 +85,7 @@ class Item(NamedTuple):
 
     file: int
     taken: str = ""  # the camera's local time, in ISO 8601
-    burst: int | None = None  # equal for the frames of one take
+    take: int | None = None  # equal for the frames of one recording; stored as "burst"
     video_time: float | None = None  # seconds, for one frame of a video
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from fsl_desktop.media.framing import Region
 from fsl_desktop.media.tones import Ranges, parse_channels
-from fsl_desktop.methods.base import DEFAULT_STRICTNESS
+from fsl_desktop.methods.novelty import DEFAULT_STRICTNESS
 from fsl_desktop.project.edits import change_settings
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.project.records import Setting

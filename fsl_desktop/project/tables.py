@@ -97,7 +97,7 @@ class ItemRecords(Columns):
     exists = Column(bool)
     file = Column(np.int32)
     taken = Column(TIMES, "NaT")
-    burst = Column(np.int64)  # 0 for none
+    take = Column(np.int64)  # 0 for none
     video_time = Column(np.float64, np.nan)
     unsaved = Column(bool)  # the item or its file
 
@@ -113,19 +113,19 @@ class ItemRecords(Columns):
         return np.flatnonzero(self.exists)
 
     def records(self, keys: Array) -> list[Item]:
-        columns = (self.file, self.taken, self.burst, self.video_time)
+        columns = (self.file, self.taken, self.take, self.video_time)
         return [
             Item(
                 file,
                 taken.isoformat() if taken else "",
-                burst or None,
+                take or None,
                 None if math.isnan(at) else at,
             )
-            for file, taken, burst, at in zip(*(c[keys].tolist() for c in columns), strict=True)
+            for file, taken, take, at in zip(*(c[keys].tolist() for c in columns), strict=True)
         ]
 
     def write(self, keys: Array, items: Sequence[tuple[Any, ...]]) -> None:
         if items:
-            file, taken, burst, video_time = zip(*items, strict=True)
-            bursts = [each or 0 for each in burst]
-            self.put(keys, exists=True, file=file, taken=taken, burst=bursts, video_time=video_time)
+            file, taken, take, video_time = zip(*items, strict=True)
+            takes = [each or 0 for each in take]
+            self.put(keys, exists=True, file=file, taken=taken, take=takes, video_time=video_time)

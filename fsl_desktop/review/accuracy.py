@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fsl_desktop.methods.base import LeftOut
+from fsl_desktop.methods.base import LeftOut, Task
+from fsl_desktop.methods.label_policy import LabelPolicy
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.progress import checked
 
@@ -16,7 +17,7 @@ _MISTAKE_ODDS = 4
 
 @dataclass(frozen=True)
 class ClassEstimate:
-    """A set of near copies, or a burst, counts as one example."""
+    """A set of near copies, or a take, counts as one example."""
 
     right: int
     tested: int
@@ -28,28 +29,34 @@ class ClassEstimate:
 
 
 def estimates(
-    left_out: LeftOut,
-    labels: Array,
-    unbiased: Array,
+    left_out: LeftOut | None,
+    task: Task,
+    policy: LabelPolicy,
     classes: Array,
     check: Callable[[], None] = lambda: None,
 ) -> dict[int, ClassEstimate]:
-    """By class id, for the classes with enough fair examples. `labels` are class ids too."""
-    if len(classes) < 2:
+    """By class id, for the classes with enough fair examples."""
+    if not left_out or len(classes) < policy.least_classes:
         return {}
-    usable = unbiased[left_out.examples]
-    truths = labels[left_out.examples][usable].tolist()
-    guesses = classes[left_out.probabilities.argmax(1)][usable].tolist()
+    tested, probabilities, groups = (each[task.unbiased[left_out.examples]] for each in left_out)
+    has = task.has[tested]
+    wrong = policy.applying(probabilities, task.background) & ~has
+    # 0 where an answer only lacks a label.
+    taken_for = np.where(wrong.any(1), classes[(probabilities * wrong).argmax(1)], 0)
+    places, columns = np.nonzero(has)
+    are_right = policy.are_right(probabilities, has, task.background)[places]
+    truths = classes[columns].tolist()
+    guesses = np.where(are_right, truths, taken_for[places]).tolist()
     votes: dict[int, dict[int, Counter[int]]] = {}
-    examples = zip(truths, left_out.groups[usable].tolist(), guesses, strict=True)
+    examples = zip(truths, groups[places].tolist(), guesses, strict=True)
     for truth, group, guess in checked(examples, check):
         votes.setdefault(truth, {}).setdefault(group, Counter())[guess] += 1
     found = {}
-    for truth, groups in votes.items():
+    for truth, own in votes.items():
         check()
-        if len(groups) >= LEAST_GROUPS:
-            answers = Counter(group.most_common(1)[0][0] for group in groups.values())
-            found[truth] = ClassEstimate(answers.pop(truth, 0), len(groups), answers.most_common())
+        if len(own) >= LEAST_GROUPS:
+            answers = Counter(group.most_common(1)[0][0] for group in own.values())
+            found[truth] = ClassEstimate(answers.pop(truth, 0), len(own), answers.most_common())
     return found
 
 

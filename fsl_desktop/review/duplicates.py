@@ -39,8 +39,8 @@ def duplicate_groups(
     order = np.argsort(leaders, kind="stable")
     starts = np.flatnonzero(np.diff(leaders[order], prepend=-1))
     ends = np.append(starts[1:], len(order))
-    several = ends - starts > 1
-    sets = (order[start:end] for start, end in zip(starts[several], ends[several], strict=True))
+    shared = ends - starts > 1
+    sets = (order[start:end] for start, end in zip(starts[shared], ends[shared], strict=True))
     return sorted(sets, key=len, reverse=True)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
+from array_api_compat import array_namespace
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -17,9 +18,16 @@ def unit(rows: Array) -> Array:
 
 
 def softmax(logits: Array) -> Array:
-    raised = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    shares: Array = raised / raised.sum(axis=-1, keepdims=True)
+    xp = array_namespace(logits)
+    raised = xp.exp(logits - xp.max(logits, axis=-1, keepdims=True))
+    shares: Array = raised / xp.sum(raised, axis=-1, keepdims=True)
     return shares
+
+
+def constant(values: Array, beside: Array) -> Array:
+    """As the same kind of array as `beside`, which is a torch tensor while a model is exported."""
+    converted: Array = array_namespace(beside).asarray(values.astype(np.float32, copy=False))
+    return converted
 
 
 def squared_distances(rows: Array, others: Array) -> Array:
@@ -35,6 +43,11 @@ def ridge_solve(gram: Array, ridge: float, columns: Array) -> Array:
     return np.linalg.solve(gram, columns)
 
 
+def one_hot(columns: Array, count: int) -> Array:
+    marks: Array = columns[:, None] == np.arange(count)
+    return marks
+
+
 def chunks(count: int, size: int) -> Iterator[slice]:
     for start in range(0, count, size):
         yield slice(start, start + size)
@@ -42,6 +55,11 @@ def chunks(count: int, size: int) -> Iterator[slice]:
 
 def ids(keys: Iterable[int] = ()) -> Array:
     return np.fromiter(keys, np.int64)
+
+
+def place_of(value: int | None, values: Array) -> int | None:
+    listed = values.tolist()
+    return listed.index(value) if value in listed else None
 
 
 def is_among(values: Array, few: Array) -> Array:
@@ -56,7 +74,9 @@ def is_among(values: Array, few: Array) -> Array:
 def as_float32(values: Array) -> Array:
     """A new array. Finite half-precision numbers convert five times as fast as by `astype`."""
     if values.dtype != np.float16:
-        return values.astype(np.float32)
+        xp = array_namespace(values)
+        converted: Array = xp.astype(values, xp.float32)
+        return converted
     bits = values.view(np.int16).astype(np.int32)
     bits <<= 13  # lines up the mantissa
     bits &= ~0x70000000  # clears the copies of the sign bit

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fsl_desktop.errors import FslError
-from fsl_desktop.methods.base import Task
-from fsl_desktop.methods.learner import Learner
+from fsl_desktop.methods.base import Learner, Task
+from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.progress import SILENT, Progress, Reporter
 from fsl_desktop.training.sampling import by_class, sample
@@ -36,7 +36,7 @@ class Accuracy(NamedTuple):
 
 def evaluate(
     learner: Learner,
-    embeddings: Array,
+    embeddings: Embeddings,
     labels: Array,
     protocol: Protocol,
     reporter: Reporter = SILENT,
@@ -47,7 +47,9 @@ def evaluate(
     rng, right = np.random.default_rng(protocol.seed), []
     for done in range(1, protocol.episodes + 1):
         episode = sample(classes, protocol.ways, protocol.shots, protocol.queries, rng)
-        examples, queries = np.split(embeddings[episode.images], [len(episode.support_labels)])
+        examples, queries = (
+            embeddings[e] for e in np.split(episode.images, [len(episode.support_labels)])
+        )
         guesses = learner.guess(Task.of(examples, episode.support_labels), queries)
         right.append(100 * np.mean(guesses == episode.query_labels))
         reporter.report(Progress("Evaluating", done, protocol.episodes, "episode"))

@@ -13,10 +13,10 @@ LEAST_GAIN = 2.0  # points of mean recall
 # Under one in twenty, since the folds share their training and so are not quite independent.
 _RISK = 0.025
 _FLIPS = 4000
-_SAME_SUBJECT = 0.75  # likeness
+_SAME_OBJECT = 0.75  # likeness
 
 
-def subject_groups(points: Array, labels: Array, groups: Array) -> Array:
+def lookalike_groups(points: Array, labels: Array, groups: Array) -> Array:
     """The groups, joined where their pictures may be of one object or scene.
 
     Those are each other's nearest and much alike. Were they split, a trial would reward
@@ -26,7 +26,7 @@ def subject_groups(points: Array, labels: Array, groups: Array) -> Array:
     nearest = np.argsort(-likeness, 1)[:, :3]
     close = np.zeros(likeness.shape, bool)
     np.put_along_axis(close, nearest, True, 1)
-    close &= close.T & (likeness >= _SAME_SUBJECT) & (labels[:, None] == labels)
+    close &= close.T & (likeness >= _SAME_OBJECT) & (labels[:, None] == labels)
     _, firsts, group = np.unique(groups, return_index=True, return_inverse=True)
     one, other = np.nonzero(close)
     return folds.linked([(np.arange(len(groups)), firsts[group]), (one, other)], len(groups))

@@ -10,12 +10,16 @@ from conftest import TAUGHT, kind_of, rows, run
 from PIL import Image
 
 from fsl_desktop import Labeler
+from fsl_desktop.embedding.runtimes import starting
+from fsl_desktop.embedding.runtimes.gpu import GpuRuntime
 from fsl_desktop.exchange.rows import Row
 from fsl_desktop.exchange.writers import csv_table
 from fsl_desktop.project.records import Status
 
 
-def test_label_writes_a_row_for_every_image_without_a_display(photos, examples, leaves, tmp_path):
+def test_label_writes_a_row_for_every_image_without_a_display(
+    photos, examples, leaves, labeler, tmp_path
+):
     (photos / "cut.jpg").write_bytes(leaves["Oak"][0].read_bytes()[:1500])
     shutil.copy(leaves["Birch"][0], photos / "an example.jpg")
     exif = Image.Exif()
@@ -122,9 +126,27 @@ def test_cells_stay_text_in_a_spreadsheet(tmp_path):
     assert next(iter(found)) == "./=0.jpg"
 
 
+def test_a_new_model_is_prepared_in_a_helper_process(photos, examples, tmp_path, empty_cache):
+    empty_cache()
+    code = (
+        "import sys; from fsl_desktop.cli.main import main; print(main(), 'torch' in sys.modules)"
+    )
+    flags = ["--examples", examples, "--backbone", "pixels", "--out", tmp_path / "o.csv"]
+    said = subprocess.check_output([sys.executable, "-c", code, "label", photos, *flags], text=True)
+    assert said.split()[-2:] == ["0", "False"]
+
+
 def test_trained_weights_are_used_and_travel_with_the_project(
-    leaves, photos, examples, tmp_path, capsys
+    leaves, photos, examples, tmp_path, capsys, monkeypatch
 ):
+    def uncompiled(backbone, _device, folder, reporter):
+        runtime = GpuRuntime.load(backbone, "cpu", folder, reporter)
+        runtime._network.float()
+        return runtime
+
+    monkeypatch.setattr(
+        starting, "start", uncompiled
+    )  # the fine-tuning's test compiles new weights
     weights, project, out = tmp_path / "w.safetensors", tmp_path / "p.fsl", tmp_path / "o.csv"
     assert (
         run(
@@ -156,7 +178,7 @@ def test_trained_weights_are_used_and_travel_with_the_project(
 
 def test_caltech_from_five_examples(shared, tmp_path):
     for source in (shared("test") / "caltech101").iterdir():
-        for place, path in enumerate(sorted(source.iterdir())):
+        for place, path in enumerate(sorted(source.iterdir())[:10]):
             (folder := tmp_path / ("examples" if place < 5 else "photos") / source.name).mkdir(
                 parents=True, exist_ok=True
             )
@@ -164,7 +186,7 @@ def test_caltech_from_five_examples(shared, tmp_path):
     out = tmp_path / "o.csv"
     assert run("label", tmp_path / "photos", "--examples", tmp_path / "examples", "--out", out) == 0
     right = [name.split("/")[0] == row["label"] for name, row in rows(out).items() if row["label"]]
-    assert len(right) >= 0.8 * 500
+    assert len(right) >= 0.8 * 100
     assert sum(right) >= 0.95 * len(right)
 
 

@@ -13,6 +13,7 @@ from fsl_desktop import FslError, Labeler
 from fsl_desktop.embedding import backbones, device_trials, devices
 from fsl_desktop.embedding.download import fetch
 from fsl_desktop.embedding.runtimes import starting
+from fsl_desktop.embedding.runtimes.cpu import prepared_graph
 from fsl_desktop.support import helper_process
 from fsl_desktop.support.progress import SILENT, Reporter
 
@@ -115,6 +116,7 @@ def test_a_run_leaves_only_its_own_files_and_opens_no_connection(
     (home := tmp_path / "home").mkdir()
     weights, prefixes = fetch(QUICK.base, None, SILENT), ("XDG_", "ORT_", "HF_", "FSL_DESKTOP_DATA")
     empty_cache()
+    prepared_graph(backbones.resolve(), None, SILENT)
     environment = {k: v for k, v in os.environ.items() if not k.startswith(prefixes)}
     environment |= dict.fromkeys(("HOME", "USERPROFILE"), str(home))
     flags = ["--examples", examples, "--out", tmp_path / "o.csv", "--save", tmp_path / "p.fsl"]

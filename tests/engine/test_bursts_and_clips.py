@@ -15,10 +15,10 @@ from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.engine.browsing.split_groups import split_groups
 from fsl_desktop.engine.output.standing import estimate_of
 from fsl_desktop.engine.session import Mode, Session
+from fsl_desktop.engine.subjects import bursts
 from fsl_desktop.media import clip
 from fsl_desktop.project import edits
 from fsl_desktop.project.project import Project
-from fsl_desktop.review import bursts
 
 
 def label(card, out, *flags):
@@ -64,7 +64,7 @@ def test_a_burst_counts_once_in_training_checks_splits_and_summaries(card, tmp_p
         frames = [image_id(project, f"0-{frame}.jpg") for frame in range(3)]
         session.apply(edits.add_examples(project, {"Oak": frames}))
         session.finish()
-        assert set(session.learning.fit.training_set.examples) & set(frames) == {frames[1]}
+        assert set(session.learning.fit.examples.items) & set(frames) == {frames[1]}
         assert (
             estimate_of(session).answers
             == len(stacks := session.spot_checker.candidates(0, None))

@@ -22,7 +22,7 @@ from fsl_desktop.project.project import Project
 def answers(project, device, computer=None, mode=Mode.COMMAND):
     with Session(project, Hardware(device), mode, computer or FakeComputer()) as session:
         session.finish()
-        examples = session.reading.vectors[session.learning.training_set.examples].tolist()
+        examples = session.reading.vectors.matrix(session.learning.training_set.examples).tolist()
         return Results(session).rows(), examples, [each.text for each in session.notices.all]
 
 

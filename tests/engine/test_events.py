@@ -10,7 +10,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from conftest import run, video
+from conftest import run, training_set, video
 from PIL import Image
 from pythonosc.osc_message import OscMessage
 
@@ -21,6 +21,7 @@ from fsl_desktop.gui.classes.actions_panel import ActionsPanel
 from fsl_desktop.media import sound
 from fsl_desktop.media.camera import Frame
 from fsl_desktop.media.decode import decode
+from fsl_desktop.methods.label_policy import ONE_LABEL, SEVERAL_LABELS
 from fsl_desktop.project import actions
 from fsl_desktop.project.actions import Actions, EventRule
 from fsl_desktop.project.project import Project
@@ -29,6 +30,7 @@ SHARES = {
     "a": (0.9, 0.1, 0),
     "w": (0.6, 0.4, 0),
     "b": (0.1, 0.9, 0),
+    "&": (0.95, 0.9, 0),
     "-": (0, 0, 1),
     "?": (1, 0, 0),
 }
@@ -42,16 +44,17 @@ SHARES = {
         ("aaaaaa------aaaaaa??????aaaaaa", [1, 1, 1]),
         ("ababababab-aaa-bbb-wwwwwwww", []),
         ("----------??????????", []),
+        ("&&&&&&&&&&&&", [1, 2]),
+        ("aaaaaa&&&&&&bbbbbb&&&&&&", [1, 2, 1]),
     ],
 )
 def test_an_event_fires_once_and_does_not_flicker(frames, fired):
     detector, found = EventDetector(), []
+    taught = training_set(3, SEVERAL_LABELS if "&" in frames else ONE_LABEL, background=3)
     for number, sign in enumerate(frames):
         frame = Frame(None, number / 10, 0)
-        answer = LiveAnswer(
-            frame, np.array([1, 2, 3]), np.array(SHARES[sign]), 2 * (sign == "?"), None
-        )
-        found += filter(None, [detector.see(answer, EventRule(), 1, background=3)])
+        answer = LiveAnswer(frame, taught, np.array(SHARES[sign]), 2 * (sign == "?"), None)
+        found += detector.see(answer, EventRule(), 1)
     assert [event.label for event in found] == fired
 
 

@@ -93,7 +93,7 @@ def test_a_label_outlasts_an_edit_that_leaves_the_picture(make_card, change, reo
     if reopen:
         empty_cache()
     assert card.labels(reopen) == card.expected()
-    assert len(card.session.learning.fit.training_set.examples) == 6
+    assert len(card.session.learning.fit.examples) == 6
     assert problems(card.session) == [f"The class “{n}” has no readable example." for n in (6, 7)]
 
 
@@ -179,10 +179,8 @@ def test_an_example_that_is_still_being_copied_keeps_its_label(make_card, leaves
     assert len(session.reading.errors) == 1
     late.write_bytes(data)
     assert card.labels().get("late.jpg") == (8 if inside else None)
-    assert len(session.learning.fit.training_set.examples) == 7
-    assert session.project.store.keys("copies") >= set(
-        session.learning.fit.training_set.examples.tolist()
-    )
+    assert len(session.learning.fit.examples) == 7
+    assert session.project.store.keys("copies") >= set(session.learning.fit.examples.items.tolist())
 
 
 def test_the_window_tries_a_locked_file_again_by_itself(make_card, leaves):

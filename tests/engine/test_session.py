@@ -59,7 +59,7 @@ def test_new_content_at_an_old_path_inherits_nothing(session, photos, leaves):
     original = (photos / "Oak-05.jpg").read_bytes()
     shutil.copy(leaves["Maple"][0], photos / "Oak-05.jpg")
     assert labels(session)["Oak-05.jpg"][1] in (Status.PREDICTED, Status.UNKNOWN)
-    assert len(session.learning.fit.training_set.examples) == 16  # the old picture still teaches
+    assert len(session.learning.fit.examples) == 16  # the old picture still teaches
     (photos / "Oak-05.jpg").write_bytes(original)
     assert labels(session)["Oak-05.jpg"] == MINE
 
@@ -111,7 +111,7 @@ def test_switching_backbone_loses_no_label_though_the_examples_have_gone(session
     found = labels(session)
     assert session.reading.backbone.base.name == "timm/resnet18.a1_in1k"
     assert session.project.decisions == decisions
-    assert len(session.learning.fit.training_set.examples) == 16
+    assert len(session.learning.fit.examples) == 16
     assert sum(label == kind_of(name) for name, (label, _) in found.items()) >= 24
 
 
@@ -126,10 +126,10 @@ def test_a_region_hides_a_banner(leaves, tmp_path):
     project.apply(edits.add_folder(project, folder))
     with Session(project, Hardware(), Mode.COMMAND) as session:
         session.finish()
-        assert not np.array_equal(*session.reading.vectors[project.items.ids])
+        assert not np.array_equal(*session.reading.vectors.matrix(project.items.ids))
         session.apply(edits.set_region(project, 1, Region(0, 0, 1, 0.75)))
         session.finish()
-        assert np.array_equal(*session.reading.vectors[project.items.ids])
+        assert np.array_equal(*session.reading.vectors.matrix(project.items.ids))
 
 
 def test_an_exclusion_follows_a_rename_but_does_not_pass_to_a_copy(session, photos):

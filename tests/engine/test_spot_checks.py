@@ -56,7 +56,7 @@ def test_a_spot_check_is_frozen_kept_and_counts_every_attempt(session):
     checker.accept_finished()
     assert len(accepted(session.project)) == len(population) - 10
     session.finish()
-    assert len(session.learning.fit.training_set.examples) == 25  # accepted labels do not teach
+    assert len(session.learning.fit.examples) == 25  # accepted labels do not teach
     session.undo()
     session.undo()
     with reopened(session) as again:

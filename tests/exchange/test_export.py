@@ -179,7 +179,7 @@ def test_near_copies_and_takes_stay_on_one_side(session, photos, leaves, tmp_pat
     session.finish()
     session.apply(edits.add_examples(project, {"Oak": sorted(photos.glob("Oak*"))}))
     frames = [path.read_bytes() for path in leaves["Maple"][:6]]
-    session.apply(edits.add_examples(project, {"Maple": frames}, Origin.RECORDED, burst=1))
+    session.apply(edits.add_examples(project, {"Maple": frames}, Origin.RECORDED, take=1))
     session.finish()
     [note] = export(session, "ultralytics", out := tmp_path / "out")
     assert "Left out the class “Maple”" in note
@@ -274,6 +274,5 @@ def test_the_exported_model_answers_as_the_project_does(session, leaves, tmp_pat
         paths.append(resized)
     for path, expected in zip(paths, Labeler.open(project.path).predict(paths), strict=True):
         probabilities, novelty = model.run(None, {"image": np.asarray(Image.open(path))})
-        # A few levels may differ in a region, and 8-bit layers magnify that. Novelty spans about 4.
-        assert probabilities == pytest.approx(list(expected.probabilities.values()), abs=0.08)
-        assert novelty == pytest.approx(expected.novelty, abs=0.2)
+        assert probabilities == pytest.approx(list(expected.probabilities.values()), abs=0.01)
+        assert novelty == pytest.approx(expected.novelty, abs=0.01)

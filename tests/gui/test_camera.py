@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import cv2
 import numpy as np
 import pytest
-from conftest import TAUGHT
+from conftest import TAUGHT, training_set
 from driver import LEFT
 from PIL import Image
 from PySide6.QtCore import QPointF, Qt
@@ -20,7 +20,7 @@ from PySide6.QtTest import QTest
 
 from fsl_desktop import Labeler
 from fsl_desktop.cli.main import main
-from fsl_desktop.engine.live.answers import Burst, LiveAnswer, LiveModel
+from fsl_desktop.engine.live.answers import LiveAnswer, LiveModel, Take
 from fsl_desktop.errors import FslError
 from fsl_desktop.gui.camera import recorder
 from fsl_desktop.media import camera
@@ -147,7 +147,7 @@ def test_the_newest_frame_wins(tmp_path):
 
 
 def test_a_burst_is_thinned_and_cut_to_the_region(leaves):
-    burst, rng = Burst(Region(0, 0, 1, 0.5)), np.random.default_rng(0)
+    burst, rng = Take(Region(0, 0, 1, 0.5)), np.random.default_rng(0)
     for number in range(12):
         pixels = np.asarray(decode(leaves["Oak"][number // 4]).image) + rng.normal(
             0, 2, (256, 256, 3)
@@ -158,7 +158,7 @@ def test_a_burst_is_thinned_and_cut_to_the_region(leaves):
 
 def test_smoothing_follows_time():
     first, second = (
-        LiveAnswer(camera.Frame(None, t, t), np.array([1, 2]), np.array(p), 0, None)
+        LiveAnswer(camera.Frame(None, t, t), training_set(2), np.array(p), 0, None)
         for t, p in ((0, [1, 0]), (1, [0, 1]))
     )
     assert second.smoothed(first, 0) is second
@@ -188,7 +188,7 @@ def test_teaching_by_showing(user, stream, leaves, monkeypatch):
     QTest.mouseRelease(view.panel.buttons[2], LEFT)
     user.wait(lambda: not view.recorder.state)
     user.settle()
-    assert len(project.done) == len({project.items[key].burst for key in project.decisions}) == 2
+    assert len(project.done) == len({project.items[key].take for key in project.decisions}) == 2
     assert project.store.keys("copies") == project.decisions.keys()
     calibration = user.controller.session.learning.fit.classifier.calibration
     assert (

@@ -1,20 +1,26 @@
 """Whole jobs in the real window, by mouse and keys."""
 
+import math
 import shutil
 
+import pytest
 from conftest import TAUGHT, image_id, rows
 from PIL import Image
 from PySide6.QtCore import QPoint
 
+from fsl_desktop import FslError
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.engine.output import standing
+from fsl_desktop.engine.tuning.trials import MethodTrial
 from fsl_desktop.gui.browser import drops
 from fsl_desktop.gui.dialogs.accept_panel import AcceptPanel
+from fsl_desktop.gui.dialogs.accuracy_panel import AccuracyPanel
 from fsl_desktop.gui.dialogs.export_panel import ExportPanel
 from fsl_desktop.gui.dialogs.model_panel import ModelPanel
 from fsl_desktop.gui.dialogs.summary_panel import SummaryPanel
-from fsl_desktop.project import edits
+from fsl_desktop.project import edits, model_choice
 from fsl_desktop.project.records import Status
+from fsl_desktop.support.formatting import percent
 
 
 def take(user, offer):
@@ -190,6 +196,30 @@ def test_number_keys_toggle_several_labels_which_are_checked_and_accepted_whole(
     assert checker.finish().passed
     checker.accept_finished()
     assert user.project.decisions[item].says(user.project.decisions[item].status, (2, 3))
+
+
+def test_with_several_labels_the_figures_are_each_labels_and_keep_up(user, scenes):
+    truth, _ = scenes
+    user.drop(user.window, next(iter(truth)).parent)
+    user.controller.edit(lambda: model_choice.choose(user.project, several_labels=True))
+    given = [path for path in truth if path.stem[-1] != "4"]
+    examples = {k: [p for p in given if k in truth[p]] for k in ("Maple", "Oak", "Willow")}
+    user.controller.edit(lambda: edits.add_examples(user.project, examples))
+    user.settle()
+    user.work.show_accuracy()
+    accuracy = user.panel(AccuracyPanel).classes
+    assert all(" of " in accuracy.topLevelItem(row).text(1) for row in range(3))
+    user.panel(AccuracyPanel).close()
+
+    user.select("Oak-Willow-4.jpg")
+    item, bars = user.controller.current, user.work.inspector.bars.shares
+    weakest = min(bars[label] for label in user.controller.table.labels_of(item))
+    assert user.work.grid.caption_of(item).note == percent(weakest)
+    assert user.controller.table.confidence[item] == pytest.approx(
+        math.prod(max(share, 1 - share) for share in bars.values()), abs=1e-4
+    )
+    with pytest.raises(FslError, match="Comparing methods needs one label an image"):
+        MethodTrial(user.controller.session)
 
 
 def test_an_estimate_that_rests_on_one_example_is_marked_and_asks_for_more(user, photos, leaves):

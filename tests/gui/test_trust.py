@@ -5,13 +5,16 @@ from collections import Counter
 
 from conftest import TAUGHT, rows
 
+from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.cache import space
+from fsl_desktop.embedding.runtimes.cpu import prepared_graph
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.engine.tuning.trials import MethodTrial
 from fsl_desktop.gui.dialogs.cache_panel import CachePanel
 from fsl_desktop.gui.dialogs.export_panel import ExportPanel
 from fsl_desktop.gui.widgets.notes_panel import NotesPanel
 from fsl_desktop.project.records import Origin, Status
+from fsl_desktop.support.progress import SILENT
 
 
 def test_predictions_confirmed_in_bulk_do_not_grade_the_model(taught):
@@ -25,7 +28,7 @@ def test_predictions_confirmed_in_bulk_do_not_grade_the_model(taught):
     assert all(
         each.tested <= before[key].tested for key, each in taught.controller.estimates.items()
     )
-    assert len(MethodTrial(taught.controller.session)._labels.training_set.examples) == 15
+    assert len(MethodTrial(taught.controller.session)._labels.parts) == 15
 
 
 def test_agreeing_is_never_recorded_as_picking(user, photos, examples):
@@ -86,6 +89,7 @@ def test_every_notice_is_kept_logged_and_listed(taught, tmp_path, caplog):
 
 def test_the_cache_can_be_seen_limited_and_cleared(user, empty_cache):
     empty_cache()
+    prepared_graph(backbones.resolve(), None, SILENT)
     user.window.commands["cache"].trigger()
     panel = user.panel(CachePanel)
     assert panel.total.text() != "The cache takes 0 MB."

@@ -2,17 +2,22 @@
 
 import csv
 import shutil
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 from conftest import TAUGHT, image_id, kind_of
 from driver import Driver
+from fakes import FakeEncoder
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor, QImage
 from PySide6.QtWidgets import QApplication, QColorDialog, QLabel
 
 from fsl_desktop import Labeler
+from fsl_desktop.embedding import backbones
+from fsl_desktop.embedding.download import fetch
+from fsl_desktop.engine.browsing import plotting
 from fsl_desktop.engine.browsing.query import Order, Tab
 from fsl_desktop.gui import preferences
 from fsl_desktop.gui.browser import drops
@@ -23,7 +28,9 @@ from fsl_desktop.gui.dialogs.model_panel import ModelPanel
 from fsl_desktop.gui.dialogs.region_panel import RegionPanel
 from fsl_desktop.project import edits
 from fsl_desktop.project.records import LabelClass, Origin, Status
+from fsl_desktop.review.layout import LEAST_FOR_TSNE
 from fsl_desktop.support.paths import data_folder
+from fsl_desktop.support.progress import SILENT
 
 
 def test_the_whole_job(user, photos, examples, leaves, tmp_path):
@@ -134,7 +141,7 @@ def test_examples_come_from_the_grid_the_clipboard_and_a_dialog_and_go_again(tau
     taught.card_menu("Birch", "Add examples…")
     taught.settle()
     assert (oak.counts.examples, birch.counts.examples) == (6, 6)
-    assert len(taught.controller.session.learning.fit.training_set.examples) == 17
+    assert len(taught.controller.session.learning.fit.examples) == 17
 
 
 def test_bad_drops_and_files_are_explained(taught, photos, tmp_path):
@@ -312,7 +319,9 @@ def test_accepting_after_a_spot_check(taught):
     assert panel.classes.topLevelItem(0).text(1) == "5 of 5 (100%)"
 
 
-def test_the_plot_is_linked_with_the_selection(taught, photos, leaves):
+def test_the_plot_is_linked_with_the_selection(user, photos, examples, leaves, monkeypatch):
+    monkeypatch.setattr(plotting, "LEAST_FOR_TSNE", LEAST_FOR_TSNE)
+    taught = user.teach(photos, examples)
     plot = taught.work.plot
     taught.wait(lambda: plot.plotting.layout and plot.plotting.layout.anchors is not None)
     taught.wait(lambda: len(plot.stars.data) >= 3 and len(plot.plotting.prototypes) >= 3)
@@ -362,7 +371,9 @@ def test_strictness_and_region_are_set_in_their_panels(taught):
     assert list(taught.project.regions().values()) == [pytest.approx((0, 0, 0.5, 0.5), abs=0.01)]
 
 
-def test_reading_can_be_cancelled_and_resumed(user, leaves, empty_cache):
+def test_reading_can_be_cancelled_and_resumed(user, leaves, empty_cache, fake_models, monkeypatch):
+    embed = FakeEncoder.embed
+    monkeypatch.setattr(FakeEncoder, "embed", lambda *given: time.sleep(0.05) or embed(*given))
     empty_cache()
     user.drop(user.window, leaves["Oak"][0].parents[1])
     user.wait(lambda: user.work.status.stop.isVisible())
@@ -378,14 +389,12 @@ def test_reading_can_be_cancelled_and_resumed(user, leaves, empty_cache):
     assert user.controller.table.embedded.sum() == 70
 
 
-def test_a_missing_model_is_explained_and_can_be_retried(
-    user, photos, tmp_path, monkeypatch, cache
-):
-    monkeypatch.setenv("FSL_DESKTOP_CACHE", str(tmp_path / "cache"))
+def test_a_missing_model_is_explained_and_can_be_retried(user, photos, tmp_path, empty_cache):
+    empty_cache()
     preferences.remember("model folder", str(tmp_path))
     user.drop(user.window, photos)
     user.wait(lambda: "no model.safetensors" in user.work.obstacle.message.text())
-    shutil.copy(cache / "models.sqlite", tmp_path / "cache")
+    shutil.copy(fetch(backbones.resolve().base, None, SILENT), tmp_path)
     user.click(user.button("Try again"))
     user.settle()
     assert user.controller.table.embedded.sum() == 27

@@ -8,10 +8,12 @@ import torch
 
 from fsl_desktop.embedding import backbones
 from fsl_desktop.methods import folds
-from fsl_desktop.methods.adaptive import classifier as adaptive
-from fsl_desktop.methods.adaptive import subclusters
+from fsl_desktop.methods.adaptive.classifier import AdaptiveLearner
 from fsl_desktop.methods.adaptive.metric import fit_prototypes
-from fsl_desktop.methods.base import Prior, Task, novelty_limit
+from fsl_desktop.methods.base import Prior, Task
+from fsl_desktop.methods.embeddings import Embeddings
+from fsl_desktop.methods.label_policy import ONE_LABEL
+from fsl_desktop.methods.novelty import novelty_limit
 from fsl_desktop.methods.space import Space
 from fsl_desktop.review import accuracy
 from fsl_desktop.training.loss import MetricPrototypes
@@ -23,12 +25,15 @@ MEANS = np.random.default_rng(0).standard_normal((12, 128))
 def draw(counts, noise=1.0, seed=1, means=MEANS):
     labels = np.repeat(np.arange(len(counts)), counts)
     rows = means[labels] + noise * np.random.default_rng(seed).standard_normal((len(labels), 128))
-    return rows.astype(np.float16), labels
+    return Embeddings(rows.astype(np.float16)), labels
 
 
 def task(examples, labels, **others):
-    plain = Task(examples, labels, labels >= 0, 0 * labels, examples[:0], examples[:0])
-    return replace(plain, **others)
+    return replace(Task.of(examples, labels), **others)
+
+
+def fit(made, prior=PRIOR):
+    return AdaptiveLearner(prior).fit(made)
 
 
 def recalls(classifier, rows, labels):
@@ -39,27 +44,27 @@ def recalls(classifier, rows, labels):
 @pytest.mark.parametrize("count", [4, 60])  # fewer examples than dimensions, and more
 def test_closeness_is_a_mahalanobis_distance_to_class_means(count):
     points, labels = draw([count] * 3)
-    points, queries = points.astype(np.float32) / 16, draw([2] * 3, seed=2)[0] / np.float32(16)
+    points, queries = (each.matrix / np.float32(16) for each in (points, draw([2] * 3, seed=2)[0]))
     means = np.stack([points[labels == c].mean(0) for c in range(3)])
     residuals = points - means[labels]
     metric = np.linalg.inv(np.eye(128) + residuals.T @ residuals / PRIOR.shrinkage)
     gaps = queries[:, None] - means
     expected = -np.einsum("qcd,de,qce->qc", gaps, metric, gaps)
-    found = fit_prototypes(points, labels, np.arange(3), PRIOR).each_closeness(queries)
+    found = fit_prototypes(points, labels, PRIOR).closeness_of(queries)
     np.testing.assert_allclose(found - found[:, :1], expected - expected[:, :1], atol=2e-3)
 
 
 def test_training_optimises_what_the_classifier_does():
     support, labels = draw([1, 3, 6])
-    rows = np.concatenate([support, draw([2] * 3, seed=2)[0]]).astype(np.float32)
+    rows = np.concatenate([support.matrix, draw([2] * 3, seed=2)[0].matrix]).astype(np.float32)
     points = Space(rows.mean(0), PRIOR.view_sizes, np.array(PRIOR.view_weights)).points(rows)
-    ours = fit_prototypes(points[:10], labels, np.arange(3), PRIOR).each_closeness(points[10:])
+    ours = fit_prototypes(points[:10], labels, PRIOR).closeness_of(points[10:])
     trained = MetricPrototypes(PRIOR)(torch.tensor(rows), torch.tensor(labels)).detach()
     np.testing.assert_allclose(ours, trained, atol=1e-3)
 
 
 def test_one_example_holds_up_beside_five_hundred():
-    classifier = adaptive.fit(task(*draw([1, 500], 1.2)), PRIOR)
+    classifier = fit(task(*draw([1, 500], 1.2)))
     assert recalls(classifier, *draw([100, 100], 1.2, seed=2)).min() >= 0.85
 
 
@@ -67,15 +72,15 @@ def test_duplicate_examples_change_nothing():
     rows, labels = draw([5, 5, 5], 2)
     again = np.r_[np.arange(15), [0] * 40]
     queries = draw([20] * 3, 2, seed=2)[0]
-    once = adaptive.fit(task(rows, labels), PRIOR).score(queries)
-    often = adaptive.fit(task(rows[again], labels[again]), PRIOR).score(queries)
+    once = fit(task(rows, labels)).score(queries)
+    often = fit(task(rows[again], labels[again])).score(queries)
     np.testing.assert_allclose(often.probabilities, once.probabilities, atol=0.01)
 
 
 @pytest.mark.parametrize("labels", [[0], [0, 0, 0], [0, 1], [0, 0, 1, 1]])
 def test_identical_examples_give_finite_scores(labels):
-    rows = np.repeat(draw([1])[0], len(labels), 0)
-    scores = adaptive.fit(task(rows, np.array(labels), folder=rows), PRIOR).score(rows)
+    rows = draw([1])[0][[0] * len(labels)]
+    scores = fit(task(rows, np.array(labels), folder=rows)).score(rows)
     np.testing.assert_allclose(scores.probabilities.sum(1), 1, atol=1e-5)
     assert np.isfinite(scores.novelty).all()
 
@@ -83,7 +88,7 @@ def test_identical_examples_give_finite_scores(labels):
 @pytest.mark.parametrize("with_folder", [False, True])
 def test_a_single_class_finds_more_like_it(with_folder):
     rows, labels = draw([30] * 6, seed=2)
-    classifier = adaptive.fit(task(*draw([4]), folder=rows if with_folder else rows[:0]), PRIOR)
+    classifier = fit(task(*draw([4]), folder=rows if with_folder else rows[:0]))
     unknown = classifier.score(rows).novelty > novelty_limit(0.5)
     assert unknown[labels == 0].mean() <= 0.2
     assert unknown[labels != 0].mean() >= 0.8
@@ -92,23 +97,13 @@ def test_a_single_class_finds_more_like_it(with_folder):
 def test_the_folder_helps_at_one_example_a_class():
     rows, labels = draw([60, 40, 20, 10, 10], 2, seed=2)
     alone = task(*draw([1] * 5, 2))
-    gain = recalls(adaptive.fit(replace(alone, folder=rows), PRIOR), rows, labels).mean()
-    assert gain > recalls(adaptive.fit(alone, PRIOR), rows, labels).mean() + 0.03
+    gain = recalls(fit(replace(alone, folder=rows)), rows, labels).mean()
+    assert gain > recalls(fit(alone), rows, labels).mean() + 0.03
 
 
 def test_the_view_that_tells_classes_apart_gains_weight():
-    classifier = adaptive.fit(task(*draw([8] * 4, means=MEANS * (np.arange(128) < 64))), PRIOR)
+    classifier = fit(task(*draw([8] * 4, means=MEANS * (np.arange(128) < 64))))
     assert classifier.space.weights[0] > 0.7
-
-
-def test_a_class_with_several_looks_gets_several_prototypes():
-    means = np.stack([MEANS[0], -MEANS[0], MEANS[1], -MEANS[1]])  # each class averages to nothing
-    rows, kinds = draw([8] * 4, 0.7, means=means)
-    classifier = adaptive.fit(task(rows, kinds // 2), PRIOR)
-    assert [label for label, _ in classifier.prototypes] == [0, 0, 1, 1]
-    rows, kinds = draw([20] * 4, 0.7, seed=2, means=means)
-    assert recalls(classifier, rows, kinds // 2).min() == 1
-    assert not subclusters.split(draw([30])[0].astype(np.float32)).any()
 
 
 def test_none_of_these_makes_their_like_unknown():
@@ -116,7 +111,7 @@ def test_none_of_these_makes_their_like_unknown():
     rows, labels = draw([30] * 3, 0.7, seed=2, means=near)
     before = task(*draw([5, 5], 0.7), folder=rows)
     after = replace(before, negatives=draw([0, 0, 4], 0.7, seed=3, means=near)[0])
-    unknown = [adaptive.fit(each, PRIOR).score(rows).novelty > 1 for each in (before, after)]
+    unknown = [fit(each).score(rows).novelty > 1 for each in (before, after)]
     assert unknown[0][labels == 2].mean() < 0.6 < 0.9 <= unknown[1][labels == 2].mean()
     assert unknown[1][labels < 2].mean() <= 0.2
 
@@ -126,8 +121,8 @@ def test_strictness_orders_the_thresholds():
 
 
 def estimates(made):
-    left_out = adaptive.fit(made, PRIOR).left_out
-    return accuracy.estimates(left_out, made.labels, made.unbiased, np.arange(made.class_count))
+    left_out = fit(made).left_out
+    return accuracy.estimates(left_out, made, ONE_LABEL, np.arange(made.class_count))
 
 
 def test_estimates_count_only_fair_and_independent_examples():
@@ -135,13 +130,13 @@ def test_estimates_count_only_fair_and_independent_examples():
     found = estimates(task(rows, labels))
     assert {label: (e.right, e.tested) for label, e in found.items()} == {0: (10, 10), 1: (10, 10)}
     assert estimates(task(rows, labels, unbiased=labels == 1)).keys() == {1}
-    assert estimates(task(rows, labels, bursts=labels + 1)) == {}
+    assert estimates(task(rows, labels, takes=labels + 1)) == {}
 
 
 def test_near_copies_do_not_flatter_the_estimate():
     rows, labels = draw([12, 12], means=0 * MEANS)  # nothing to learn
-    copies = np.repeat(rows, 3, 0) + 0.2 * np.random.default_rng(5).standard_normal((72, 128))
-    found = estimates(task(copies.astype(np.float16), np.repeat(labels, 3)))
+    copies = rows.matrix.repeat(3, 0) + 0.2 * np.random.default_rng(5).standard_normal((72, 128))
+    found = estimates(task(Embeddings(copies.astype(np.float16)), np.repeat(labels, 3)))
     assert [each.tested for each in found.values()] == [12, 12]
     assert np.mean([each.share for each in found.values()]) < 0.75
     assert found[0].confused_with == [(1, 12 - found[0].right)]
@@ -149,9 +144,9 @@ def test_near_copies_do_not_flatter_the_estimate():
 
 def test_unfair_labels_leave_the_calibration_alone():
     rows, labels = draw([20] * 3, 4)
-    biased = adaptive.fit(task(rows, labels, unbiased=labels < 0), PRIOR).calibration
+    biased = fit(task(rows, labels, unbiased=labels < 0)).calibration
     assert (biased.log_sharpness, biased.novelty_threshold) == (0, 0)
-    assert adaptive.fit(task(rows, labels), PRIOR).calibration != biased
+    assert fit(task(rows, labels)).calibration != biased
 
 
 def test_folds_never_empty_a_class():
@@ -163,14 +158,14 @@ def test_folds_never_empty_a_class():
 def test_a_wrong_label_is_flagged():
     rows, labels = draw([10] * 3)
     labels[3] = 2
-    left_out = adaptive.fit(task(rows, labels), PRIOR).left_out
+    left_out = fit(task(rows, labels)).left_out
     suspects, instead = accuracy.possible_mistakes(left_out, labels, np.arange(3))
     assert (suspects.tolist(), instead.tolist()) == ([3], [0])
 
 
 def test_a_folder_of_one_class_is_not_unknown():
     rows, _ = draw([300], 1.5, seed=2)
-    classifier = adaptive.fit(task(*draw([5] * 4, 1.5), folder=rows), PRIOR)
+    classifier = fit(task(*draw([5] * 4, 1.5), folder=rows))
     scores = classifier.score(rows)
     assert (scores.probabilities.argmax(1) == 0).mean() >= 0.98
     assert (scores.novelty > 1).mean() <= 0.15
@@ -185,8 +180,8 @@ def test_the_folder_weighs_the_views_at_one_example_a_class():
         + 2 * rng.standard_normal((200, size))
         for place, size in enumerate(prior.view_sizes)
     ]
-    rows = np.hstack(views).astype(np.float32)
+    rows = Embeddings(np.hstack(views).astype(np.float32))
     even = replace(prior, view_weights=(1 / 13,) * 13, gate_usual=(0.0,) * 13)
     task = Task.of(rows[:4], labels[:4], rows[4:])
-    gated, plain = (adaptive.fit(task, each) for each in (even, replace(even, gate=())))
+    gated, plain = (fit(task, each) for each in (even, replace(even, gate=())))
     assert gated.space.weights[:3].sum() > 2 * plain.space.weights[:3].sum()

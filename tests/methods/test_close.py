@@ -11,7 +11,10 @@ from fsl_desktop import FslError, Labeler
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.methods.base import Task
-from fsl_desktop.methods.close.segments import Segments, summarise
+from fsl_desktop.methods.embeddings import Embeddings
+from fsl_desktop.methods.segments import Segments
+
+CLOSE = backbones.resolve(look="close")
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +34,8 @@ def test_small_stains_are_found_and_the_map_shows_where(close, parts):
     for path in found["stained"][4:]:
         heat = close.explain(path)
         assert heat.shape[1] > heat.shape[0]
-        # On some processors the detector learns the stain's rim, two patches from its middle.
+        # In patches. The stain's radius is one, and with VNNI's rounding the detector learns the
+        # ring of patches around it, whose middles lie up to 2.5 from the stain's.
         assert np.abs((peak(heat) - places[path]) * heat.shape[::-1]).max() < 3
         assert heat[tuple((places[path][::-1] * heat.shape).astype(int))] > heat.max() / 2
         assert heat.max() > close.explain(found["good"][5], "stained").max()
@@ -70,35 +74,57 @@ def test_label_writes_overlays_and_the_model_export_refuses(parts, tmp_path, cap
     assert "close look answers from their patches" in capsys.readouterr().err
 
 
+def of_patches(patches, rng):
+    views = rng.normal(size=(len(patches), CLOSE.shape.dimensions)).astype(np.float16)
+    return Embeddings(views, segments=Segments.joined([Segments.of(each) for each in patches]))
+
+
+def test_a_marked_box_says_which_of_two_odd_things_is_the_class():
+    rng, learner = np.random.default_rng(0), Combination(CLOSE).learner()
+    wall, dent, glare = rng.normal(size=(3, CLOSE.shape.patch_width))
+
+    def pictures(*shown):
+        patches = wall + 0.3 * rng.normal(size=(len(shown), 8, 8, len(wall)))
+        patches[["dent" in each for each in shown], :2, :2] += dent
+        patches[["glare" in each for each in shown], 5:, 5:] += 3 * glare
+        return of_patches(patches, rng)
+
+    examples, labels = pictures(*[""] * 5, *["dent and glare"] * 2), np.repeat([0, 1], [5, 2])
+    task, asked = replace(Task.of(examples, labels), background=0), pictures("dent", "glare", "")
+    unmarked = learner.fit(task)
+    marked = learner.fit(replace(task, places={5: np.array([0, 0, 0.25, 0.25])}))
+    assert unmarked.score(asked).probabilities.argmax(1)[0] == 0
+    assert marked.score(asked).probabilities.argmax(1).tolist() == [1, 0, 0]
+    assert (
+        peak(marked.heat(examples[[6]], 1)).max() < 0.25 < peak(unmarked.heat(examples[[6]], 1))[0]
+    )
+
+
 def test_a_lone_odd_patch_survives_the_summary():
     rng = np.random.default_rng(0)
     patches = rng.normal(size=64) + 0.1 * rng.normal(size=(20, 28, 64))
     patches[3, 7] = rng.normal(size=64)
-    members = Segments.behind(summarise(patches)[None], 64).members(0)
+    members = Segments.of(patches).members(0)
     assert np.argwhere(members == members[3, 7]).tolist() == [[3, 7]]
 
 
 @pytest.mark.parametrize("background", [None, 0])
 def test_a_quick_refit_learns_a_changed_class_and_keeps_the_others(background):
-    rng, learner = (
-        np.random.default_rng(0),
-        Combination(backbones.resolve(look="close"), "adaptive").learner(),
-    )
-    wall, *subjects = rng.normal(size=(5, learner.patch_width))
+    rng, learner = np.random.default_rng(0), Combination(CLOSE).learner()
+    wall, *targets = rng.normal(size=(5, CLOSE.shape.patch_width))
 
     def pictures(*shown):
         """Only their patches tell them apart."""
         patches = wall + 0.3 * rng.normal(size=(len(shown), 8, 8, len(wall)))
-        patches[:, 2:4, 2:4] += np.array(subjects)[list(shown), None, None]
-        views = rng.normal(size=(len(shown), learner.prior.dimensions)).astype(np.float16)
-        return np.hstack([views, np.stack([summarise(each) for each in patches])])
+        patches[:, 2:4, 2:4] += np.array(targets)[list(shown), None, None]
+        return of_patches(patches, rng)
 
     labels = np.repeat([0, 1, 2], 6)
     task = replace(Task.of(pictures(*labels), labels), background=background)
     before = learner.fit(task)
-    examples = np.concatenate([task.examples[:12], pictures(*[3] * 6)])
+    examples = Embeddings.joined([task.examples[:12], pictures(*[3] * 6)])
     after = learner.refit(replace(task, examples=examples), before)
     assert after.detectors[1] is before.detectors[1]
     assert after.score(pictures(0, 1, 3)).probabilities.argmax(1).tolist() == [0, 1, 2]
-    [new] = pictures(3)
+    new = pictures(3)
     assert before.heat(new, 2).max() < 0.5 < after.heat(new, 2).max()

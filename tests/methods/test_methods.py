@@ -12,9 +12,10 @@ from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.embedding.embedder import embed_files
 from fsl_desktop.embedding.encoder import Hardware
-from fsl_desktop.exchange.onnx.scoring_graph import scoring_module
+from fsl_desktop.exchange.onnx.model import Scoring
 from fsl_desktop.methods.base import Task
 from fsl_desktop.methods.catalogue import METHODS
+from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.neural.loading import load
 from fsl_desktop.project import edits, model_choice
 from fsl_desktop.support.paths import resource
@@ -70,7 +71,7 @@ def test_every_method_keeps_the_contract(name, leaves, labeler):
         [*answers[0].probabilities.values()], abs=1e-3
     )
     with torch.no_grad():
-        exported = scoring_module(classifier)(torch.tensor(embeddings[:1]).float())
+        exported = Scoring(classifier)(torch.tensor(embeddings.matrix[:1]).float())
     for theirs, expected in zip(exported, together, strict=True):
         assert theirs.numpy() == pytest.approx(expected[0], abs=1e-3)
     [alone] = ours.fit({"Oak": leaves["Oak"][:1]}).predict(paths[:1])
@@ -81,10 +82,9 @@ def test_the_shipped_weights_are_small_and_complete():
     shipped = resource("").glob("*.safetensors")
     assert max(path.stat().st_size for path in shipped) < 11_000_000
     for name in (backbones.DEFAULT, "conv4-omniglot"):
-        learners = [Combination(backbones.resolve(name), method).learner() for method in METHODS]
-        assert [bool(each.weights) for each in learners] == [
-            e.has_weights for e in METHODS.values()
-        ]
+        for method, entry in METHODS.items():
+            Combination(backbone := backbones.resolve(name), method).learner()  # which loads them
+            assert bool(backbone.method_weights(method)) == entry.has_weights
 
 
 def test_missing_weights_and_limits_are_named(leaves):
@@ -128,7 +128,7 @@ def test_evaluation_finds_chance_in_noise():
     learner = Combination(backbones.resolve("conv4"), "prototypical").learner()
     noise = np.random.default_rng(0).standard_normal((4000, 64))
     result = evaluate.evaluate(
-        learner, noise, np.arange(4000) % 200, evaluate.Protocol(episodes=300)
+        learner, Embeddings(noise), np.arange(4000) % 200, evaluate.Protocol(episodes=300)
     )
     assert result.accuracy == pytest.approx(20, abs=1.5)
     assert result.ci95 == pytest.approx(1.96 * 100 * (0.2 * 0.8 / 75 / 300) ** 0.5, rel=0.25)
@@ -139,12 +139,14 @@ def test_comparing_ranks_by_held_out_labels_and_keeps_copies_together():
     backbone, noise = backbones.resolve("conv4"), rng.standard_normal((60, 64)).astype(np.float32)
     apart = {
         e.method: e
-        for e in compare(backbone, Task.of(noise + 5 * np.eye(64)[labels], labels), np.arange(60))
+        for e in compare(
+            backbone, Task.of(Embeddings(noise + 5 * np.eye(64)[labels]), labels), np.arange(60)
+        )
     }
     assert apart["prototypical"].interval == pytest.approx((95.9, 100), abs=0.05)  # 60 of 60
     assert apart["prototypical"].confusion.sum(1).tolist() == [20, 20, 20]
     assert "no trained weights" in apart["relation"].problem
-    doubled = Task.of(np.tile(noise, (2, 1)), np.tile(labels, 2))
+    doubled = Task.of(Embeddings(np.tile(noise, (2, 1))), np.tile(labels, 2))
     assert max(each.recall for each in compare(backbone, doubled, np.arange(120) % 60)) < 55
     with pytest.raises(FslError, match="too few labels"):
         next(compare(backbone, replace(doubled, unbiased=~doubled.unbiased), np.arange(120)))

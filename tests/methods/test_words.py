@@ -7,8 +7,6 @@ from conftest import rows, run
 from fakes import FakeImageText, swatches
 
 from fsl_desktop import FslError, Labeler
-from fsl_desktop.embedding.checkpoints import IMAGE_TEXT
-from fsl_desktop.embedding.download import missing_bytes
 from fsl_desktop.project.classes import class_text
 
 
@@ -46,6 +44,26 @@ def test_examples_overrule_names_that_say_nothing_or_lie(colours, names):
     examples = {name: paths[:1] for name, paths in zip(names, colours.values(), strict=True)}
     labeler = Labeler(words=True).fit(examples, everything(colours))
     assert list(labels(labeler, colours).values()) == [{name} for name in names]
+
+
+def test_the_close_look_works_with_words(colours, fake_models):
+    examples = {"red": colours["red"][:3], "lime": colours["lime"][:3], "blue": []}
+    labeler = Labeler(look="close", words=True)
+    labeler.fit(examples, everything(colours), background="lime")
+    assert labels(labeler, colours) == {name: {name} for name in colours}
+    heat = {name: labeler.explain(paths[5], "red").max() for name, paths in colours.items()}
+    assert heat["red"] > 0.5 > heat["lime"]
+    assert sorted(labeler.search("blue", 8)) == colours["blue"]
+    with pytest.raises(FslError, match="needs examples"):
+        labeler.fit({"red": [], "blue": []}).explain(colours["red"][0])
+
+
+def test_a_search_finds_a_clip_or_a_burst_by_any_of_its_frames(colour_card, tmp_path):
+    (root, given, _), path = colour_card, tmp_path / "p.fsl"
+    flags = ("--words", "--videos", "--burst-gap", "--out", tmp_path / "o.csv", "--save", path)
+    assert run("label", root, "--examples", given, *flags) == 0
+    found = {each.name for each in Labeler.open(path).search("blue", 4)}
+    assert found == {"clip-blue.avi", "1-1.jpg", "3-1.jpg", "5-1.jpg"}
 
 
 def test_one_name_alone_calls_the_rest_unknown(colours):
@@ -115,8 +133,8 @@ def test_a_project_from_names_answers_without_its_folder_or_the_text_tower(
     assert "Turn words off" in capsys.readouterr().err
 
 
-@pytest.mark.skipif(missing_bytes(IMAGE_TEXT, None), reason="SigLIP 2 has not been downloaded")
-def test_the_real_model_knows_names_in_other_languages(leaves, tmp_path):
+def test_the_real_model_knows_names_in_other_languages(leaves, tmp_path, empty_cache):
+    empty_cache()
     found = swatches(tmp_path, ("red", "blue"), 2) | {"leaf": leaves["Maple"][:2]}
     names = {"rouge": [], "blau": [], "hoja de arce": []}
     labeler = Labeler(words=True).fit(names, everything(found))

@@ -60,7 +60,7 @@ def test_a_read_only_place_gives_a_message_and_an_untouched_project():
         assert path.read_bytes() == before
 
 
-def test_damaged_caches_are_rebuilt(session, empty_cache):
+def test_damaged_caches_are_rebuilt(fake_models, session, empty_cache):
     expected = Results(session).rows()
     folder = empty_cache()
     for name in ("thumbnails", "predictions"):

@@ -49,7 +49,7 @@ def test_a_version_1_project_opens_whole_and_is_backed_up(name, tmp_path):
                         names.get(e.label),
                         e.confidence,
                         e.origin,
-                        project.items[key].burst,
+                        project.items[key].take,
                     ]
                     for key, e in project.decisions.items()
                 },
@@ -64,8 +64,12 @@ def test_a_version_1_project_opens_whole_and_is_backed_up(name, tmp_path):
     assert [each.read_bytes() for each in tmp_path.glob("*backup*")] == [original]
 
 
-@pytest.mark.parametrize("name", ["version-1-default", "version-1-tuned"])
-def test_a_version_1_project_answers_as_it_did(name, tmp_path):
+# DINOv2's 8-bit layers magnify a system's last-digit rounding. One level more in nine pixels moves
+# these novelties too, with a deviation of up to 0.035. The tuned fixture's small network is steady.
+@pytest.mark.parametrize(
+    ("name", "novelty_noise"), [("version-1-default", 0.05), ("version-1-tuned", 0.03)]
+)
+def test_a_version_1_project_answers_as_it_did(name, novelty_noise, tmp_path):
     path, expected = stored(name, tmp_path)
     pictures = [tmp_path / f"{kind}.png" for kind in (*TAUGHT, "Ginkgo")]
     for seed, picture in enumerate(pictures):
@@ -74,8 +78,8 @@ def test_a_version_1_project_answers_as_it_did(name, tmp_path):
         answers = Labeler.open(path).predict(pictures)
         for answer, (label, *figures) in zip(answers, expected["answers"], strict=True):
             assert answer.label == label
-            # The 8-bit model rounds differently on each processor and system.
-            assert [answer.confidence, answer.novelty] == pytest.approx(figures, abs=0.05)
+            assert answer.confidence == pytest.approx(figures[0], abs=0.03)
+            assert answer.novelty == pytest.approx(figures[1], abs=novelty_noise)
         with Session(Project.open(path), Hardware(), Mode.COMMAND) as session:
             session.finish()
 

@@ -93,6 +93,24 @@ def test_class_names_are_tidied_and_checked(project):
             edits.rename_class(project, 2, name)
 
 
+def test_a_background_that_is_merged_hands_its_role_on(project):
+    project.apply(edits.add_examples(project, {"empty": [], "nothing": [], "fox": []}))
+    project.apply(edits.name_background(project, "empty"))
+    project.apply(edits.merge_class(project, 1, into=2))
+    assert project.background == 2
+    project.undo()
+    assert project.background == 1
+
+
+@pytest.mark.parametrize(
+    "order", [*itertools.permutations([{"method": "nearest"}, {"look": "close"}])]
+)
+def test_choices_that_clash_are_refused_in_either_order(project, order):
+    project.apply(model_choice.choose(project, **order[0]))
+    with pytest.raises(FslError, match="“nearest” works on whole pictures"):
+        model_choice.choose(project, **order[1])
+
+
 def test_a_file_name_that_is_not_text_is_kept(project):
     project.add_files([File(None, "caf\udce9.jpg")])
     project.flush()

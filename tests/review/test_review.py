@@ -85,7 +85,7 @@ def sets_of(sources):
     embedder = Embedder(BackboneEncoder(backbones.resolve(), Hardware()))
     results, store = list(embedder.read(map(EmbeddingRequest, sources))), embedder.store
     keys, found = content_keys([each.content for each in results]), ids(e.row for e in results)
-    groups = duplicate_groups(keys, store.fingerprints(found), store.vectors(found), lambda: None)
+    groups = duplicate_groups(keys, store.fingerprints(found), store.matrix(found), lambda: None)
     return [group.tolist() for group in groups]
 
 

@@ -10,21 +10,24 @@ from PIL import Image
 from fsl_desktop import Labeler
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.embedding.download import fetch
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.engine.tuning import model_swap
 from fsl_desktop.media import drawn
 from fsl_desktop.media.decode import reduced_jpeg
 from fsl_desktop.media.framing import WHOLE
-from fsl_desktop.methods.adaptive import classifier as adaptive
+from fsl_desktop.methods.adaptive.classifier import AdaptiveLearner
 from fsl_desktop.methods.base import Task
+from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.project import edits, model_choice
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import File
 from fsl_desktop.project.sources import PictureSources
 from fsl_desktop.support.arrays import unit
+from fsl_desktop.support.progress import SILENT
 from fsl_desktop.training import holdout
-from fsl_desktop.training.finetune import trainer
+from fsl_desktop.training.finetune import frozen_features, trainer
 from fsl_desktop.training.finetune.calibration import HeldOutScores
 from fsl_desktop.training.finetune.plan import FOLDS, Goal, Labelled, Point, TuningRecipe, Verdict
 from fsl_desktop.training.holdout import Paired
@@ -66,7 +69,7 @@ def test_pictures_of_one_object_stay_on_one_side():
     rng = np.random.default_rng(0)
     objects = rng.permutation(np.repeat(np.arange(24), 3))
     points = unit(rng.standard_normal((24, 200))[objects] + 0.4 * rng.standard_normal((72, 200)))
-    groups = holdout.subject_groups(points, objects % 2, np.arange(72))
+    groups = holdout.lookalike_groups(points, objects % 2, np.arange(72))
     assert len(set(zip(groups, objects, strict=True))) == len(set(groups)) == 24
     masks = holdout.folds_of_unlike(points, objects % 2, groups, FOLDS)
     assert [len(set(objects[out])) for out in masks] == [8, 8, 8]
@@ -77,9 +80,10 @@ def test_a_tuned_model_is_calibrated_on_labels_that_it_did_not_train_on():
     prior, means = backbones.resolve("conv4").prior, 0.3 * rng.standard_normal((3, 64))
     untuned = (means[labels] + rng.standard_normal((600, 64))).astype(np.float32)
     tuned = np.where(out[:, None], untuned, means[labels] + 0.4 * (untuned - means[labels]))
+    untuned, tuned = Embeddings(untuned), Embeddings(tuned)
     (scores := HeldOutScores(prior)).add(untuned[:200], tuned[:200], labels[:200], out[:200])
     task = replace(Task.of(tuned[~out], labels[~out]), unbiased=np.zeros(45, bool))
-    probabilities, novelty = adaptive.fit(task, scores.calibrated()).score(tuned[200:])
+    probabilities, novelty = AdaptiveLearner(scores.calibrated()).fit(task).score(tuned[200:])
     right = probabilities.argmax(1) == labels[200:]
     assert probabilities.max(1).mean() == pytest.approx(right.mean(), abs=0.04)
     assert 0.03 < np.mean(novelty > 1) < 0.3
@@ -96,17 +100,21 @@ def test_folds_keep_groups_whole_and_every_class_in():
         assert set(labels[~out]) == set(range(5))
 
 
-@pytest.fixture(scope="module")
-def pictures():
+def marked_leaves(count, kinds, places, size):
     """The class is where a small mark lies, and the leaf that catches the eye says nothing."""
     rng, found = np.random.default_rng(5), []
-    for number in range(72):
-        picture = drawn.leaf(rng.choice(TAUGHT), rng)
-        left, top = [(30, 30), (200, 30), (30, 200)][number % 3]
+    for number in range(count):
+        picture = drawn.leaf(rng.choice(kinds), rng)
+        left, top = places[number % len(places)]
         picture.paste((90, 90, 90), (left, top, left + 26, top + 26))
         image = File(None, "", content=str(number))
-        found.append((PictureSources(image, None, reduced_jpeg(picture, 96, 90)), WHOLE))
+        found.append((PictureSources(image, None, reduced_jpeg(picture, size, 90)), WHOLE))
     return found
+
+
+@pytest.fixture(scope="module")
+def pictures():
+    return marked_leaves(72, TAUGHT, [(30, 30), (200, 30), (30, 200)], 96)
 
 
 def tune(pictures, labels, groups=None, **recipe):
@@ -139,6 +147,18 @@ def test_a_win_is_found_on_held_out_labels_and_then_all_are_trained_on(pictures,
     changed = {k[:7] for k, v in tuned.tensors.items() if not np.array_equal(v, start.tensors[k])}
     assert changed == {"trunk.2", "trunk.3"}
     assert backbones.from_weights(tuned.trained, "").tuned_on == set(map(str, range(72)))
+
+
+def test_dinov2_wins_where_the_class_is_not_what_catches_the_eye(monkeypatch):
+    monkeypatch.setattr(frozen_features, "_OUTPUTS", 0)  # so that it makes the fewest variants
+    start, places = backbones.resolve().at_size(112), np.arange(36)
+    pictures = marked_leaves(36, list(drawn.KINDS), [(30, 30), (200, 200)], 112)
+    labelled = Labelled(pictures, places % 2, places, np.eye(36))
+    weights, recipe = fetch(start.base, None, SILENT), TuningRecipe(9, shots=4, queries=4)
+    events = trainer.finetune(start, weights, "adaptive", labelled, recipe, Goal.WIN, "cpu")
+    verdict = next(each for each in events if isinstance(each, Verdict))
+    assert verdict.wins
+    assert verdict.paired.before < 80 < 90 < verdict.paired.after
 
 
 def test_without_a_win_or_enough_labels_there_is_no_model(pictures):
@@ -200,7 +220,7 @@ def test_the_command_keeps_a_tuned_model_with_the_project(
     assert run("export", path, "--format", "onnx", "--out", tmp_path / "m.onnx") == 0
     model = onnxruntime.InferenceSession(tmp_path / "m.onnx")
     novelties = [model.run(None, {"image": np.asarray(Image.open(each))})[1] for each in paths]
-    assert novelties == pytest.approx([each.novelty for each in tuned], abs=0.08)
+    assert novelties == pytest.approx([each.novelty for each in tuned], abs=0.01)
 
     with Session(Project.open_copy(path), Hardware(), Mode.COMMAND) as session:
         session.apply(edits.add_examples(session.project, {"Oak": leaves["Oak"][5:7]}))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from fsl_desktop.embedding.cache import segments
+from fsl_desktop.embedding.cache import shards
 from fsl_desktop.embedding.cache.blobs import BlobCache
 from fsl_desktop.embedding.cache.store import stores_folder
 from fsl_desktop.support.paths import atomic_file, cache_folder, data_folder, writing
@@ -46,9 +46,9 @@ def trim(most: int | None = None) -> None:
     for name in _BLOBS:
         with closing(BlobCache(name)) as cache:
             uses += [(time, size, name) for time, size in cache.sizes_by_last_use()]
-    for segment in set(segments.segments_in(stores_folder())) - segments.in_use():
+    for shard in set(shards.shards_in(stores_folder())) - shards.in_use():
         with suppress(OSError):
-            uses.append((segment.stat().st_mtime, _size(segments.files_of(segment)), segment))
+            uses.append((shard.stat().st_mtime, _size(shards.files_of(shard)), shard))
     latest = {}
     for time, size, owner in sorted(uses, key=lambda use: use[0]):
         if total <= _SLACK * most:
@@ -57,7 +57,7 @@ def trim(most: int | None = None) -> None:
         latest[owner] = time
     for owner, time in latest.items():
         if isinstance(owner, Path):
-            _remove(segments.files_of(owner))
+            _remove(shards.files_of(owner))
         else:
             with closing(BlobCache(owner)) as cache:
                 cache.drop_until(time)

@@ -10,17 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsl_desktop.embedding.cache.segments import (
+from fsl_desktop.embedding.cache.packing import Packing
+from fsl_desktop.embedding.cache.shards import (
     HEADER,
     MOST_ROWS,
-    FileSegment,
-    MemorySegment,
-    segments_in,
+    FileShard,
+    MemoryShard,
+    shards_in,
 )
 from fsl_desktop.media.content import hash_words
 from fsl_desktop.media.framing import FINGERPRINT_BYTES, Region
 from fsl_desktop.media.signature import SIGNATURE_BYTES
 from fsl_desktop.media.tones import NO_TONES, Tones
+from fsl_desktop.methods.embeddings import Embeddings, EmbeddingShape
 from fsl_desktop.support.arrays import Array, chunks, ids
 from fsl_desktop.support.paths import cache_folder
 
@@ -65,17 +67,17 @@ class EmbeddingStore:
     that a picture is read again. Where the disk takes no more, rows stay in memory.
     """
 
-    def __init__(self, name: str, dimensions: int, stays_mapped: bool = False) -> None:
+    def __init__(self, name: str, shape: EmbeddingShape, stays_mapped: bool = False) -> None:
         """`stays_mapped` is for a store that is read again and again."""
-        self.dimensions, self._stays_mapped = dimensions, stays_mapped
+        self._packing, self._stays_mapped = Packing(shape), stays_mapped
         self._folder = stores_folder() / name
-        self._row_bytes = -(-(2 * dimensions + FINGERPRINT_BYTES + SIGNATURE_BYTES) // 8) * 8
-        self._segments: list[FileSegment | MemorySegment] = []
-        for path in segments_in(self._folder):
+        self._row_bytes = -(-(self._packing.size + FINGERPRINT_BYTES + SIGNATURE_BYTES) // 8) * 8
+        self._shards: list[FileShard | MemoryShard] = []
+        for path in shards_in(self._folder):
             with suppress(OSError):
-                self._segments.append(FileSegment(path, self._row_bytes))
-        sizes = [len(each.headers) for each in self._segments]
-        keys = np.concatenate([np.zeros(0, HEADER), *(each.headers for each in self._segments)])[
+                self._shards.append(FileShard(path, self._row_bytes))
+        sizes = [len(each.headers) for each in self._shards]
+        keys = np.concatenate([np.zeros(0, HEADER), *(each.headers for each in self._shards)])[
             "key"
         ][:, 0]
         rows = np.concatenate([ids(), *(MOST_ROWS * n + np.arange(s) for n, s in enumerate(sizes))])
@@ -101,9 +103,9 @@ class EmbeddingStore:
             places[due] += 1
         return rows
 
-    def add(self, keys: Array, vectors: Array, facts: PictureFacts) -> Array:
+    def add(self, keys: Array, embeddings: Embeddings, facts: PictureFacts) -> Array:
         """Returns their rows."""
-        headers, data = self._packed(vectors, facts)
+        headers, data = self._with_facts(self._packing.pack(embeddings), facts)
         headers["key"], headers["taken"], headers["is_blank"] = keys, facts.taken, facts.is_blank
         headers["checksum"] = _checksums(headers, data)
         with self._lock:
@@ -111,44 +113,53 @@ class EmbeddingStore:
             self._added.update(zip(keys[:, 0].tolist(), rows.tolist(), strict=True))
         return rows
 
-    def hold(self, vectors: Array) -> Array:
-        """Rows for embeddings from elsewhere. They are not saved, and have no fingerprint."""
+    def hold(self, packed: bytes) -> Array:
+        """Rows for what `packed` gave elsewhere. They are not saved, and have no fingerprint."""
+        embeddings = np.frombuffer(packed, np.uint8).reshape(-1, self._packing.size)
         with self._lock:
-            return self._append(*self._packed(vectors, PictureFacts()), to_disk=False)
+            return self._append(*self._with_facts(embeddings, PictureFacts()), to_disk=False)
 
-    def vectors(self, rows: Array, dimensions: int | None = None) -> Array:
-        return self._read(rows, 0, 2 * (dimensions or self.dimensions)).view(np.float16)
+    def packed(self, rows: Array) -> Array:
+        """The embeddings as bytes, a line each, to be compared or kept."""
+        return self._read(rows, 0, self._packing.size)
+
+    def embeddings(self, rows: Array) -> Embeddings:
+        return self._packing.unpack(self.packed(rows))
+
+    def matrix(self, rows: Array) -> Array:
+        """As `embeddings(rows).matrix`, without reading any segments."""
+        return self._read(rows, 0, self._packing.matrix_size).view(np.float16)
 
     def fingerprints(self, rows: Array) -> Array:
-        return self._read(rows, 2 * self.dimensions, FINGERPRINT_BYTES)
+        return self._read(rows, self._packing.size, FINGERPRINT_BYTES)
 
     def signatures(self, rows: Array) -> Array:
-        return self._read(rows, 2 * self.dimensions + FINGERPRINT_BYTES, SIGNATURE_BYTES)
+        return self._read(rows, self._packing.size + FINGERPRINT_BYTES, SIGNATURE_BYTES)
 
     def headers(self, rows: Array) -> Array:
         """Each has `taken` and `is_blank`."""
         found = np.zeros(len(rows), HEADER)
-        for segment, places, offsets in self._by_segment(rows, MOST_ROWS):
-            found[places] = segment.headers[offsets]
+        for shard, places, offsets in self._by_shard(rows, MOST_ROWS):
+            found[places] = shard.headers[offsets]
         return found
 
-    def _by_segment(
+    def _by_shard(
         self, rows: Array, most: int
-    ) -> Iterator[tuple[FileSegment | MemorySegment, Array, Array]]:
+    ) -> Iterator[tuple[FileShard | MemoryShard, Array, Array]]:
         numbers, offsets = np.divmod(rows, MOST_ROWS)
         for number in np.unique(numbers).tolist():
             assert number >= 0, "an image has no embedding"
-            segment, places = self._segments[number], np.flatnonzero(numbers == number)
+            shard, places = self._shards[number], np.flatnonzero(numbers == number)
             for part in chunks(len(places), most):
-                yield segment, places[part], offsets[places[part]]
+                yield shard, places[part], offsets[places[part]]
                 if not self._stays_mapped:
-                    segment.release()
+                    shard.release()
 
     def _read(self, rows: Array, start: int, count: int) -> Array:
         found = np.empty((len(rows), count), np.uint8)
         most = MOST_ROWS if self._stays_mapped else _READ_AT_ONCE
-        for segment, places, offsets in self._by_segment(rows, most):
-            part: Array = segment.data()[offsets, start : start + count]
+        for shard, places, offsets in self._by_shard(rows, most):
+            part: Array = shard.data()[offsets, start : start + count]
             if len(part) == len(rows):
                 return part
             found[places] = part
@@ -156,20 +167,20 @@ class EmbeddingStore:
 
     def _are_sound(self, rows: Array, keys: Array) -> Array:
         sound, used = np.zeros(len(rows), bool), set()
-        for segment, places, offsets in self._by_segment(rows, _READ_AT_ONCE):
+        for shard, places, offsets in self._by_shard(rows, _READ_AT_ONCE):
             with suppress(OSError):
-                headers = segment.headers[offsets]
-                is_whole = headers["checksum"] == _checksums(headers, segment.data()[offsets])
+                headers = shard.headers[offsets]
+                is_whole = headers["checksum"] == _checksums(headers, shard.data()[offsets])
                 sound[places] = is_whole & (headers["key"] == keys[places]).all(1)
-                used.add(segment)
-        for segment in used:
-            if isinstance(segment, FileSegment):
-                segment.note_use()
+                used.add(shard)
+        for shard in used:
+            if isinstance(shard, FileShard):
+                shard.note_use()
         return sound
 
-    def _packed(self, vectors: Array, facts: PictureFacts) -> tuple[Array, Array]:
-        data, end = np.zeros((len(vectors), self._row_bytes), np.uint8), 2 * self.dimensions
-        data[:, :end] = np.ascontiguousarray(vectors, np.float16).view(np.uint8)
+    def _with_facts(self, packed: Array, facts: PictureFacts) -> tuple[Array, Array]:
+        data, end = np.zeros((len(packed), self._row_bytes), np.uint8), self._packing.size
+        data[:, :end] = packed
         data[:, end : (end := end + FINGERPRINT_BYTES)] = facts.fingerprints
         data[:, end : end + SIGNATURE_BYTES] = facts.signatures
         return np.zeros(len(data), HEADER), data
@@ -185,11 +196,11 @@ class EmbeddingStore:
         is_new = self._on_disk is None
         try:
             if self._on_disk is None:
-                self._on_disk = self._take_in(FileSegment.new(self._folder, self._row_bytes))
+                self._on_disk = self._take_in(FileShard.new(self._folder, self._row_bytes))
             rows = self._write(self._on_disk, headers, data)
         except OSError as error:
             rows = []
-            if is_new:  # else the segment may just have been dropped
+            if is_new:  # else the shard may just have been dropped
                 _log.warning("The cache at %s cannot be written: %s", self._folder, error)
                 self._is_writable = False
         self._on_disk = self._on_disk if rows else None
@@ -197,17 +208,17 @@ class EmbeddingStore:
 
     def _to_memory(self, headers: Array, data: Array) -> list[int]:
         if self._in_memory is None:
-            self._in_memory = self._take_in(MemorySegment(self._row_bytes))
+            self._in_memory = self._take_in(MemoryShard(self._row_bytes))
         rows = self._write(self._in_memory, headers, data)
         self._in_memory = self._in_memory if rows else None
         return rows
 
-    def _take_in(self, segment: FileSegment | MemorySegment) -> int:
-        self._segments.append(segment)
-        return len(self._segments) - 1
+    def _take_in(self, shard: FileShard | MemoryShard) -> int:
+        self._shards.append(shard)
+        return len(self._shards) - 1
 
     def _write(self, number: int, headers: Array, data: Array) -> list[int]:
-        return [MOST_ROWS * number + row for row in self._segments[number].append(headers, data)]
+        return [MOST_ROWS * number + row for row in self._shards[number].append(headers, data)]
 
 
 def _checksums(headers: Array, data: Array) -> Array:

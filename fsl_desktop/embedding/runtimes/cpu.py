@@ -34,12 +34,12 @@ class CpuRuntime:
         self._graph, self._session = graph, on_cpu(graph, threads=1)
 
     @cached_property
-    def _on_several_cores(self) -> Any:
+    def _on_all_cores(self) -> Any:
         return on_cpu(self._graph, threads=min(core_count(), _MOST_THREADS))
 
     def embed_at_once(self, pixels: Array) -> Array:
         """As `embed`, for one picture that a person is waiting for."""
-        embedding: Array = self._on_several_cores.run(None, {"pixels": pixels})[0]
+        embedding: Array = self._on_all_cores.run(None, {"pixels": pixels})[0]
         return embedding
 
     def embed(self, pixels: Array) -> Array:

@@ -24,6 +24,7 @@ from fsl_desktop.support.arrays import Array, ids, is_among, unit
 from fsl_desktop.support.progress import checked
 
 _GROUP_PREVIEW = 10  # of each group, so that several groups fit on the screen
+_SCORED_AT_ONCE = 8192
 Found = TypeVar("Found")
 Check = Callable[[], None]
 
@@ -52,7 +53,7 @@ class Arranger:
         images = self._filtered(query, state, check)
         if query.tab is Tab.NEXT:
             images = images[(table.open & (table.guess > 0))[images]]
-            images = table.one_a_burst(images[~table.copies_of_examples(images)])
+            images = state.subjects.one_each(images[~table.copies_of_examples(images)])
             return Arrangement(
                 _next(images, query.count, state, *self._compared(_scenes, state, check))
             )
@@ -70,9 +71,7 @@ class Arranger:
             return _mistakes(images, state, check)
         if query.tab is Tab.UNKNOWN:
             images = images[table.has(Status.UNKNOWN)[images]]
-        images = _ordered(
-            table.one_a_burst(images) if query.stacks else images, query, state, check
-        )
+        images = _ordered(images, query, state, check)
         if query.words and state.words and query.tab is Tab.ALL:
             others = self._filtered(replace(query, name=""), state, check)
             named = images if query.name else ids()
@@ -80,8 +79,7 @@ class Arranger:
                 others[~is_among(others, named)], query.words, state.words, check
             )
             images = np.concatenate([named, ranked])
-            return Arrangement(table.one_a_burst(images) if query.stacks else images)
-        return Arrangement(images)
+        return Arrangement(state.subjects.one_each(images) if query.stacks else images)
 
     def _named(self, state: Snapshot, check: Check) -> Array:
         if self._by_name[0] != (version := (state.files_version, len(state.items))):
@@ -145,7 +143,7 @@ def _next(images: Array, count: int, state: Snapshot, compared: Array, scenes: A
     table = state.table
     if not (state.fit and len(images)):
         return images[:0]
-    missed = np.isin(images, compared[missed_changes(scenes, table.guess[compared])])
+    missed = np.isin(images, compared[missed_changes(scenes, table.own_guess[compared])])
     scores = {"margin": table.margin[images], "novelty": table.novelty[images]}
     return images[
         suggest(count, scores, state.novelty_limit, missed, lambda at: state.points(images[at]))
@@ -171,8 +169,6 @@ def _ordered(images: Array, query: Query, state: Snapshot, check: Check) -> Arra
     table, fit = state.table, state.fit
     keys = np.full(len(images), np.inf)
     read = table.embedded[images]
-    # A lone class has probability 1 everywhere, so how well an image fits stands in for it.
-    sure = -table.novelty if fit and len(fit.classes) == 1 else table.probability
     if query.order is Order.DATE:
         keys = state.items.taken[images]
         untimed = np.isnat(keys)
@@ -181,7 +177,7 @@ def _ordered(images: Array, query: Query, state: Snapshot, check: Check) -> Arra
         answered = table.has(Status.PREDICTED, Status.UNKNOWN)[images]
         unknown = table.has(Status.UNKNOWN)[images]
         sign = 1 if query.order is Order.LEAST_SURE else -1
-        keys[answered] = sign * (sure[images] - unknown)[answered]
+        keys[answered] = sign * (table.probability[images] - unknown)[answered]
     elif query.order is Order.CLASS:
         labels = table.label[images]
         return images[
@@ -189,13 +185,13 @@ def _ordered(images: Array, query: Query, state: Snapshot, check: Check) -> Arra
         ]
     elif query.order is Order.LIKENESS and (like := [k for k in query.like if k in state.vectors]):
         target = unit(state.points(np.array(like[:500])).mean(0))
-        keys[read] = -state.each(
+        keys[read] = -state.best(
             images[read], lambda rows: state.space.points(rows) @ target, check
         )
     elif query.order is Order.PROBABILITY and fit and query.order_label in fit.classes:
         column = int(np.searchsorted(fit.classes, query.order_label or 0))
-        keys[read] = -state.each(
-            images[read], lambda rows: fit.classifier.score(rows).probabilities[:, column], check
-        )
-        return images[np.lexsort((table.novelty[images], keys))]
+        keys = np.full(len(table), np.inf)
+        for some in state.subjects.batches(images[read], _SCORED_AT_ONCE):
+            keys[some] = -fit.of_items(table, state.vectors, some, check)[0][0][:, column]
+        return images[np.lexsort((table.novelty[images], keys[images]))]
     return images[np.argsort(keys, kind="stable")]

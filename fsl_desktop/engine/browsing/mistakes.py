@@ -22,9 +22,9 @@ def doubted(state: Snapshot) -> dict[int, int]:
     fit, table = state.checked, state.table
     if not (fit and fit.left_out) or state.combination.why_not(MISTAKES):
         return {}
-    labels = fit.training_set.labels
+    labels = fit.classes[fit.examples.has.argmax(1)]
     places, instead = accuracy.possible_mistakes(fit.left_out, labels, fit.classes)
-    items = fit.training_set.examples[places]
+    items = fit.examples.items[places]
     is_open = ~table.is_kept[items] & (table.label[items] == labels[places])
     return dict(zip(items[is_open].tolist(), instead[is_open].tolist(), strict=True))
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from fsl_desktop.engine.browsing.query import Order, Query, Tab
 from fsl_desktop.engine.library.item_table import ItemTable
+from fsl_desktop.engine.subjects.subjects import Subjects
 from fsl_desktop.project.records import Origin, Status
 from fsl_desktop.support.arrays import ids
 
@@ -28,8 +29,9 @@ def with_origins(
     table: ItemTable, query: Query, labels: Mapping[int, tuple[int, ...]], is_agreeing: bool
 ) -> dict[int, tuple[tuple[int, ...], Origin]]:
     """`is_agreeing` is for labels that a person took as shown, and did not name."""
-    by_view, counts = origin_in(query), table.example_counts()
-    is_bulk = len(table.one_a_burst(ids(labels))) > 1 and by_view is not Origin.KEPT
+    by_view, subjects = origin_in(query), Subjects(table)
+    counts = subjects.example_counts()
+    is_bulk = len(subjects.one_each(ids(labels))) > 1 and by_view is not Origin.KEPT
 
     def origin(item: int, label: tuple[int, ...]) -> Origin:
         agrees = set(table.labels_of(item)) == set(label)

@@ -143,15 +143,10 @@ class Plotting:
 
 
 def _prototypes(state: Snapshot, layout: Layout, job: Job) -> list[tuple[int, Array]]:
-    fit = state.fit
-    found = []
-    for column, members in fit.classifier.prototypes if fit else ():
+    fit, found = state.fit, []
+    for label, has in zip(fit.classes.tolist(), fit.examples.has.T, strict=True) if fit else ():
         job.check()
-        assert fit
-        images = np.array(
-            [k for k in fit.training_set.examples[members[:_MOST_MEMBERS]] if k in state.vectors]
-        )
-        if len(images):
-            mean = state.views(images).mean(0, np.float32, keepdims=True)
-            found.append((int(fit.classes[column]), layout.place(mean)[0]))
+        if fit and len(rows := fit.examples.rows[has][:_MOST_MEMBERS]):
+            mean = state.vectors.store.matrix(rows).mean(0, np.float32, keepdims=True)
+            found.append((label, layout.place(mean)[0]))
     return found

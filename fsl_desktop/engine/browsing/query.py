@@ -44,7 +44,7 @@ class Query:
     count: int = QUEUE_LENGTH  # for Tab.NEXT
     only: tuple[int, ...] = ()  # a spot check's sample, a summary's cell, or a lasso in the plot
     about: str = ""  # what `only` holds, in words
-    stacks: bool = False  # whether one frame stands for its burst
+    stacks: bool = False  # whether one item stands for its subject
 
     @property
     def depends_on_labels(self) -> bool:

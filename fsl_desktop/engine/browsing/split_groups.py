@@ -15,7 +15,7 @@ def copies_among(state: Snapshot, images: Array, check: Callable[[], None]) -> l
     places, marks = fingerprints_of(state, images)
     read = images[places]
     found = duplicate_groups(
-        state.table.content_key[read], marks, LazyRows(state.views, read), check
+        state.table.content_key[read], marks, LazyRows(state.vectors.matrix, read), check
     )
     return [places[group] for group in found]
 
@@ -27,13 +27,10 @@ def fingerprints_of(state: Snapshot, images: Array) -> tuple[Array, Rows]:
 
 
 def split_groups(state: Snapshot, images: Array, check: Callable[[], None]) -> Array:
-    """A number for each image, shared by exact copies, near copies and the frames of one take."""
+    """A number for each image, shared by copies, near copies and the frames of a burst or take."""
     pairs = [(group, np.full(len(group), group[0])) for group in copies_among(state, images, check)]
-    for marks in (
-        state.items.burst[images],
-        state.table.burst[images],
-        state.table.content_key[images],
-    ):
+    table = state.table
+    for marks in (table.take[images], table.subject[images], table.content_key[images]):
         _, firsts, kind = np.unique(marks, return_index=True, return_inverse=True)
         pairs.append((np.flatnonzero(marks), firsts[kind][marks != 0]))
     return linked(pairs, len(images))

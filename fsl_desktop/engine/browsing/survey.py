@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsl_desktop.engine.library.burst_finder import bursts_of, subfolder_of
 from fsl_desktop.engine.snapshot import Snapshot
+from fsl_desktop.engine.subjects.bursts import USUAL_GAP, bursts_of, subfolder_of
 from fsl_desktop.media.find import natural_order
-from fsl_desktop.review.bursts import USUAL_GAP
 from fsl_desktop.support.progress import checked
 
 _LEAST_BURSTS, _LEAST_GROUPED, _MOST_FRAMES = 5, 0.3, 10  # more frames make a session, not a burst

@@ -1,7 +1,7 @@
 """When to fit the classifier, to what, and keeping every item's scores up to date."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -15,20 +15,19 @@ from fsl_desktop.embedding.devices import core_count
 from fsl_desktop.engine.jobs.workers import Job, Worker
 from fsl_desktop.engine.learning.class_texts import ClassTexts
 from fsl_desktop.engine.learning.fit import Fit
-from fsl_desktop.engine.learning.teaching_frames import teaching_frames
 from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.engine.library.item_table import ItemTable
+from fsl_desktop.engine.subjects.subjects import Subjects
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
 from fsl_desktop.engine.vectors.vectors import Vectors
 from fsl_desktop.methods import catalogue
-from fsl_desktop.methods.base import Classifier
+from fsl_desktop.methods.base import Classifier, Learner, Task
 from fsl_desktop.methods.centre import sameness
-from fsl_desktop.methods.learner import Learner
 from fsl_desktop.project import model_choice
 from fsl_desktop.project.project import Project
 from fsl_desktop.review import accuracy
 from fsl_desktop.review.estimate import Evidence, neighbour_agreement
-from fsl_desktop.support.arrays import Array, chunks, ids, is_among
+from fsl_desktop.support.arrays import Array, ids, is_among
 
 _IDLE = 1.0  # seconds without a change before the slow adaptation runs
 _ALWAYS_THOROUGH = 60  # examples; up to here adapting is as quick as not
@@ -37,6 +36,8 @@ _SHOWN_CHUNK = 8192
 _SHOWN_EVERY = 0.5  # seconds; a redraw takes the cores from the scoring
 _MOST_THREADS = 4
 _AGREEING = 400  # images, as in the folders on which the estimate was fitted
+
+_Batch = tuple[Array, dict[str, Any]]  # items, and their columns
 
 
 class Fitter:
@@ -65,7 +66,7 @@ class Fitter:
         # The model, the method, or an embedding that the fit used has changed.
         self._stale = bool(self._begun.texts)
         self._has_unscored = False
-        self._newly_read: list[Array] = []
+        self._changed: list[Array] = []
         self._relabelling = self._refining = False  # why the scores are being replaced
         self._tried_thorough = True
         self._thorough_at = self._shown_at = 0.0
@@ -73,10 +74,9 @@ class Fitter:
 
     @property
     def training_set(self) -> TrainingSet:
-        project = self._project
-        kinds = model_choice.of(project).words, project.policy.allows_several
-        if not self._training_set or self._choices != (project.classes, *kinds):
-            self._choices = project.classes.copy(), *kinds
+        classes, choice = self._project.classes, model_choice.of(self._project)
+        if not self._training_set or self._choices != (classes, choice):
+            self._choices = classes.copy(), choice
             self._training_set = TrainingSet.of(self._table, self._project)
         return self._training_set
 
@@ -95,13 +95,18 @@ class Fitter:
         """The table has changed, and these items have new embeddings."""
         self._training_set = None
         if len(embedded):
-            self._newly_read.append(embedded)
-            self._has_unscored = True
+            self.score_again(embedded)
             self._stale |= bool(is_among(embedded, self._begun.items).any())
         if not (self.frozen or self.training_set.has_same_labels(self._begun)):
             self._thorough_at = time.monotonic() + _IDLE
             if self._refining:
                 self._worker.cancel("fit")
+
+    def score_again(self, items: Array) -> None:
+        """They, or their subjects, are no longer what was scored."""
+        if len(items):
+            self._changed.append(items)
+            self._has_unscored = True
 
     def start_over(self) -> None:
         """The embeddings are another model's from here on, so even a frozen fit is made again."""
@@ -131,14 +136,16 @@ class Fitter:
         if not (self.frozen and self.fit) and self._outdated(all_read):
             self._relabelling, self._refining = True, False
             is_few = len(self.training_set.examples) <= _ALWAYS_THOROUGH
-            is_slow = self.fit is not None and self.fit.has_heat_maps  # detectors, even on a few
+            is_slow = (
+                self.fit is not None and self.fit.classifier.has_heat_maps
+            )  # detectors, even on a few
             self._start(embeddings, not interactive or (is_few and not is_slow))
         elif self._worker.busy("score"):
             return
         elif self._has_unscored and self.fit:
             # Only now, or a job under way could mark its scores of the old embeddings as new.
-            self._table.put(np.concatenate([ids(), *self._newly_read]), scored_by=0)
-            self._has_unscored, self._newly_read = False, []
+            self._table.put(np.concatenate([ids(), *self._changed]), scored_by=0)
+            self._has_unscored, self._changed = False, []
             self._worker.submit(
                 "score",
                 partial(self._score, self.fit, embeddings.vectors, self._table.snapshot()),
@@ -149,13 +156,13 @@ class Fitter:
             self._refining = True
             self._start(embeddings, thorough=True)
         else:
-            self._has_unscored, self._newly_read = False, []
+            self._has_unscored, self._changed = False, []
             self._relabelling = self._refining = False
 
     def _can_use_words(self, embeddings: ItemEmbeddings) -> bool:
         """The reader prepares the text tower, since it shows its progress."""
         is_ready = embeddings.reader.is_ready or self._texts.has_all(self.training_set.texts)
-        return is_ready and embeddings.vectors.store is not None
+        return is_ready and embeddings.vectors.open_store is not None
 
     def _start(self, embeddings: ItemEmbeddings, thorough: bool) -> None:
         training_set = self._begun = self.training_set
@@ -169,52 +176,40 @@ class Fitter:
             self._table.set(np.flatnonzero(self._table.guess), guess=0)
             self._scored()
             return
-        learner, vectors = self._learner(embeddings.backbone, training_set), embeddings.vectors
-        task_later = training_set.task_later(self._project, embeddings.backbone)
+        backbone, vectors = embeddings.backbone, embeddings.vectors
+        learner = self._learner(backbone, training_set)
+        task_later = training_set.task_later(self._project, backbone, vectors)
         previous, table = self.fit.classifier if self.fit else None, self._table.snapshot()
         number = self._count = self._count + 1
 
         def work(job: Job) -> None:
-            taught, frames = teaching_frames(training_set, vectors, learner.prior)
-            clips = taught.examples[is_among(taught.examples, ids(vectors.clips))]
-            job.post(embeddings.prefer_frames, clips, frames.rows[clips])
-            task = task_later(taught, frames)
-            if learner.has_words:
+            examples, task = task_later()
+            if backbone.has_words:
                 texts = self._texts.embeddings(training_set, embeddings.reader.encoder, job.check)
                 job.post(self._texts.keep, training_set, texts)
                 task = replace(task, texts=texts)
             classifier = learner.fit(task, job.check) if thorough else learner.refit(task, previous)
-            classes, left_out = training_set.classes, classifier.left_out
-            estimates = (
-                accuracy.estimates(left_out, taught.labels, task.unbiased, classes, job.check)
-                if left_out
-                else {}
+            estimates = accuracy.estimates(
+                classifier.left_out, task, training_set.policy, training_set.classes, job.check
             )
-            agreement = _agreement(classifier, task.folder)
-            alike = sameness(task.folder, learner.prior)
+            alike, agreement = sameness(task.folder, backbone.prior), _agreement(classifier, task)
             fit = Fit(
                 number,
                 classifier,
-                classes,
-                taught,
+                training_set,
+                examples,
                 task.unbiased,
-                left_out,
                 estimates,
                 alike,
                 agreement,
             )
             visible = self.visible[self.visible < len(table)]
-            visible = visible[table.embedded[visible]]
-            job.post(
-                self._show,
-                fit,
-                visible,
-                fit.columns(vectors, visible, job.check) if len(visible) else {},
-            )
+            shown = list(_scored(fit, vectors, table, visible[table.embedded[visible]], job))
+            job.post(self._show, fit, shown)
             oldest = table.scored_by[table.embedded].min(initial=number)
             items = np.flatnonzero(table.embedded & (table.scored_by == oldest))[:_SCORED_WITH_FIT]
-            if len(items):
-                job.post(self._record, items, fit.columns(vectors, items, job.check))
+            for batch in _scored(fit, vectors, table, items, job):
+                job.post(self._record, fit, batch)
 
         self._worker.submit("fit", work)
 
@@ -228,24 +223,22 @@ class Fitter:
     def _score(self, fit: Fit, vectors: Vectors, table: ItemTable, job: Job) -> None:
         """On the worker."""
         items = np.flatnonzero(table.embedded & (table.scored_by != fit.number))
-        parts = [items[part] for part in chunks(len(items), _SHOWN_CHUNK)]
-        with ThreadPoolExecutor(min(core_count(), _MOST_THREADS), "fsl-score") as pool:
-            scored = pool.map(lambda part: fit.columns(vectors, part, job.check), parts)
-            for part, columns in zip(parts, scored, strict=True):
-                job.post(self._record, part, columns)
+        for batch in _scored(fit, vectors, table, items, job):
+            job.post(self._record, fit, batch)
 
-    def _show(self, fit: Fit, items: Array, columns: dict[str, Any]) -> None:
-        self.fit, self._has_unscored, self._shown_at = fit, True, 0
+    def _show(self, fit: Fit, batches: list[_Batch]) -> None:
+        self.fit, self._has_unscored = fit, True
         if fit.left_out:
             self.checked = fit
-        self._record(items, columns)
+        for batch in batches:
+            self._record(fit, batch)
+        self._announce()
 
-    def _record(self, items: Array, columns: dict[str, Any]) -> None:
-        if (improved := self._table.is_improved[items]).any():
-            self._table.put(items, scored_by=columns["scored_by"])
-            items = items[~improved]
-            columns = {n: v[~improved] for n, v in columns.items() if n != "scored_by"}
-        self._table.set(items, **columns)
+    def _record(self, fit: Fit, batch: _Batch) -> None:
+        items, columns = batch
+        self._table.put(items, scored_by=fit.number)
+        own = ~self._table.is_improved[items]
+        self._table.set(items[own], **{name: values[own] for name, values in columns.items()})
         if time.monotonic() > self._shown_at + _SHOWN_EVERY:
             self._announce()
 
@@ -258,10 +251,20 @@ class Fitter:
         self._relabelling = self._refining = False
 
 
-def _agreement(classifier: Classifier, folder: Array) -> float:
-    if not len(folder := folder[:_AGREEING]):
+def _scored(
+    fit: Fit, vectors: Vectors, table: ItemTable, items: Array, job: Job
+) -> Iterator[_Batch]:
+    """The whole of each item's subject."""
+    with ThreadPoolExecutor(min(core_count(), _MOST_THREADS), "fsl-score") as pool:
+        yield from pool.map(
+            lambda some: (some, fit.of_items(table, vectors, some, job.check)[1]),
+            Subjects(table).batches(items, _SHOWN_CHUNK),
+        )
+
+
+def _agreement(classifier: Classifier, task: Task) -> float:
+    if not len(folder := task.folder[:_AGREEING]):
         return Evidence().agreement
     probabilities, novelty = classifier.score(folder)
-    return neighbour_agreement(
-        classifier.space.points(folder), probabilities.argmax(1), novelty <= 1
-    )
+    points = classifier.space.points(folder.matrix)
+    return neighbour_agreement(points, probabilities.argmax(1), novelty <= 1)

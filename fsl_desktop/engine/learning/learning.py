@@ -8,14 +8,14 @@ from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.learning.fitter import Fitter
 from fsl_desktop.engine.learning.second_look import SecondLook
 from fsl_desktop.engine.learning.training_set import TrainingSet
-from fsl_desktop.engine.library.burst_finder import BurstFinder
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.shared import Shared
+from fsl_desktop.engine.subjects.bursts import BurstFinder
 from fsl_desktop.engine.vectors.reading import Reading
 from fsl_desktop.engine.vectors.vectors import Vectors
 from fsl_desktop.errors import FslError
 from fsl_desktop.methods import catalogue
-from fsl_desktop.methods.base import novelty_limit
+from fsl_desktop.methods.novelty import novelty_limit
 from fsl_desktop.project import model_choice, settings
 from fsl_desktop.support.arrays import Array, ids
 
@@ -107,6 +107,7 @@ class Learning:
         shared.versions.embeddings += bool(len(changed))
         if len(changed) or len(touched):
             self.fitter.notice(changed)
+            self.fitter.score_again(touched[self._table.subject_size[touched] > 1])
             shared.versions.count_scores()
 
     def step(self, all_read: bool) -> None:
@@ -117,17 +118,15 @@ class Learning:
         )
         if self._second_look:
             self._second_look.step(fitter.visible, serving.is_done)
-        if self._bursts.group((versions.files, versions.embeddings, all_read), all_read):
+        state = versions.files, versions.embeddings, all_read
+        if len(regrouped := self._bursts.group(state, all_read)):
             fitter.notice(ids())
+            fitter.score_again(regrouped)
             versions.count_scores()
         due = [each for each in self._when_final if not (each[1] and self._reading.is_improving)]
         if due:
             fitter.hurry()
         fitter.step(serving, all_read, self._shared.is_window)
-        if self._bursts.decide(
-            (versions.scores, versions.edits, fitter.is_final(all_read)), self.novelty_limit
-        ):
-            versions.count_scores()
         if due and fitter.is_final(all_read):
             self._when_final.remove(due[0])
             due[0][0]()

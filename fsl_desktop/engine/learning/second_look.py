@@ -8,12 +8,12 @@ import numpy as np
 from fsl_desktop.engine.jobs.workers import Worker
 from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.learning.fitter import Fitter
-from fsl_desktop.engine.library.item_table import UNDECIDED, ItemTable
+from fsl_desktop.engine.library.item_table import SCORES, UNDECIDED, ItemTable
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.arrays import Array, ids, is_among
 
-_SCORES = ("guess", "guess_others", "moment", "probability", "margin", "novelty")
+_SUBJECTS = ("kind", "subject", "subject_size")
 _ORDERED_EVERY = 2.0  # seconds
 _ORDERED = 3000
 
@@ -53,9 +53,13 @@ class SecondLook:
         if len(changed := self.embeddings.take_changed()):
             self._note_read(changed)
         known = np.arange(min(len(self._table), len(self._shown)))
-        if not np.array_equal(self._table.burst[known], self._shown.burst[known]):
-            self._table.put(known, burst=self._shown.burst[known])
+        own, shown = (
+            {n: getattr(e, n)[known] for n in _SUBJECTS} for e in (self._table, self._shown)
+        )
+        if (regrouped := np.any([own[name] != shown[name] for name in _SUBJECTS], 0)).any():
+            self._table.put(known, **shown)
             self._fitter.notice(ids())
+            self._fitter.score_again(known[regrouped])
         self._fitter.visible = visible
         self._fitter.step(self.embeddings, all_read=False, interactive=True)
         if first_is_done and time.monotonic() > self._order_due:
@@ -89,9 +93,11 @@ class SecondLook:
         taught = np.flatnonzero(shown.example_counts())
         is_ready = fit is not None and is_among(taught, fit.classes).all()
         if fit and is_ready:
-            items = np.flatnonzero(own.embedded & (own.scored_by == fit.number))
+            is_scored = own.embedded & (own.scored_by == fit.number)
+            waiting = own.subject[shown.embedded[: len(own)] & ~is_scored]
+            items = np.flatnonzero(is_scored & ~own.mask(waiting)[own.subject])  # whole subjects
             shown.set(
-                items, is_improved=True, **{name: getattr(own, name)[items] for name in _SCORES}
+                items, is_improved=True, **{name: getattr(own, name)[items] for name in SCORES}
             )
             self._scored()
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from fsl_desktop.engine.library import label_sets
 from fsl_desktop.engine.library.item_table import ItemTable
+from fsl_desktop.engine.subjects.subjects import Subjects
 from fsl_desktop.errors import FslError
 from fsl_desktop.project import edits, spot_checks
 from fsl_desktop.project.project import Edit, Project
@@ -51,7 +52,7 @@ class SpotChecker:
         self.checks = spot_checks.load(project)
 
     def candidates(self, threshold: float, label: int | None, within: Array | None = None) -> Array:
-        """Predictions at least this confident, and one frame of each burst.
+        """Predictions at least this confident, one for each subject.
 
         Unknown and decided images are never among them.
         """
@@ -59,7 +60,9 @@ class SpotChecker:
         sure = table.listed & table.has(Status.PREDICTED) & (table.confidence >= threshold)
         if within is not None:
             sure &= table.mask(within)
-        return table.one_a_burst(np.flatnonzero(sure & table.with_label(label) if label else sure))
+        return Subjects(table).one_each(
+            np.flatnonzero(sure & table.with_label(label) if label else sure)
+        )
 
     def accept(self, items: Array) -> None:
         table = self._table
@@ -179,14 +182,12 @@ class SpotChecker:
         return [tuple(dict.fromkeys(map(surviving, each))) for each in check.label_sets()]
 
     def _accept(self, items: Array, labels: Iterable[tuple[int, ...]], confidences: Array) -> None:
-        """A burst's undecided frames go with the one that stands for it."""
+        """A subject's undecided items go with the one that stands for it."""
+        table, known = self._table, items[items < len(self._table)]
         predictions = list(zip(items.tolist(), labels, confidences.tolist(), strict=True))
-        bursts, known = self._table.burst, items[items < len(self._table)]
-        by_burst = {bursts[each[0]]: each[1:] for each in predictions if each[0] < len(bursts)}
-        frames = self._table.with_frames(known)[len(known) :]
-        predictions += [
-            (frame, *by_burst[bursts[frame]]) for frame in frames[self._table.open[frames]].tolist()
-        ]
+        said = {table.subject[each[0]]: each[1:] for each in predictions if each[0] < len(table)}
+        others = Subjects(table).members(known)[len(known) :]
+        predictions += [(e, *said[table.subject[e]]) for e in others[table.open[others]].tolist()]
         self._apply(edits.accept(self._project, predictions))
 
     def _last(self, state: State) -> SpotCheck | None:

@@ -1,22 +1,25 @@
 """What a fit learns from."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.engine.library import label_sets
 from fsl_desktop.engine.library.item_table import CODE, ItemTable
+from fsl_desktop.engine.subjects.teaching import TeachingParts, teaching_parts
 from fsl_desktop.engine.vectors.vectors import Vectors
 from fsl_desktop.media.content import KEY_RANGE
 from fsl_desktop.media.framing import Region
-from fsl_desktop.methods.base import FOLDER_SAMPLE, Task
+from fsl_desktop.methods.base import FOLDER_SAMPLE, Prior, Task
+from fsl_desktop.methods.label_policy import LabelPolicy
 from fsl_desktop.project import model_choice
 from fsl_desktop.project.classes import class_text
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Origin, Status
-from fsl_desktop.support.arrays import Array, ids
+from fsl_desktop.support.arrays import Array, ids, place_of
 
 # Labels of images that a person picked without the model's help. Only they can grade the model.
 UNBIASED_ORIGINS = frozenset({Origin.DROPPED, Origin.IMPORTED, Origin.RECORDED})
@@ -41,52 +44,43 @@ def sample_of(table: ItemTable, among: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """By item id."""
+    """By item id. The first five have a row for each example and each negative."""
 
-    examples: Array
-    labels: Array  # class ids
-    negatives: Array
-    folder: Array  # a sample of the unlabelled items
-    others: Array  # each example's further labels: see `label_sets`
-    bursts: Array  # each example's, or 0
+    labelled: Array
+    labels: Array  # class ids; 0 for a negative
+    others: Array  # further labels: see `label_sets`
+    subjects: Array
     place_keys: Array
-    has_several: bool
+    policy: LabelPolicy
     background: int | None
     texts: Mapping[int, str]  # by class id, where the project has words
+    folder: Array  # a sample of the unlabelled items
 
     @classmethod
     def of(cls, table: ItemTable, project: Project) -> "TrainingSet":
-        examples = np.flatnonzero(table.embedded & (table.decision == CODE[Status.CONFIRMED]))
-        negatives = np.flatnonzero(table.embedded & (table.decision == CODE[Status.NONE]))
+        is_confirmed, is_none = (table.decision == CODE[e] for e in (Status.CONFIRMED, Status.NONE))
+        labelled = np.flatnonzero(table.embedded & (is_confirmed | is_none))
         accepted = table.listed & table.embedded & (table.decision == CODE[Status.ACCEPTED])
-        texts = ((key, class_text(e.name, e.description)) for key, e in project.classes.items())
+        described = project.classes.items() if model_choice.of(project).words else ()
+        texts = ((key, class_text(each.name, each.description)) for key, each in described)
+        columns = table.decided_label, table.decided_others, table.subject, table.place_key
+        labels, others, subjects, place_keys = (each[labelled] for each in columns)
         return cls(
-            examples,
-            table.decided_label[examples],
-            negatives,
-            sample_of(table, table.open | accepted),
-            table.decided_others[examples],
-            table.burst[examples],
-            table.place_key[examples],
-            project.policy.allows_several,
+            labelled,
+            labels,
+            others,
+            subjects,
+            place_keys,
+            project.policy,
             project.background,
-            {key: text for key, text in texts if text and model_choice.of(project).words},
+            {key: text for key, text in texts if text},
+            sample_of(table, table.open | accepted),
         )
 
     def has_same_labels(self, other: "TrainingSet") -> bool:
-        parts = (
-            "examples",
-            "labels",
-            "negatives",
-            "others",
-            "bursts",
-            "place_keys",
-            "has_several",
-            "background",
-            "texts",
-        )
+        names = (each.name for each in fields(self) if each.name != "folder")
         return self is other or all(
-            np.array_equal(getattr(self, part), getattr(other, part)) for part in parts
+            np.array_equal(getattr(self, name), getattr(other, name)) for name in names
         )
 
     @property
@@ -94,37 +88,36 @@ class TrainingSet:
         return np.concatenate([self.labelled, self.folder])
 
     @property
-    def labelled(self) -> Array:
-        return np.concatenate([self.examples, self.negatives])
+    def examples(self) -> Array:
+        return self.labelled[self.labels > 0]
 
     @property
     def taught(self) -> Array:
         """The classes that have examples."""
-        return np.unique(np.r_[self.labels, label_sets.members(self.others)[1]])
+        return np.union1d(self.labels[self.labels > 0], label_sets.members(self.others)[1])
 
-    @property
+    @cached_property
     def classes(self) -> Array:
+        """The class id of each column."""
         return np.union1d(self.taught, ids(self.texts))
 
-    def part(self, kept: Array) -> "TrainingSet":
-        """With only the examples at these places."""
-        names = ("examples", "labels", "others", "bursts", "place_keys")
-        return replace(self, **{name: getattr(self, name)[kept] for name in names})
+    @property
+    def background_column(self) -> int | None:
+        return place_of(self.background, self.classes)
 
-    def _memberships(self) -> Array:
-        found = self.labels[:, None] == self.classes
+    def teaching(self, vectors: Vectors, prior: Prior) -> TeachingParts:
+        has = self.labels[:, None] == self.classes
         places, classes = label_sets.members(self.others)
-        found[places, np.searchsorted(self.classes, classes)] = True
-        memberships: Array = found
-        return memberships
+        has[places, np.searchsorted(self.classes, classes)] = True
+        is_marked, background = self.place_keys != 0, self.background_column
+        return teaching_parts(
+            self.labelled, self.subjects, has, is_marked, vectors, prior, background
+        )
 
     def task_later(
-        self, project: Project, backbone: Backbone
-    ) -> Callable[["TrainingSet", Vectors], Task]:
-        """Note the decisions as they are now.
-
-        The function returned is for any thread, and takes this training set or a part of it.
-        """
+        self, project: Project, backbone: Backbone, vectors: Vectors
+    ) -> Callable[[], tuple[TeachingParts, Task]]:
+        """Notes the decisions as they are now. The function gives the examples and their task."""
         decisions = {item: project.decisions[item] for item in self.examples.tolist()}
         files, items = project.files.snapshot(), project.items.snapshot()
         boxes = {
@@ -133,22 +126,21 @@ class TrainingSet:
             if each.place and each.label != self.background
         }
 
-        def task(part: TrainingSet, vectors: Vectors) -> Task:
-            examples, classes = part.examples.tolist(), part.classes.tolist()
-            picked = np.array(
-                [decisions[item].origin in UNBIASED_ORIGINS for item in examples], bool
-            )
-            places = enumerate(map(boxes.get, examples))
-            return Task(
-                examples=vectors[part.examples],
-                labels=np.searchsorted(part.classes, part.labels),
-                unbiased=picked & ~backbone.has_seen(files.content[items.file[part.examples]]),
-                bursts=items.burst[part.examples],
-                folder=vectors[part.folder],
-                negatives=vectors[part.negatives],
-                background=classes.index(part.background) if part.background in classes else None,
-                places={place: box for place, box in places if box is not None},
-                memberships=part._memberships() if part.has_several else None,
+        def task() -> tuple[TeachingParts, Task]:
+            parts = self.teaching(vectors, backbone.prior)
+            is_example = parts.has.sum(1) > 0
+            examples, negatives = parts[is_example], parts[~is_example]
+            keys = examples.items.tolist()
+            picked = np.array([decisions[key].origin in UNBIASED_ORIGINS for key in keys], bool)
+            return examples, Task(
+                examples=vectors.store.embeddings(examples.rows),
+                has=examples.has,
+                unbiased=picked & ~backbone.has_seen(files.content[items.file[examples.items]]),
+                takes=items.take[examples.items],
+                folder=vectors[self.folder],
+                negatives=vectors.store.embeddings(negatives.rows),
+                background=self.background_column,
+                places={at: box for at, box in enumerate(map(boxes.get, keys)) if box is not None},
             )
 
         return task

@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Collection
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,19 @@ from fsl_desktop.support.columns import Column, Columns
 STATUSES = tuple(Status)
 CODE = {status: code for code, status in enumerate(STATUSES)}
 UNDECIDED = -1
-_PREDICTED = ("content_key", "guess", "probability", "margin", "novelty")
+# What a fit says of an item.
+SCORES = (
+    *("guess", "guess_others", "own_guess", "is_deciding", "moment"),
+    *("probability", "weakest", "margin", "novelty"),
+)
+
+
+class Kind(IntEnum):
+    """Of subject. `engine.subjects` says what each means."""
+
+    STILL = 0
+    BURST = 1
+    CLIP = 2
 
 
 class ItemTable(Columns):
@@ -31,10 +44,10 @@ class ItemTable(Columns):
     since = Column(np.int32)  # the update at which it came into the folders, or left them
     embedded = Column(bool)
     unreadable = Column(bool)
-    is_clip = Column(bool)
-    burst = Column(np.int32)  # its first frame's item; 0 where it is not grouped
-    deciding = Column(np.int32)  # the frame of its burst whose scores answer for it; 0 for itself
-    burst_others = Column(np.int32)  # the further labels that any frame of its burst shows
+    kind = Column(np.int8)
+    subject = Column(np.int32)  # the first of the items that get one answer; mostly itself
+    subject_size = Column(np.int32, 1)  # how many items those are
+    take = Column(np.int64)
     content_key = Column(np.int64)  # 0 until its file has been read
 
     decision = Column(np.int8, UNDECIDED)
@@ -45,12 +58,15 @@ class ItemTable(Columns):
     decided_time = Column(np.float64)
     place_key = Column(np.int64)  # changes with the marked place; 0 for none
 
-    scored_by = Column(np.int32)  # the number of the fit behind the next six; 0 for none
+    scored_by = Column(np.int32)  # the number of the fit behind the SCORES; 0 for none
     is_improved = Column(bool)  # whether they are from the model that will serve next
-    guess = Column(np.int32)  # the model's best class; 0 for none yet
+    guess = Column(np.int32)  # the model's best class for its subject; 0 for none yet
     guess_others = Column(np.int32)
-    moment = Column(np.float32, np.nan)  # the time of a clip's deciding frame
-    probability = Column(np.float32)
+    own_guess = Column(np.int32)  # the same for the item alone
+    is_deciding = Column(bool)  # whether it holds the part that shows its subject best
+    moment = Column(np.float32, np.nan)  # that part's time in a clip
+    probability = Column(np.float32)  # this and the next two: see `Answers`
+    weakest = Column(np.float32)
     margin = Column(np.float32)
     novelty = Column(np.float32)
 
@@ -85,7 +101,7 @@ class ItemTable(Columns):
         return undecided
 
     def example_counts(self) -> Array:
-        """By class id."""
+        """Of images, by class id."""
         return self.label_counts(self.has(Status.CONFIRMED))
 
     def label_counts(self, among: Array) -> Array:
@@ -101,24 +117,11 @@ class ItemTable(Columns):
         found: Array = (self.label == label) | label_sets.holding(self.others, label)
         return found
 
-    def with_frames(self, items: Array) -> Array:
-        """The items, and the other frames of their bursts."""
-        bursts = self.burst[items]
-        others = is_among(self.burst, bursts[bursts > 0])
-        others[items] = False
-        return np.concatenate([items, np.flatnonzero(others)])
-
-    def one_a_burst(self, items: Array) -> Array:
-        """In their order. The deciding frame stands for a burst, if it is among them."""
-        if not len(grouped := np.flatnonzero(self.burst[items])):
-            return items
-        frames = items[grouped]
-        order = np.argsort(self.deciding[frames] != frames, kind="stable")
-        kept = order[np.unique(self.burst[frames[order]], return_index=True)[1]]
-        return np.delete(items, np.delete(grouped, kept))
-
     def are_examples(self, items: Array) -> Array:
         return np.isin(self.decision[items], [CODE[Status.CONFIRMED], CODE[Status.NONE]])
+
+    def are_set_aside(self, items: Array) -> Array:
+        return np.isin(self.decision[items], [CODE[Status.EXCLUDED], CODE[Status.NONE]])
 
     def copies_of_examples(self, items: Array) -> Array:
         """Whether each has the very content of an example, and so nothing to add to it."""
@@ -133,11 +136,13 @@ class ItemTable(Columns):
         self.put(moved if self._updates else items[~listed], since=self._updates + 1)
         self._updates += 1
         files = project.items.file[items]
-        contents = project.files.content[files]
+        contents, alone = project.files.content[files], self.kind[items] != Kind.BURST
+        kinds = np.where(project.files.is_video[files[alone]], Kind.CLIP, Kind.STILL)
+        self.put(items[alone], subject=items[alone], kind=kinds)
         self.put(
             items,
             listed=listed,
-            is_clip=project.files.is_video[files],
+            take=project.items.take[items],
             content_key=content_keys(contents),
             decision=UNDECIDED,
             decided_label=0,
@@ -163,27 +168,24 @@ class ItemTable(Columns):
 
     def set(self, items: Array, **columns: Any) -> None:
         self.put(items, **columns)
-        self._derive_status(self.with_frames(items) if self.burst[items].any() else items)
+        self._derive_status(items)
 
     def use_rules(self, novelty_limit: float, classes: Collection[int]) -> None:
         if novelty_limit != self._novelty_limit or sorted(classes) != self._classes.tolist():
             self._novelty_limit, self._classes = novelty_limit, ids(sorted(classes))
-            for name in ("guess_others", "burst_others"):  # a class may have been deleted
-                if (codes := getattr(self, name)).any():
-                    self.put(np.arange(len(self)), **{name: label_sets.within(codes, classes)})
+            if (codes := self.guess_others).any():  # a class may have been deleted
+                self.put(np.arange(len(self)), guess_others=label_sets.within(codes, classes))
             self._derive_status(np.arange(len(self)))
 
     def _derive_status(self, items: Array) -> None:
         """A person's decision always stands over the model's."""
         decision, unreadable = self.decision[items], self.unreadable[items]
-        source = np.where(self.deciding[items], self.deciding[items], items)
-        guess = self.guess[source]
-        others = np.where(self.deciding[items], self.burst_others[items], self.guess_others[items])
-        is_novel = self.novelty[source] > self._novelty_limit
+        guess, others = self.guess[items], self.guess_others[items]
+        is_novel = self.novelty[items] > self._novelty_limit
         status = np.where(is_novel, np.int8(CODE[Status.UNKNOWN]), CODE[Status.PREDICTED])
         status[~np.isin(guess, self._classes)] = CODE[Status.WAITING]
         status[unreadable] = CODE[Status.UNREADABLE]
-        label, confidence = guess, self.probability[source]
+        label, confidence = guess, self.probability[items]
         other = status != CODE[Status.PREDICTED]
         label[other], others[other], confidence[other] = 0, 0, np.nan
         # A file that cannot be decoded is no example, whoever dropped it.
@@ -195,17 +197,18 @@ class ItemTable(Columns):
         self.put(items, status=status, label=label, others=others, confidence=confidence)
 
     def predictions(self) -> bytes:
-        packed = io.BytesIO()
-        np.savez(packed, **{name: getattr(self, name) for name in _PREDICTED})
+        """Without those that have further labels, whose codes hold only within this process."""
+        packed, columns = io.BytesIO(), {name: getattr(self, name) for name in SCORES}
+        np.savez(packed, keys=np.where(self.guess_others, -1, self.content_key), **columns)
         return packed.getvalue()
 
     def restore(self, packed: bytes) -> None:
         """Show the predictions from when the project was last open, until the new fit is ready."""
         try:
             stored = np.load(io.BytesIO(packed))
-            columns = {name: stored[name][: len(self)] for name in _PREDICTED}
+            columns = {name: stored[name][: len(self)] for name in ("keys", *SCORES)}
         except (ValueError, KeyError, EOFError, zipfile.BadZipFile):
             return
-        keys = columns["content_key"]
+        keys = columns.pop("keys")
         same = np.flatnonzero(keys == self.content_key[: len(keys)])
         self.set(same, **{name: values[same] for name, values in columns.items()})

@@ -28,10 +28,11 @@ def classes_of(code: int) -> tuple[int, ...]:
     return _sets[code]
 
 
-def codes_of(memberships: Array, classes: Array) -> Array:
+def codes_of(has: Array, classes: Array) -> Array:
     """From (n, classes) booleans."""
-    kinds, kind = np.unique(memberships, axis=0, return_inverse=True)
-    codes: Array = ids(code_of(classes[each].tolist()) for each in kinds)[kind.ravel()]
+    codes, filled = np.zeros(len(has), int), has.any(1)
+    kinds, kind = np.unique(has[filled], axis=0, return_inverse=True)
+    codes[filled] = ids(code_of(classes[each].tolist()) for each in kinds)[kind.ravel()]
     return codes
 
 

@@ -1,15 +1,17 @@
-"""Classifying the newest camera frame, and gathering frames into a burst of examples."""
+"""Classifying the newest camera frame, and gathering frames into a take of examples."""
 
 import math
 import threading
 import time
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
 
 from fsl_desktop.embedding.encoder import Encoder
 from fsl_desktop.engine.learning.fit import Fit
+from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.media.camera import Capture, Frame
 from fsl_desktop.media.decode import reduced_jpeg
 from fsl_desktop.media.framing import Region, fingerprint, frame
@@ -18,9 +20,9 @@ from fsl_desktop.review.duplicates import cell_differences
 from fsl_desktop.review.layout import Layout
 from fsl_desktop.support.arrays import Array
 
-MAX_BURST = 200
+MOST_FRAMES = 200
 _STALE = 0.008  # seconds; the next frame is then worth waiting for, as its answer is fresher
-_BURST_GAP = 0.12  # seconds between the frames of a burst
+_FRAME_GAP = 0.12  # seconds between the frames of a take
 
 
 @dataclass(frozen=True)
@@ -36,21 +38,21 @@ class LiveModel:
         framed = self.encoder.frame(Image.fromarray(seen.pixels), self.region)
         embedding = self.encoder.embed([framed], at_once=True)
         scores = self.fit.classifier.score(embedding)
-        position = self.layout.place(embedding)[0] if self.layout else None
+        position = self.layout.place(embedding.matrix)[0] if self.layout else None
         return LiveAnswer(
             seen,
-            self.fit.classes,
+            self.fit.training_set,
             scores.probabilities[0],
             float(scores.novelty[0]),
             position,
-            self.fit.heat_map(embedding[0], self.region).overlay() if self.draws_heat else None,
+            self.fit.heat_map(embedding, self.region).overlay() if self.draws_heat else None,
         )
 
 
 @dataclass(frozen=True, eq=False)
 class LiveAnswer:
     frame: Frame
-    classes: Array
+    training_set: TrainingSet  # of the fit
     probabilities: Array
     novelty: float
     position: Array | None  # in the plot
@@ -59,6 +61,20 @@ class LiveAnswer:
     @property
     def arrived(self) -> float:
         return self.frame.arrived
+
+    @property
+    def classes(self) -> Array:
+        return self.training_set.classes
+
+    @cached_property
+    def labels(self) -> dict[int, float]:
+        """The classes that apply, the likeliest first, with their probabilities."""
+        policy, background = self.training_set.policy, self.training_set.background_column
+        [applies] = policy.applying(self.probabilities[None], background)
+        found = zip(
+            self.classes[applies].tolist(), self.probabilities[applies].tolist(), strict=True
+        )
+        return dict(sorted(found, key=lambda each: -each[1]))
 
     @property
     def label(self) -> int:
@@ -117,7 +133,7 @@ class LiveClassifier:
                     self.failure, self.model = error, None
 
 
-class Burst:
+class Take:
     """The frames of one take, cut to the region. Near-identical ones are thinned out."""
 
     def __init__(self, region: Region) -> None:
@@ -127,9 +143,9 @@ class Burst:
         self._due = 0.0
 
     def offer(self, seen: Frame) -> None:
-        if seen.arrived < self._due or len(self.pictures) >= MAX_BURST:
+        if seen.arrived < self._due or len(self.pictures) >= MOST_FRAMES:
             return
-        self._due = seen.arrived + _BURST_GAP
+        self._due = seen.arrived + _FRAME_GAP
         whole = Image.fromarray(seen.pixels)
         picture = whole.crop(self._region.box(*whole.size))
         mark = fingerprint(frame(picture, 64))

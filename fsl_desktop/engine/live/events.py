@@ -1,7 +1,6 @@
 """Events: a class that has held above a confidence for a moment."""
 
 from collections import deque
-from collections.abc import Callable
 from typing import NamedTuple
 
 from fsl_desktop.engine.live.answers import LiveAnswer
@@ -20,37 +19,31 @@ class EventDetector:
     """An event fires once. Its class must be gone for as long as it took, before it fires again."""
 
     def __init__(self) -> None:
-        self.active: int | None = None
-        self._recent: deque[Event] = deque()  # label 0 where a frame can fire nothing
+        self.active: set[int] = set()
+        self._recent: deque[tuple[float, dict[int, float]]] = deque()  # times, and their labels
 
-    def see(
-        self, answer: LiveAnswer, rule: EventRule, novelty_limit: float, background: int | None
-    ) -> Event | None:
-        is_silent = answer.novelty > novelty_limit or answer.label == background
-        now = Event(
-            answer.frame.time, 0 if is_silent else answer.label, float(answer.probabilities.max())
-        )
-        recent = self._recent
-        if recent and now.time <= recent[-1].time:  # a paused picture, answered again
-            return None
-        recent.append(now)
-        while len(recent) > 1 and now.time - recent[1].time >= rule.hold - 1e-6:
+    def see(self, answer: LiveAnswer, rule: EventRule, novelty_limit: float) -> list[Event]:
+        """Each label that applies has events of its own."""
+        shown = answer.labels.items() if answer.novelty <= novelty_limit else ()
+        labels = {key: share for key, share in shown if key != answer.training_set.background}
+        now, recent = answer.frame.time, self._recent
+        if recent and now <= recent[-1][0]:  # a paused picture, answered again
+            return []
+        recent.append((now, labels))
+        while len(recent) > 1 and now - recent[1][0] >= rule.hold - 1e-6:
             recent.popleft()
-        if now.time - recent[0].time < rule.hold - 1e-6:
-            return None
+        if now - recent[0][0] < rule.hold - 1e-6:
+            return []
+        self.active -= {key for key in self.active if _mostly([key not in e for _, e in recent])}
+        events = [
+            Event(now, key, share)
+            for key, share in labels.items()
+            if key not in self.active
+            and _mostly([each.get(key, -1) >= rule.confidence for _, each in recent])
+        ]
+        self.active |= {each.label for each in events}
+        return events
 
-        def mostly(holds: Callable[[Event], bool]) -> bool:
-            return (
-                holds(now)
-                and holds(recent[0])
-                and sum(map(holds, recent)) >= _MOST_FRAMES * len(recent)
-            )
 
-        if mostly(lambda each: each.label != self.active):
-            self.active = None
-        if now.label in (0, self.active):
-            return None
-        if mostly(lambda each: each.label == now.label and each.confidence >= rule.confidence):
-            self.active = now.label
-            return now
-        return None
+def _mostly(holds: list[bool]) -> bool:
+    return holds[0] and holds[-1] and sum(holds) >= _MOST_FRAMES * len(holds)

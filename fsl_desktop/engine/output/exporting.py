@@ -72,7 +72,7 @@ class Export:
             reporter.notify(
                 f"Each clip is one row ({clips:,}). The details say which moment decided it."
             )
-        csv_table.write(rows, self.path, self.for_excel, self.details, results.has_several)
+        csv_table.write(rows, self.path, self.for_excel, self.details, results.allows_several)
         return f"Wrote {counted(len(rows), 'row')} to {self.path}."
 
     def _changes(self, results: Results, changes: Mapping[int, str], reporter: Reporter) -> str:

@@ -27,7 +27,7 @@ def write(session: Session, folder: Path, reporter: Reporter) -> int:
                 continue
             picture.thumbnail((_SIDE, _SIDE))
             embedding, region = (
-                session.reading.vectors.at(item, moment)[0],
+                session.reading.vectors.at(item, moment),
                 project.region_of(sources.file),
             )
             heat = fit.heat_map(embedding, region, int(table.label[item]))

@@ -11,9 +11,9 @@ import numpy as np
 
 from fsl_desktop.abilities import Feature
 from fsl_desktop.engine.browsing.split_groups import split_groups
-from fsl_desktop.engine.library.burst_finder import bursts_of
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.session import Session
+from fsl_desktop.engine.subjects.bursts import USUAL_GAP, bursts_of
 from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.formats import EVERY, Format
 from fsl_desktop.exchange.rows import ExportItem, Row
@@ -22,7 +22,6 @@ from fsl_desktop.project import settings
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Status
 from fsl_desktop.project.sources import PictureSources
-from fsl_desktop.review.bursts import USUAL_GAP
 from fsl_desktop.support.arrays import Array, chunks, ids
 from fsl_desktop.support.progress import checked, sorted_order
 
@@ -66,7 +65,7 @@ class Results:
         self._folders, self._classes = project.folders.copy(), project.classes.copy()
         table, self._tones = self._state.table, project.tones
         self._items = np.flatnonzero(selection.among(table))
-        self.has_several, self._gap = project.policy.allows_several, settings.burst_gap(project)
+        self.allows_several, self._gap = project.policy.allows_several, settings.burst_gap(project)
         # Only the owner may read the project's copies, which stand in for files that have gone.
         examples = self._items[table.has(Status.CONFIRMED)[self._items]].tolist()
         missing, self._stand_ins = session.folders.missing, {}
@@ -103,7 +102,7 @@ class Results:
         rows = self.rows_by_item(check)
         groups = split_groups(self._state, ids(rows), check) if with_groups else ids(rows)
         return [
-            ExportItem(row, self.sources(item, row), group, self.has_several)
+            ExportItem(row, self.sources(item, row), group, self.allows_several)
             for (item, row), group in zip(rows.items(), groups.tolist(), strict=True)
         ]
 

@@ -24,31 +24,32 @@ _MOST_POINTS = 60
 
 
 def estimate_of(session: Session, among: Array | None = None) -> Estimate | None:
-    """Of the predictions that nobody has decided on. A burst counts once."""
+    """Of the predictions that nobody has decided on. A subject counts once."""
     table, fit = session.table, session.learning.answering_fit
     if not fit or why_no_estimate(session):
         return None
     scope = table.listed if among is None else table.listed & among
-    items = table.one_a_burst(np.flatnonzero(scope & table.has(Status.PREDICTED, Status.UNKNOWN)))
+    items = np.flatnonzero(scope & table.has(Status.PREDICTED, Status.UNKNOWN))
+    items = session.subjects.one_each(items)
     if not len(predicted := items[table.has(Status.PREDICTED)[items]]):
         return None
     unknown_share = float((table.novelty[items] > 1).mean())
     evidence = Evidence(
         fit.agreement,
-        len(fit.training_set.examples) / len(fit.classes),
+        len(fit.examples) / len(fit.classes),
         *_random_answers(session, scope),
     )
     found = estimate(
-        table.confidence[predicted], unknown_share, evidence, fit.training_set.has_several
+        table.confidence[predicted], unknown_share, evidence, fit.policy.allows_several
     )
     # One or two examples can teach a place or a light instead of the class, and nothing shows it.
-    is_thin = table.example_counts()[table.label[predicted]] < _FEW_EXAMPLES
+    is_thin = session.subjects.example_counts()[table.label[predicted]] < _FEW_EXAMPLES
     return found._replace(is_rough=bool(is_thin.mean() > 1 - GOOD_ENOUGH))
 
 
 def why_no_estimate(session: Session) -> str:
     table, fit = session.table, session.learning.answering_fit
-    if not fit or (len(fit.classes) < 2 and not fit.training_set.has_several):
+    if not (fit and fit.has_probabilities):
         return "it takes two classes"
     if not (table.listed & table.has(Status.PREDICTED)).any():
         return "there is no prediction for an unlabeled image"
@@ -108,7 +109,7 @@ class Step(Enum):
 def next_step(session: Session, found: Estimate | None) -> tuple[Step, int | None]:
     """And the class that it is about, if any."""
     project, table, fit = session.project, session.table, session.learning.answering_fit
-    counts, is_good = table.example_counts(), is_good_enough(found)
+    counts, is_good = session.subjects.example_counts(), is_good_enough(found)
     predicted, unknown = (
         int((table.listed & table.has(s)).sum()) for s in (Status.PREDICTED, Status.UNKNOWN)
     )
@@ -132,7 +133,7 @@ def next_step(session: Session, found: Estimate | None) -> tuple[Step, int | Non
         and not is_good
     ):
         return Step.LOOK_CLOSER, None
-    if not predicted or unknown > _UNLIKE * (predicted + unknown) or len(fit.classes) < 2:
+    if not predicted or unknown > _UNLIKE * (predicted + unknown) or not fit.has_probabilities:
         return Step.SEE_UNKNOWN, None
     return Step.SPOT_CHECK if is_good else Step.CHECK_NEXT, None
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fsl_desktop.engine.learning.spot_checker import statement
+from fsl_desktop.engine.library.item_table import Kind
 from fsl_desktop.engine.output.exporting import check_file
 from fsl_desktop.engine.output.results import Results, Selection
 from fsl_desktop.engine.output.standing import estimate_of
@@ -32,7 +33,7 @@ def prepare(
     project, table = session.project, session.table
     selection = Selection(tuple(Status), outside=not project.shown_folders(), within=within)
     results, among = Results(session, selection), selection.among(table)
-    clips = np.flatnonzero(among & table.is_clip)
+    clips = np.flatnonzero(among & (table.kind == Kind.CLIP))
     clip_times = local_times(project.files.modified[project.items.file[clips]]).astype(str).tolist()
     has_bursts = settings.burst_gap(project) is not None
     unfilled = Summary(
@@ -115,7 +116,7 @@ def _method(session: Session, among: Array) -> list[str]:
             "are one burst. "
             "A burst counts once for each label that it has."
         )
-    if (among & table.is_clip).any():
+    if (table.kind[among] == Kind.CLIP).any():
         lines.append("A clip counts as one image, and has the time of its file.")
     if project.policy.allows_several:
         lines.append("An image counts once for each of its labels, so the counts add up to more.")

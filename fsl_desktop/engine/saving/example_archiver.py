@@ -41,7 +41,7 @@ class ExampleArchiver:
         self._under_way: list[int] = []
         stored = project.store.rows("embeddings")
         self._stored = {EmbeddingKey(*row[:3]): hash(row[3:]) for row in stored}
-        self._compared: dict[EmbeddingKey, tuple[object, int]] = {}  # to this row of this store
+        self._compared: dict[EmbeddingKey, object] = {}  # to this row of this store
         self._to_write: dict[EmbeddingKey, tuple[str, bytes] | None] = {}
 
     @property
@@ -58,7 +58,7 @@ class ExampleArchiver:
         self._to_copy |= dict.fromkeys([*examples.tolist(), *self._under_way])
 
     def keep(self, embeddings: ItemEmbeddings, items: Array, only: bool) -> None:
-        """Store these items' embeddings and, with `only`, no others."""
+        """Store these items' embeddings and, with `only`, no others. An example keeps all parts."""
         project, vectors = self._project, embeddings.vectors
         keys = {
             embeddings.key_in_project(item)
@@ -71,13 +71,16 @@ class ExampleArchiver:
             self._to_write |= dict.fromkeys(self._stored.keys() - keys)
             self._compared = {key: self._compared[key] for key in keys & self._compared.keys()}
         for key in keys:
+            item, decision = ids([key.item]), project.decisions.get(key.item)
+            is_whole = bool(decision and decision.is_example)
             if self._compared.get(key) != (
-                place := (id(vectors.store), int(vectors.rows[key.item]))
+                place := (id(vectors.store), int(vectors.rows[key.item]), is_whole)
             ):
                 self._compared[key] = place
+                rows = vectors.parts(item).rows if is_whole else vectors.rows[item]
                 row = (
                     project.variant_of(project.file_of(key.item)),
-                    vectors[ids([key.item])].tobytes(),
+                    vectors.store.packed(rows).tobytes(),
                 )
                 self._to_write.pop(key, None)
                 if self._stored.get(key) != hash(row):

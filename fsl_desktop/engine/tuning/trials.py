@@ -9,6 +9,7 @@ from fsl_desktop.abilities import Abilities, Feature
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.download import fetch
 from fsl_desktop.engine.browsing.split_groups import split_groups
+from fsl_desktop.engine.library.item_table import Kind
 from fsl_desktop.engine.session import Session
 from fsl_desktop.engine.vectors.timing import seconds_to_read
 from fsl_desktop.errors import FslError
@@ -30,32 +31,34 @@ COMPARING = Abilities("Comparing methods")
 
 
 class _Labels:
-    """An even sample of the confirmed labels. Made on the owner's thread.
+    """An even sample of the parts that teach. Made on the owner's thread.
 
     Those confirmed in bulk are the model's own answers, so they cannot judge another model.
     """
 
     def __init__(self, session: Session, most: int) -> None:
         training_set, decisions = session.learning.training_set, session.project.decisions
-        origins = (decisions[item].origin for item in training_set.examples.tolist())
-        is_own = np.array([origin is not Origin.BULK for origin in origins], bool)
-        own = np.flatnonzero(is_own & ~session.table.is_clip[training_set.examples])
-        if len(np.unique(training_set.labels[own])) < 2:
+        state = self.state = session.snapshot()
+        parts = training_set.teaching(state.vectors, state.prior)
+        is_own = [decisions[item].origin is not Origin.BULK for item in parts.items.tolist()]
+        # Of a clip whose file has gone, the project keeps no picture.
+        has_picture = (state.table.kind[parts.items] != Kind.CLIP) | ~np.isnan(parts.times)
+        parts = parts[np.array(is_own, bool) & has_picture & parts.has.any(1)]
+        self.classes, self._folder = training_set.classes[parts.has.any(0)], training_set.folder
+        if len(self.classes) < 2:
             raise FslError("Give at least two classes some examples first.")
-        kept = own[np.sort(folds.balanced(training_set.labels[own], most))]
-        self.training_set = replace(training_set.part(kept), texts={})
-        self.state = session.snapshot()
-        self._task = self.training_set.task_later(session.project, session.reading.backbone)
+        labels = parts.has[:, parts.has.any(0)].argmax(1)
+        kept = np.sort(folds.balanced(labels, most))
+        self.parts, self._labels = parts[kept], labels[kept]
 
     def grouped(self, check: Callable[[], None]) -> tuple[Task, Array, Array]:
         """Any thread. A group is of one class, and not independent: copies, a take, look-alikes."""
-        task, images = (
-            self._task(self.training_set, self.state.vectors).views(self.state.prior.dimensions),
-            self.training_set.examples,
-        )
-        related = split_groups(self.state, images, check)
-        points = copy_space(task, self.state.prior).points(task.examples)
-        return task, folds.groups(points, task.labels, related + 1), points
+        state, items = self.state, self.parts.items
+        examples = state.vectors.store.embeddings(self.parts.rows)
+        task = Task.of(examples, self._labels, state.vectors[self._folder])
+        points = copy_space(task, state.prior).points(examples.matrix)
+        groups = folds.groups(points, task.labels, split_groups(state, items, check) + 1)
+        return replace(task, takes=state.table.take[items]), groups, points
 
 
 class MethodTrial:
@@ -65,13 +68,13 @@ class MethodTrial:
             _Labels(session, compare.MOST_LABELS),
             session.reading.backbone,
         )
-        self.classes = self._labels.training_set.classes
+        self.classes = self._labels.classes
 
     def run(self, check: Callable[[], None]) -> Iterator[compare.MethodResult]:
         task, groups, _ = self._labels.grouped(check)
         # All labels are used: a ranking needs no unbiased level, but it must be on unseen images.
         state = self._labels.state
-        contents = state.files.content[state.items.file[self._labels.training_set.examples]]
+        contents = state.files.content[state.items.file[self._labels.parts.items]]
         unseen = ~self._backbone.has_seen(contents)
         job = "fsl_desktop.training.compare:compare"
         return helper_process.run(
@@ -86,7 +89,7 @@ class TuningTrial:
         project = session.project
         model_choice.combination(project).require(FINE_TUNING)
         self._labels, self._recipe = _Labels(session, plan.MOST_LABELS), recipe
-        recipe.shape(len(self._labels.training_set.classes))
+        recipe.shape(len(self._labels.classes))
         self._start, self._hardware = (
             model_choice.untuned_backbone(project),
             session.reading.hardware,
@@ -94,9 +97,10 @@ class TuningTrial:
         self._method = model_choice.of(project).method
         assert session.reading.embedder
         self._embedder = session.reading.embedder
+        parts = self._labels.parts
         self._pictures = [
-            (PictureSources.of(project, key), project.region_of(project.file_of(key)))
-            for key in self._labels.training_set.examples.tolist()
+            (PictureSources.of(project, key, time), project.region_of(project.file_of(key)))
+            for key, time in zip(parts.items.tolist(), parts.times.tolist(), strict=True)
         ]
         self.image_count = int((session.table.listed | session.table.embedded).sum())
 
@@ -107,12 +111,7 @@ class TuningTrial:
             self._start,
             fetch(self._start.base, self._hardware.model_folder, reporter),
             self._method,
-            Labelled(
-                self._pictures,
-                task.labels,
-                groups,
-                points,
-            ),
+            Labelled(self._pictures, task.labels, groups, points),
             self._recipe,
             goal,
             self._embedder.runtime.device,

@@ -62,7 +62,7 @@ class Encoders:
             and own.reader.is_ready
             and isinstance(own.reader.encoder, WordEncoder)
         ):
-            return WordVectors(own.reader.encoder, own.vectors, own.backbone.prior.dimensions)
+            return WordVectors(own.reader.encoder, own.vectors)
         return None
 
     def want(self, items: Array, missing_folders: set[int]) -> None:

@@ -160,16 +160,6 @@ class ItemEmbeddings:
             self._examples.update(examples)
             self._is_halted = False
 
-    def prefer_frames(self, clips: Array, rows: Array) -> None:
-        """The frames from which these clips teach, so that the project keeps those."""
-        for item, row in zip(clips.tolist(), rows.tolist(), strict=True):
-            if (
-                item in self._clips
-                and row in self._clips[item].rows
-                and self._state.row[item] != NO_ROW
-            ):
-                self._state.put(ids([item]), row=row)
-
     def favour(self, visible: Array) -> None:
         if not self.is_paused and len(self.reader.favoured) < len(visible):
             self.reader.favoured.extendleft(reversed(self._requests(visible)))
@@ -217,14 +207,21 @@ class ItemEmbeddings:
 
     def _open(self, embedder: Embedder) -> None:
         self._store = embedder.store
-        self._hold(*self._kept.made_on(str(embedder.runtime)))
+        self._hold(self._kept.made_on(str(embedder.runtime)))
         deferred, self._deferred = self._deferred, []
         for items, are_examples in deferred:
             self.want(items, are_examples, self._missing_folders)
 
-    def _hold(self, items: Array, vectors: Array) -> None:
+    def _hold(self, kept: dict[int, bytes]) -> None:
         assert self._store
-        self._state.put(items, row=self._store.hold(vectors), made_for=self._keys(items)[0][:, 0])
+        items, rows = ids(kept), self._store.hold(b"".join(kept.values()))
+        counts = ids(map(len, kept.values())) // self._kept.size
+        starts = counts.cumsum() - counts
+        self._clips = self._clips | {
+            int(item): ClipFrames(np.full(count, np.nan), rows[start : start + count])
+            for item, start, count in np.c_[items, starts, counts][counts > 1]
+        }
+        self._state.put(items, row=rows[starts + counts // 2], made_for=self._keys(items)[0][:, 0])
         self._changed.append(items)
 
     def _keys(self, items: Array) -> tuple[Array, Array]:
@@ -297,7 +294,7 @@ class ItemEmbeddings:
         if self._state.row[item] != NO_ROW:
             return
         if (unmarked := self._kept.unmarked(item)) is not None:
-            self._hold(items, unmarked[None])
+            self._hold({item: unmarked})
             self._kept.note_unmarked(item, self._state.row[item])
         elif tries_copy and (copy := PictureSources.of(project, item).copy):
             self._state.put(items, due=_Due.RESULT)
@@ -352,7 +349,7 @@ class ItemEmbeddings:
         self._read.append(items)
         old, differs = self._state.row[items], np.ones(len(items), bool)
         had = old != NO_ROW
-        before, after = (self._store.vectors(each[had]).view(np.uint16) for each in (old, rows))
+        before, after = (self._store.packed(each[had]) for each in (old, rows))
         differs[had] = (before != after).any(1)
         self._changed.append(items[differs])
         keys = self._keys(items)[0][:, 0]

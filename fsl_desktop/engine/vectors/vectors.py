@@ -1,7 +1,7 @@
 """The items' embeddings at one moment, and how far reading has got."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,57 +9,69 @@ import numpy as np
 from fsl_desktop.embedding.cache.store import NO_ROW, EmbeddingStore
 from fsl_desktop.embedding.embedder import ClipFrames
 from fsl_desktop.embedding.encoder import WordEncoder
-from fsl_desktop.support.arrays import Array
+from fsl_desktop.methods.embeddings import Embeddings
+from fsl_desktop.support.arrays import Array, ids, is_among
 from fsl_desktop.support.progress import Progress
+
+
+class Parts(NamedTuple):
+    """A picture is one part, and a clip has one for each sampled frame."""
+
+    places: Array  # of their items among those that were asked for, ascending
+    rows: Array  # in the store
+    times: Array  # in a clip, or NaN
+
+    def best(self, values: Array) -> Array:
+        """For each item, the highest value of its parts."""
+        return np.maximum.reduceat(values, np.flatnonzero(np.diff(self.places, prepend=-1)))
 
 
 @dataclass(frozen=True, eq=False)
 class Vectors:
-    """By item id. It costs nothing to make, never changes, and is safe on any thread."""
+    """By item id. It costs nothing to make, never changes, and is safe on any thread.
 
-    store: EmbeddingStore | None
+    Where an item has one row, a clip's is that of its middle frame.
+    """
+
+    open_store: EmbeddingStore | None
     rows: Array
     has_fingerprint: Array
     clips: Mapping[int, ClipFrames]
 
-    def with_rows(self, items: Array, rows: Array) -> "Vectors":
-        """With other frames standing for these clips."""
-        if not len(items):
-            return self
-        changed = self.rows.copy()
-        changed[items] = rows
-        return replace(self, rows=changed)
+    @property
+    def store(self) -> EmbeddingStore:
+        assert self.open_store, "nothing has been read"
+        return self.open_store
 
-    def frames(self, item: int) -> Array:
-        """A clip's embeddings in order of time, or a picture's one."""
-        assert self.store
-        return self.store.vectors(
-            self.clips[item].rows if item in self.clips else self.rows[item : item + 1]
-        )
+    def parts(self, items: Array) -> Parts:
+        counts, clips = np.ones(len(items), int), np.flatnonzero(is_among(items, ids(self.clips)))
+        frames = [self.clips[item] for item in items[clips].tolist()]
+        counts[clips] = [len(each.rows) for each in frames]
+        places = np.repeat(np.arange(len(items)), counts)
+        rows, times = self.rows[items][places], np.full(len(places), np.nan)
+        for end, each in zip(counts.cumsum()[clips].tolist(), frames, strict=True):
+            times[end - len(each.rows) : end], rows[end - len(each.rows) : end] = each
+        return Parts(places, rows, times)
 
-    def at(self, item: int, time: float) -> Array:
-        """(1, dimensions): of a clip, the frame nearest that time."""
-        place = int(np.abs(self.clips[item].times - time).argmin()) if item in self.clips else 0
-        return self.frames(item)[place : place + 1]
+    def at(self, item: int, time: float) -> Embeddings:
+        """Of its part nearest that time."""
+        _, rows, times = self.parts(ids([item]))
+        return self.store.embeddings(rows[[np.abs(times - time).argmin()]])
 
     def __contains__(self, item: int | None) -> bool:
         return item is not None and item < len(self.rows) and bool(self.rows[item] != NO_ROW)
 
-    def __getitem__(self, items: Array) -> Array:
-        """(n, dimensions) float16. Each must have been read."""
-        assert self.store
-        return self.store.vectors(self.rows[items])
+    def __getitem__(self, items: Array) -> Embeddings:
+        """Each must have been read."""
+        return self.store.embeddings(self.rows[items])
 
-    def views(self, items: Array, dimensions: int) -> Array:
-        assert self.store
-        return self.store.vectors(self.rows[items], dimensions)
+    def matrix(self, items: Array) -> Array:
+        return self.store.matrix(self.rows[items])
 
     def fingerprints(self, items: Array) -> Array:
-        assert self.store
         return self.store.fingerprints(self.rows[items])
 
     def signatures(self, items: Array) -> Array:
-        assert self.store
         return self.store.signatures(self.rows[items])
 
 
@@ -79,4 +91,3 @@ class WordVectors(NamedTuple):
 
     encoder: WordEncoder
     vectors: Vectors
-    dimensions: int  # of the views, the last of which is the image tower's

@@ -8,9 +8,23 @@ from onnx import compose
 
 from fsl_desktop.embedding.runtimes.to_onnx import OPSET
 from fsl_desktop.exchange.onnx.framing_graph import framing_graph
-from fsl_desktop.exchange.onnx.scoring_graph import scoring_module
 from fsl_desktop.media.framing import Region
 from fsl_desktop.methods.base import Classifier
+from fsl_desktop.methods.embeddings import Embeddings
+from fsl_desktop.support.arrays import Array
+
+
+class Scoring(torch.nn.Module):
+    """The classifier's own forward pass, for the exporter to trace."""
+
+    def __init__(self, classifier: Classifier) -> None:
+        super().__init__()
+        self._score = classifier.score
+
+    def forward(self, embedding: Array) -> tuple[Array, Array]:
+        """(1, dimensions) to (classes,) probabilities and one novelty."""
+        probabilities, novelty = self._score(Embeddings(embedding))
+        return probabilities[0], novelty[0]
 
 
 def assemble(
@@ -24,7 +38,7 @@ def assemble(
     """For a helper process. `network` is the graph that the CPU runtime runs."""
     middle = compose.add_prefix(onnx.load_from_string(network), "network/")
     program = torch.onnx.export(
-        scoring_module(classifier),
+        Scoring(classifier).eval(),
         (torch.zeros(1, len(classifier.space.centre)),),
         input_names=["embedding"],
         output_names=["probabilities", "novelty"],

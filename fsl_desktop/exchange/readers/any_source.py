@@ -42,12 +42,12 @@ def read(
     folders: Sequence[Path],
     check: Callable[[], None],
     columns: ColumnChoice = USUAL_COLUMNS,
-    several: bool = False,
+    allows_several: bool = False,
     videos: bool = False,
 ) -> ImportedLabels:
     """Safe on a worker. A table's rows are looked for in `folders`. Raises if it has no labels.
 
-    With `several`, an image may have any number of labels.
+    With `allows_several`, an image may have any number of labels.
     """
     try:
         if source.is_dir():
@@ -56,22 +56,22 @@ def read(
         elif not source.is_file():
             raise FslError(f"{source} {'is not a file' if source.exists() else 'does not exist'}.")
         elif source.suffix.lower() == ".fsl":
-            found = other_project.read(source, check, several)
+            found = other_project.read(source, check, allows_several)
         elif source.suffix.lower() in (".tm", ".zip"):
             found = teachable_machine.read(source, check)
         else:
             problems: list[str] = []
             found = matched(
-                _named(source, columns, problems, several),
+                _named(source, columns, problems, allows_several),
                 source,
                 folders,
                 problems,
                 check,
-                several,
+                allows_several,
             )
     except OSError as error:
         raise FslError(f"Cannot read {source}: {cause(error)}.") from error
-    if several:
+    if allows_several:
         found.join_copies(check)
     if not (found.labels or found.classes):
         raise FslError(" ".join([f"There are no examples in {source}.", *found.problems[:_QUOTED]]))
@@ -79,7 +79,7 @@ def read(
 
 
 def _named(
-    source: Path, columns: ColumnChoice, problems: list[str], several: bool
+    source: Path, columns: ColumnChoice, problems: list[str], allows_several: bool
 ) -> Iterable[NamedLabel]:
     suffix = source.suffix.lower()
     if suffix in _NOT_READ:
@@ -96,4 +96,4 @@ def _named(
         return label_studio.read(source, problems)
     if suffix == ".xml":
         return cvat.read(source, problems)
-    return table.read(source, columns, problems, several)
+    return table.read(source, columns, problems, allows_several)

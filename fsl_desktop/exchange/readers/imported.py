@@ -20,7 +20,7 @@ class ImportedLabel(NamedTuple):
     status: Status = Status.CONFIRMED
     confidence: float | None = None
     origin: Origin = Origin.IMPORTED
-    place: str = ""  # of its subject; see Region.parse
+    place: str = ""  # of the marked box; see Region.parse
 
     @property
     def name(self) -> str:

@@ -31,7 +31,7 @@ def matched(
     folders: Sequence[Path],
     problems: list[str],
     check: Callable[[], None],
-    several: bool,
+    allows_several: bool,
 ) -> ImportedLabels:
     """With each one's image found. What is left out is added to `problems`."""
     rows = list(checked(named, check))
@@ -41,7 +41,7 @@ def matched(
     by_file: dict[object, list[tuple[NamedLabel, ImportedLabel]]] = {}
     for row in checked(usable, check):
         try:
-            label = _label(row, matcher, several)
+            label = _label(row, matcher, allows_several)
             by_file.setdefault(label.source, []).append((row, label))
         except FslError as error:
             problems.append(f"{row.unit} {row.number}: {error}")
@@ -49,7 +49,7 @@ def matched(
     labels = []
     for file, given in by_file.items():
         given = [each for each in given if each[1].status is not Status.ACCEPTED] or given
-        if several and len({label.status for _, label in given}) == 1:
+        if allows_several and len({label.status for _, label in given}) == 1:
             names = dict.fromkeys(name for _, label in given for name in label.names)
             labels.append(given[0][1]._replace(names=tuple(names)))
         elif len({(label.names, label.status) for _, label in given}) > 1:
@@ -69,12 +69,12 @@ def matched(
     return ImportedLabels(labels, problems)
 
 
-def _label(row: NamedLabel, matcher: Matcher, several: bool) -> ImportedLabel:
+def _label(row: NamedLabel, matcher: Matcher, allows_several: bool) -> ImportedLabel:
     has_class = row.status in (Status.CONFIRMED, Status.ACCEPTED)
     names = tuple(dict.fromkeys(map(class_name, row.labels))) if has_class else ()
     if not row.file_name:
         raise FslError("it names no image.")
-    if len(names) > 1 and not several:
+    if len(names) > 1 and not allows_several:
         listed = ", ".join(f"“{name}”" for name in names[:10])
         raise FslError(
             f"“{row.file_name}” has several labels ({listed}), so it was left out. The "

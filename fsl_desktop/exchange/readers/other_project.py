@@ -19,9 +19,9 @@ _CARRIED = ("strictness", "channels", "ranges", "videos", "burst gap")
 _FALLBACKS: tuple[Changes, ...] = ({"method": DEFAULT}, {"words": False}, {"look": backbones.FULL})
 
 
-def read(path: Path, check: Callable[[], None], several: bool) -> ImportedLabels:
+def read(path: Path, check: Callable[[], None], allows_several: bool) -> ImportedLabels:
     with closing(Project.open_copy(path)) as project:
-        if several:  # which may rule out some of the other project's choices
+        if allows_several:  # which may rule out some of the other project's choices
             for fallback in _FALLBACKS:
                 if model_choice.why_not(project, several_labels=True):
                     project.apply(model_choice.choose(project, **fallback))

@@ -36,9 +36,9 @@ class _Layout(NamedTuple):
 
 
 def read(
-    path: Path, choice: ColumnChoice, problems: list[str], several: bool
+    path: Path, choice: ColumnChoice, problems: list[str], allows_several: bool
 ) -> Iterator[NamedLabel]:
-    layout = _layout(path, choice, several)
+    layout = _layout(path, choice, allows_several)
     delimiter, unverified, barred = layout.sheet.delimiter, 0, ""
     for line, cells in layout.body():
         row = {name: cells[at].strip() for name, at in layout.columns.items()}
@@ -63,11 +63,11 @@ def read(
         except FslError as error:
             problems.append(f"Line {line}: {error}")
             continue
-        if several and layout.one_hot and not marked and status is Status.CONFIRMED:
+        if allows_several and layout.one_hot and not marked and status is Status.CONFIRMED:
             status = Status.NONE
         folder = "/".join(filter(None, (row.get("folder"), row.get("subfolder"))))
-        labels = marked or _labels(row.get("label", ""), several)
-        if not several and status is Status.CONFIRMED and "|" in "".join(labels):
+        labels = marked or _labels(row.get("label", ""), allows_several)
+        if not allows_several and status is Status.CONFIRMED and "|" in "".join(labels):
             barred = labels[0]
         yield NamedLabel("Line", line, row["file_name"], labels, folder, status, confidence)
     if barred:
@@ -79,7 +79,7 @@ def read(
         problems.append(f"Unverified rows come in as accepted, and do not teach: {unverified:,}.")
 
 
-def _layout(path: Path, choice: ColumnChoice, several: bool) -> _Layout:
+def _layout(path: Path, choice: ColumnChoice, allows_several: bool) -> _Layout:
     """The first row, under any delimiter or on any sheet, that names both columns."""
     candidates = []
     for sheet in sheets_of(path):
@@ -90,7 +90,7 @@ def _layout(path: Path, choice: ColumnChoice, several: bool) -> _Layout:
             if {"file_name", "label"} <= layout.columns.keys():
                 return layout
     named = [each for each in candidates if "file_name" in each.columns and len(each.header) > 1]
-    if named and not choice.label and (classes := _one_hot(named[0], several)):
+    if named and not choice.label and (classes := _one_hot(named[0], allows_several)):
         return named[0]._replace(one_hot=classes)
     headers = (
         [cell.strip() for cell in each.header if cell.strip()] for each in named or candidates
@@ -136,11 +136,11 @@ def _folded(cell: str) -> str:
     return unicodedata.normalize("NFKC", cell).strip().casefold()
 
 
-def _labels(cell: str, several: bool) -> list[str]:
+def _labels(cell: str, allows_several: bool) -> list[str]:
     if cell.startswith(('{"', '["', "[{")):  # as Label Studio writes several choices
         with suppress(ValueError, RecursionError):
             return choices_in(json.loads(cell))
-    names = unescaped(cell).split("|") if several else [unescaped(cell)]
+    names = unescaped(cell).split("|") if allows_several else [unescaped(cell)]
     return [name for name in names if name.strip()]
 
 

@@ -22,11 +22,11 @@ def write(
     path: Path,
     for_excel: bool = False,
     details: bool = False,
-    several: bool = False,
+    allows_several: bool = False,
 ) -> None:
-    """With `several`, the label's cell holds a list."""
+    """With `allows_several`, the label's cell holds a list."""
     count = len(COLUMNS) + len(DETAILS) * details
-    lines = (_cells(row, several)[:count] for row in rows)
+    lines = (_cells(row, allows_several)[:count] for row in rows)
     write_cells(itertools.chain([(*COLUMNS, *DETAILS)[:count]], lines), path, for_excel)
 
 
@@ -68,10 +68,10 @@ def unescaped(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _is_risky(cell[1:]) else cell
 
 
-def _cells(row: Row, several: bool) -> tuple[object, ...]:
+def _cells(row: Row, allows_several: bool) -> tuple[object, ...]:
     return (
         path_cell(row.file_name),
-        text_cell(joined(row.labels) if several else row.label),
+        text_cell(joined(row.labels) if allows_several else row.label),
         "" if row.confidence is None else f"{row.confidence:.4f}",
         row.status,
         row.folder,

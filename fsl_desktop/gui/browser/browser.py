@@ -13,7 +13,7 @@ from fsl_desktop.engine.browsing.name_order import NameOrder
 from fsl_desktop.engine.browsing.query import Order, Query, Tab
 from fsl_desktop.engine.jobs.workers import Job
 from fsl_desktop.engine.learning.spot_checker import FrozenPrediction
-from fsl_desktop.engine.library.item_table import UNDECIDED
+from fsl_desktop.engine.library.item_table import UNDECIDED, Kind
 from fsl_desktop.gui.browser import guidance, tiles
 from fsl_desktop.gui.browser.filters import Filters
 from fsl_desktop.gui.browser.finder import ClassFinder
@@ -170,12 +170,9 @@ class Browser(QWidget):
             if shown is None:
                 return fresh, False
             there = state.table.listed | (state.table.decision != UNDECIDED)
-            kept = (
-                state.table.one_a_burst(shown[there[shown]])
-                if query.stacks
-                else shown[there[shown]]
-            )
-            covered = state.table.with_frames(kept) if query.stacks else kept
+            kept = covered = shown[there[shown]]
+            if query.stacks:
+                kept, covered = state.subjects.one_each(kept), state.subjects.members(kept)
             images = np.concatenate([kept, fresh.images[~np.isin(fresh.images, covered)]])
             return replace(fresh, images=images), not np.array_equal(images, fresh.images)
 
@@ -198,7 +195,7 @@ class Browser(QWidget):
             self._controller.select(self._controller.spot_checker.unanswered()[:1])
         self.refresh_button.setVisible(stale)
         count = sum(arrangement.totals) or len(arrangement.images)
-        bursts = self._controller.table.burst[arrangement.images]
+        bursts = self._controller.table.kind[arrangement.images] == Kind.BURST
         is_stacked = self.query.stacks and not arrangement.sections and bursts.any()
         noun = "image" if not is_stacked else "burst" if bursts.all() else "tile"
         self._count.setText(counted(count, noun))

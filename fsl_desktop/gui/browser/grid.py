@@ -73,8 +73,8 @@ class Grid(QAbstractScrollArea):
         """Of the current image, if it is in the grid."""
         found = np.flatnonzero(self.images == self._controller.current)
         if not len(found) and self._controller.is_single_frame:
-            bursts = self._controller.table.burst
-            found = np.flatnonzero(bursts[self.images] == bursts[self._controller.current])
+            subjects = self._controller.table.subject
+            found = np.flatnonzero(subjects[self.images] == subjects[self._controller.current])
         return int(found[0]) if len(found) else None
 
     @property

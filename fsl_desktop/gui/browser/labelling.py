@@ -28,15 +28,15 @@ class Labelling:
         if not controller.stacks or controller.is_single_frame:
             return list(chosen.tolist())
         said = {
-            table.burst[item]: (table.decision[item], table.labels_of(item))
-            for item in chosen[table.burst[chosen] > 0].tolist()
+            table.subject[item]: (table.decision[item], table.labels_of(item))
+            for item in chosen[table.subject_size[chosen] > 1].tolist()
         }
-        frames = table.with_frames(chosen)[len(chosen) :].tolist()
+        frames = controller.subjects.members(chosen)[len(chosen) :].tolist()
         alike = (
             frame
             for frame in frames
             if table.decision[frame] == UNDECIDED
-            or (table.decision[frame], table.labels_of(frame)) == said[table.burst[frame]]
+            or (table.decision[frame], table.labels_of(frame)) == said[table.subject[frame]]
         )
         return [*chosen.tolist(), *alike]
 
@@ -53,7 +53,7 @@ class Labelling:
         """With several labels an image, it is added or taken away, and the selection stays."""
         table, images = self._controller.table, self._selection
         if not self._controller.project.policy.allows_several:
-            if self.confirm_as(dict.fromkeys(images, (label,))):
+            if self.give(label, images):
                 self._move_on()
         elif images and all(label in table.labels_of(image) for image in images):
             self.confirm_as({i: tuple(e for e in table.labels_of(i) if e != label) for i in images})
@@ -61,10 +61,9 @@ class Labelling:
             self.give(label, images)
 
     def give(self, label: int, images: Sequence[int]) -> bool:
-        table, adds = self._controller.table, self._controller.project.policy.allows_several
-        return self.confirm_as(
-            {i: tuple(dict.fromkeys((*table.labels_of(i) * adds, label))) for i in images}
-        )
+        had, project = self._controller.table.labels_of, self._controller.project
+        given, background = project.policy.given, project.background
+        return self.confirm_as({image: given(had(image), label, background) for image in images})
 
     def take_proposals(self, proposed: Mapping[int, int]) -> None:
         if self.confirm_as(
@@ -119,8 +118,8 @@ class Labelling:
 
     def _stack_of(self, image: int) -> int:
         """The selected frame of its burst."""
-        chosen, bursts = self._controller.selection, self._controller.table.burst
-        return int(chosen[bursts[chosen] == bursts[image]][0]) if bursts[image] else image
+        chosen, subjects = self._controller.selection, self._controller.table.subject
+        return int(chosen[subjects[chosen] == subjects[image]][0])
 
     def confirm_as(self, labels: Mapping[int, tuple[int, ...]], is_agreeing: bool = False) -> bool:
         controller, query = self._controller, self._query()
@@ -144,7 +143,10 @@ class Labelling:
         confirmed = table.has(Status.CONFIRMED)
         if self._controller.project.policy.allows_several and labels is not None:
             return images  # a label is added to theirs, or taken from them
-        if all(confirmed[image] for image in images) or len(table.one_a_burst(ids(images))) == 1:
+        if (
+            confirmed[ids(images)].all()
+            or len(self._controller.subjects.one_each(ids(images))) == 1
+        ):
             return images
         spared = {i for i in images if confirmed[i] and table.labels_of(i) != (labels or {}).get(i)}
         if spared:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.painting import elided
-from fsl_desktop.methods.base import strictness_for
+from fsl_desktop.methods.novelty import strictness_for
 from fsl_desktop.project import settings
 from fsl_desktop.support.formatting import counted
 

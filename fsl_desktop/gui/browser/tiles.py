@@ -7,6 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPixmap, QPixmapCache
 
 from fsl_desktop.engine.learning.spot_checker import FrozenPrediction
+from fsl_desktop.engine.library.item_table import Kind
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.painting import elided, paint_picture
@@ -49,15 +50,15 @@ def caption(
     table, project = controller.table, controller.project
     status, labels = table.status_of(image), table.labels_of(image)
     confidence, badge = float(table.confidence[image]), _badge(controller, image)
+    weakest = float(table.weakest[image]) if status is Status.PREDICTED else math.nan
     if frozen and image not in project.decisions:
-        status, (labels, confidence) = Status.PREDICTED, frozen
+        status, (labels, confidence), weakest = Status.PREDICTED, frozen, math.nan
     if classes := [project.classes[key] for key in labels if key in project.classes]:
         fit = controller.session.learning.answering_fit
         rough = "~" * (fit is not None and labels[0] in fit.named_only)
-        alike = " alike" * (
-            fit is not None and len(fit.classes) == 1 and not project.policy.allows_several
-        )
-        note = "" if math.isnan(confidence) else rough + percent(confidence) + alike
+        alike = " alike" * (fit is not None and not fit.has_probabilities)
+        figure = project.policy.shown(confidence, weakest)
+        note = "" if math.isnan(figure) else rough + percent(figure) + alike
         first, *more = (each.colour for each in classes)
         return Caption(status, ", ".join(e.name for e in classes), first, note, tuple(more), badge)
     if status is Status.WAITING:
@@ -67,7 +68,7 @@ def caption(
 
 def _badge(controller: ProjectController, image: int) -> str:
     table = controller.table
-    if table.is_clip[image]:
+    if table.kind[image] == Kind.CLIP:
         return "▶" if math.isnan(table.moment[image]) else f"▶ at {clock(table.moment[image])}"
     frames = controller.stack_size(image)
     return f"{frames} frames" if frames > 1 else ""

@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import dataclass
 
-from fsl_desktop.engine.live.answers import Burst
+from fsl_desktop.engine.live.answers import Take
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.media.camera import Frame
 from fsl_desktop.project import edits, settings
@@ -18,9 +18,9 @@ _BOUNCE = 0.1  # X11 repeats a held key as releases and presses, which Qt does n
 
 
 @dataclass
-class _Take:
+class _Recording:
     label: int
-    burst: Burst
+    take: Take
     starts: float
     ends: float
     held: bool = False  # begun by holding, and not by the countdown
@@ -29,52 +29,54 @@ class _Take:
 class Recorder:
     def __init__(self, controller: ProjectController) -> None:
         self._controller = controller
-        self._take: _Take | None = None
+        self._recording: _Recording | None = None
 
     def press(self, label: int, showing: Frame | None, hands_free: bool) -> None:
         if showing is None:
             self._controller.said.emit("There is no picture to record")
-        elif self._take and self._take.held and self._take.label == label:
-            self._take.ends = math.inf
-        elif self._take is None or self._take.held:
+        elif self._recording and self._recording.held and self._recording.label == label:
+            self._recording.ends = math.inf
+        elif self._recording is None or self._recording.held:
             self.finish()
-            burst, now = Burst(settings.camera_region(self._controller.project)), time.monotonic()
+            take, now = Take(settings.camera_region(self._controller.project)), time.monotonic()
             if hands_free:
-                self._take = _Take(label, burst, now + COUNTDOWN, now + COUNTDOWN + TAKE)
+                self._recording = _Recording(label, take, now + COUNTDOWN, now + COUNTDOWN + TAKE)
             else:
-                self._take = _Take(label, burst, now, math.inf, held=True)
-                burst.offer(showing)
+                self._recording = _Recording(label, take, now, math.inf, held=True)
+                take.offer(showing)
 
     def release(self, label: int) -> None:
-        if self._take and (self._take.label, self._take.ends) == (label, math.inf):
-            self._take.ends = time.monotonic() + _BOUNCE
+        if self._recording and (self._recording.label, self._recording.ends) == (label, math.inf):
+            self._recording.ends = time.monotonic() + _BOUNCE
 
     def step(self, showing: Frame | None) -> None:
-        take, now = self._take, time.monotonic()
-        if take and showing and take.starts + _TAP <= now < take.ends - _BOUNCE:
-            take.burst.offer(showing)
-        if take and now >= take.ends:
+        recording, now = self._recording, time.monotonic()
+        if recording and showing and recording.starts + _TAP <= now < recording.ends - _BOUNCE:
+            recording.take.offer(showing)
+        if recording and now >= recording.ends:
             self.finish()
 
     @property
     def state(self) -> tuple[str, str] | None:
         """What to write over the picture, and in which colour."""
-        take = self._take
-        if not (take and (each := self._controller.project.classes.get(take.label))):
+        recording = self._recording
+        if not (recording and (each := self._controller.project.classes.get(recording.label))):
             return None
-        if (wait := take.starts - time.monotonic()) > 0:
+        if (wait := recording.starts - time.monotonic()) > 0:
             return f"{math.ceil(wait)}…  {each.name}", each.colour
-        return f"● {each.name}: {len(take.burst.pictures)}", each.colour
+        return f"● {each.name}: {len(recording.take.pictures)}", each.colour
 
     def finish(self) -> None:
         """Keep whatever has been recorded, as one step of undo."""
-        take, self._take, controller = self._take, None, self._controller
-        if not (take and take.burst.pictures and take.label in controller.project.classes):
+        recording, self._recording, controller = self._recording, None, self._controller
+        if not (
+            recording and recording.take.pictures and recording.label in controller.project.classes
+        ):
             return
-        name, pictures = controller.project.classes[take.label].name, take.burst.pictures
-        tapped = take.ends < take.starts + _TAP + _BOUNCE
-        origin, burst = Origin.CORRECTED if tapped else Origin.RECORDED, time.time_ns()
+        name, pictures = controller.project.classes[recording.label].name, recording.take.pictures
+        tapped = recording.ends < recording.starts + _TAP + _BOUNCE
+        origin, number = Origin.CORRECTED if tapped else Origin.RECORDED, time.time_ns()
         if controller.edit(
-            lambda: edits.add_examples(controller.project, {name: pictures}, origin, burst)
+            lambda: edits.add_examples(controller.project, {name: pictures}, origin, number)
         ):
             controller.said.emit(f"Added {counted(len(pictures), 'example')} to “{name}”")

@@ -1,7 +1,6 @@
 """The camera's view. The camera is on only while this is open."""
 
 import time
-from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -25,7 +24,7 @@ from fsl_desktop.gui.widgets.banner import Banner
 from fsl_desktop.media import camera
 from fsl_desktop.media.camera import Capture, Frame
 from fsl_desktop.media.framing import WHOLE, Region
-from fsl_desktop.methods.adaptive.calibration import likeness
+from fsl_desktop.methods.novelty import likeness
 from fsl_desktop.project import settings
 from fsl_desktop.support.formatting import percent
 
@@ -142,15 +141,12 @@ class CameraView(QWidget):
             self._advise()
 
     def _advise(self) -> None:
-        project = self._controller.project
-        bursts, decisions = project.items.burst, project.decisions.items()
-        taught = {(e.label, bursts[key] or key) for key, e in decisions if e.is_example}
-        takes = Counter(label for label, _ in taught if label)
-        if len(takes) < max(2, len(project.classes)):
+        counts = self._controller.session.subjects.example_counts()
+        if len(takes := counts[counts > 0]) < max(2, len(self._controller.classes)):
             self._advice = (
                 "Show an example, and hold its class's number or button. Move it about a little."
             )
-        elif min(takes.values()) < 2:
+        elif takes.min() < 2:
             self._advice = (
                 "Record each class again, in another place or light. One take cannot show accuracy."
             )
@@ -187,7 +183,7 @@ class CameraView(QWidget):
                 fit,
                 self.picture.region,
                 self._plot.plotting.layout,
-                fit.has_heat_maps and self._controller.heat.is_shown,
+                fit.classifier.has_heat_maps and self._controller.heat.is_shown,
             )
             if fit and embedder and embedder.encoder.batch and not session.reading.state.failure
             else None
@@ -214,15 +210,17 @@ class CameraView(QWidget):
         )
 
     def _verdict(self) -> tuple[str, str]:
-        answer = self.answer
-        if not (answer and (each := self._controller.project.classes.get(answer.label))):
+        answer, classes = self.answer, self._controller.project.classes
+        if not (answer and classes.keys() >= answer.labels.keys()):
             return "", ""
         if self._unknown:
             return "Unknown", ""
-        share = percent(answer.probabilities.max())
-        if len(answer.classes) == 1:
-            share = f"{percent(float(likeness(np.array(answer.novelty))))} alike"
-        return f"{each.name}  {share}", each.colour
+        shares = [(classes[key].name, percent(share)) for key, share in answer.labels.items()]
+        if len(answer.classes) < answer.training_set.policy.least_classes:
+            shares = [(shares[0][0], f"{percent(float(likeness(np.array(answer.novelty))))} alike")]
+        return ",  ".join(f"{name}  {share}" for name, share in shares), classes[
+            answer.label
+        ].colour
 
     def _trouble(self) -> str:
         capture = self.capture

@@ -9,6 +9,7 @@ import numpy as np
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QGridLayout, QProgressBar, QWidget
 
 from fsl_desktop.engine.jobs.workers import Job
+from fsl_desktop.engine.library.item_table import Kind
 from fsl_desktop.engine.output.exporting import Export, changed_labels, why_not_exported
 from fsl_desktop.engine.output.results import Selection
 from fsl_desktop.exchange.formats import EVERY, FORMATS, Format
@@ -134,7 +135,7 @@ class ExportPanel(Panel):
             count = int(chosen[ids(changed_labels(project))].sum()) if project.first_labels else 0
             return count, f"{counted(count, 'change')} will be listed."
         clip_form = "its deciding frame" if self.format.value.module else "one row"
-        clips = int((chosen & table.is_clip).sum())
+        clips = int((table.kind[chosen] == Kind.CLIP).sum())
         outside = (
             [] if self.format.value.module else np.flatnonzero(chosen & ~table.listed).tolist()
         )

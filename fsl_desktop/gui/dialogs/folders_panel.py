@@ -18,13 +18,13 @@ from PySide6.QtWidgets import (
 
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.engine.output.standing import folder_standing
+from fsl_desktop.engine.subjects.bursts import USUAL_GAP
 from fsl_desktop.gui.dialogs.region_panel import RegionPanel
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import file_dialogs, theme
 from fsl_desktop.gui.widgets.panel import Collapsible, Panel, table
 from fsl_desktop.media.find import Skipped
 from fsl_desktop.project import edits, settings
-from fsl_desktop.review.bursts import USUAL_GAP
 from fsl_desktop.support.formatting import counted, percent
 
 _MOST_LISTED = 2000

@@ -29,7 +29,7 @@ class ScopeCombo(ValueCombo[int]):
         controller, self.query = self._controller, query
         self._items = {_SHOWN: shown, _SELECTED: controller.selection}
         if controller.stacks:
-            self._items = {k: controller.table.with_frames(e) for k, e in self._items.items()}
+            self._items = {k: controller.subjects.members(e) for k, e in self._items.items()}
         self._options = {}
         self._list()
 

@@ -15,6 +15,7 @@ from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.painting import fitted
 from fsl_desktop.project.records import Status
+from fsl_desktop.support.arrays import ids
 
 _PREVIEW_SIZE = 700
 
@@ -178,34 +179,30 @@ class Inspector(QWidget):
         fit, vectors = session.learning.scorer_of(image)
         is_read = image in vectors
         checked = session.learning.checked_fit
-        state = (fit, checked, image, is_read, session.versions.edits)
+        is_stack = self._controller.stacks and not self._controller.is_single_frame
+        state = (fit, checked, image, is_read, is_stack, session.versions.edits)
         if state == self._scored:
             return
         self._scored = state
         self.player.show_clip(image, fit, vectors)
-        has_several = self._controller.project.policy.allows_several
-        several = fit is not None and (len(fit.classes) > 1 or has_several)
+        has_bars = fit is not None and fit.has_probabilities
         # An example vouches for itself, so its bars show what the others make of it.
-        held_out = checked.left_out_shares(image) if checked and image and not has_several else None
-        if checked and several and held_out is not None:
+        held_out = checked.left_out_shares(image) if checked and image else None
+        if checked and has_bars and held_out is not None:
             self.bars.show_shares(checked.classes, held_out)
-        elif fit and several and image and is_read:
-            frames = vectors.frames(image)
-            scores = (
-                fit.of_clip(frames)[1] if image in vectors.clips else fit.classifier.score(frames)
-            )
-            self.bars.show_shares(
-                fit.classes,
-                scores.probabilities[0],
-                bool(scores.novelty[0] > session.learning.novelty_limit),
-            )
+        elif fit and has_bars and image and is_read:
+            items = session.subjects.members(ids([image])) if is_stack else ids([image])
+            items = ids(item for item in items.tolist() if item in vectors)
+            (shares, novelty), _ = fit.of_items(session.table, vectors, items)
+            is_unknown = bool(novelty[0] > session.learning.novelty_limit)
+            self.bars.show_shares(fit.classes, shares[0], is_unknown)
         else:
             self.bars.show_shares(np.zeros(0, int), np.zeros(0))
-        rows = min(len(fit.classes), 6) if fit and several else 0
+        rows = min(len(fit.classes), 6) if fit and has_bars else 0
         self._scroll.setFixedHeight(rows * (self.fontMetrics().height() + 5))
         for part in (self._nearest_heading, self.nearest):
             part.setVisible(
-                bool(fit and len(fit.training_set.examples))
+                bool(fit and len(fit.examples))
                 and self.frames.isHidden()
                 and self.player.isHidden()
             )

@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from fsl_desktop.embedding.cache.store import NO_ROW
 from fsl_desktop.engine.jobs.workers import Job
 from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.vectors.vectors import Vectors
@@ -30,7 +29,7 @@ class Nearest(Strip):
         fit = (
             session.learning.checked_fit or session.learning.fit
         )  # the first changes less often, which spares work
-        if fit and len(fit.training_set.examples) and image and image in vectors:
+        if fit and len(fit.examples) and image and image in vectors:
             self._worker.submit(
                 "nearest", partial(self._find, fit, vectors, image), self.show_images
             )
@@ -39,12 +38,10 @@ class Nearest(Strip):
             self.show_images([])
 
     def _find(self, fit: Fit, vectors: Vectors, image: int, job: Job) -> list[int]:
-        space, examples = fit.classifier.space, fit.training_set.examples
+        space, examples = fit.classifier.space, fit.examples
         if self._points[0] is not fit:
-            if (vectors.rows[examples] == NO_ROW).any():
-                return []  # they are being read again, and a new fit will follow
-            parts = (vectors[examples[part]] for part in chunks(len(examples), 256))
+            parts = (vectors.store.matrix(examples.rows[e]) for e in chunks(len(examples), 256))
             self._points = fit, np.concatenate([space.points(each) for each in parts])
-        likeness = self._points[1] @ space.points(vectors[ids([image])])[0]
-        ranked = examples[np.argsort(-likeness)[: _NEAREST + 1]].tolist()
+        likeness = self._points[1] @ space.points(vectors.matrix(ids([image])))[0]
+        ranked = dict.fromkeys(examples.items[np.argsort(-likeness)[: 2 * _NEAREST]].tolist())
         return [key for key in ranked if key != image][:_NEAREST]

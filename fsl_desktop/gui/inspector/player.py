@@ -101,7 +101,12 @@ class Player(QWidget):
         self.hide()
 
     def show_clip(self, item: int | None, fit: Fit | None, vectors: Vectors) -> None:
-        frames = vectors.clips.get(item or 0)
+        # The frames that a project keeps of a clip have no times, and no file to play.
+        frames = (
+            vectors.clips.get(item)
+            if item and item in vectors and vectors.has_fingerprint[item]
+            else None
+        )
         self.setVisible(frames is not None)
         if item != self._item or frames is None:
             self._worker.cancel("frame")
@@ -119,9 +124,8 @@ class Player(QWidget):
             self.time = self._decoded = self._seconds / 2 if math.isnan(moment) else moment
         self._item = item
         self.line.classes = fit.classes if fit else ids()
-        self.line.shares = (
-            fit.classifier.score(vectors.frames(item)).probabilities if fit else np.zeros((0, 0))
-        )
+        parts = vectors.store.embeddings(frames.rows)
+        self.line.shares = fit.classifier.score(parts).probabilities if fit else np.zeros((0, 0))
         self._show_time()
 
     def is_moved(self, item: int | None) -> bool:

@@ -68,7 +68,7 @@ class BurstFrames(Strip):
     def show_burst(self, image: int | None) -> None:
         controller, frames = self._controller, list[int]()
         if image and controller.stack_size(image) > 1:
-            found = np.sort(controller.table.with_frames(ids([image])))
+            found = np.sort(controller.subjects.members(ids([image])))
             frames = found[
                 np.argsort(controller.project.items.taken[found], kind="stable")
             ].tolist()

@@ -14,6 +14,7 @@ from fsl_desktop.engine.output.standing import (
     folder_standing,
     is_good_enough,
 )
+from fsl_desktop.engine.subjects.bursts import USUAL_GAP
 from fsl_desktop.engine.vectors.timing import seconds_to_read
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets.banner import Banner, Choice
@@ -21,7 +22,6 @@ from fsl_desktop.project import edits, model_choice, settings
 from fsl_desktop.project.classes import class_text
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.project.sources import PictureSources
-from fsl_desktop.review.bursts import USUAL_GAP
 from fsl_desktop.support.formatting import counted, duration
 
 _CLOSE_COST = {FULL: 2.8, QUICK: 6.5}  # in the time of these looks

@@ -20,7 +20,7 @@ from fsl_desktop.gui.state.pictures import Pictures
 from fsl_desktop.project import settings
 from fsl_desktop.project.project import Edit
 from fsl_desktop.review import accuracy
-from fsl_desktop.support.arrays import Array, ids
+from fsl_desktop.support.arrays import Array
 
 _PUMP_MS = 20
 _LATE = 0.03  # seconds after one pump, by which the next is overdue
@@ -47,7 +47,7 @@ class ProjectController(QObject):
         self.session, self.project, self.table = session, session.project, session.table
         # BLAS threads spin while they wait, and would leave the window no core.
         threadpool_limits(max(1, core_count() // 4), "blas")
-        self.spot_checker = session.spot_checker
+        self.subjects, self.spot_checker = session.subjects, session.spot_checker
         self.pictures, self.heat = Pictures(session, self), Heat(session, self)
         self.background = session.worker("background")
         self.exports, self.trials = session.worker("export"), session.worker("trials")
@@ -55,7 +55,6 @@ class ProjectController(QObject):
         self.current: int | None = None
         self.is_single_frame = False  # whether the selection is one frame of a stack
         self.spreads_bursts = False
-        self._burst_sizes = ids()
         self._checked: Fit | None = None
         self._seen = replace(session.versions)
         self._shown: object = None  # what the pictures depend on, besides the files
@@ -82,8 +81,7 @@ class ProjectController(QObject):
         return self.session.learning.combination.why_not(work)
 
     def stack_size(self, item: int) -> int:
-        burst = self.table.burst[item] if self.stacks else 0
-        return int(self._burst_sizes[burst]) if 0 < burst < len(self._burst_sizes) else 1
+        return int(self.table.subject_size[item]) if self.stacks else 1
 
     def close(self) -> None:
         self._timer.stop()
@@ -143,7 +141,5 @@ class ProjectController(QObject):
             self.pictures.drop_outdated()
         if seen.files != self._seen.files:
             self.listed.emit()
-        if seen != self._seen and settings.burst_gap(self.project) is not None:
-            self._burst_sizes = np.bincount(self.table.burst)
         if seen != self._seen or checked is not self._checked:
             self.changed.emit()

@@ -89,14 +89,14 @@ class Heat(QObject):
 
     def _map_later(self, item: int) -> Callable[[], HeatMap] | None:
         session, (fit, vectors) = self._session, self._session.learning.scorer_of(item)
-        if not (fit and fit.has_heat_maps and item in vectors):
+        if not (fit and fit.classifier.has_heat_maps and item in vectors):
             return None
         region, label = (
             session.project.region_of(session.project.file_of(item)),
             session.table.label,
         )
         return partial(
-            fit.heat_map, vectors.at(item, session.table.moment[item])[0], region, int(label[item])
+            fit.heat_map, vectors.at(item, session.table.moment[item]), region, int(label[item])
         )
 
     def _hold(self, item: int, state: object, image: QImage) -> None:

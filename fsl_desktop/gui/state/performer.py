@@ -10,7 +10,7 @@ from PySide6.QtGui import QImage
 
 from fsl_desktop.engine.jobs.workers import Job
 from fsl_desktop.engine.live.answers import LiveAnswer
-from fsl_desktop.engine.live.events import EventDetector
+from fsl_desktop.engine.live.events import Event, EventDetector
 from fsl_desktop.engine.live.receivers import Message, Receiver
 from fsl_desktop.errors import FslError
 from fsl_desktop.gui import preferences
@@ -53,6 +53,7 @@ class Performer:
         self.counts: Counter[int] = Counter()
         self.forbidden: list[tuple[str, str]] = []  # kinds and targets that are not allowed yet
         self.words, self.picture = "", QImage()  # of the event that holds
+        self._showing = 0  # its class
 
     @property
     def tallies(self) -> list[tuple[LabelClass, int]]:
@@ -90,14 +91,18 @@ class Performer:
         self._detector, self.words, self.picture = EventDetector(), "", QImage()
 
     def see(self, answer: LiveAnswer) -> None:
-        project, limit = self._controller.project, self._controller.session.learning.novelty_limit
-        event = self._detector.see(answer, self._rule, limit, project.background)
-        if event or not self._detector.active:
+        limit = self._controller.session.learning.novelty_limit
+        events = self._detector.see(answer, self._rule, limit)
+        if events or self._showing not in self._detector.active:
             self.words, self.picture = "", QImage()
-        if not (event and (own := self._actions.get(event.label))):
-            return
+        for event in reversed(events):  # the likeliest last, so that it is what shows
+            if own := self._actions.get(event.label):
+                self._perform(event, own, answer)
+
+    def _perform(self, event: Event, own: Actions, answer: LiveAnswer) -> None:
+        project = self._controller.project
         self.counts[event.label] += 1
-        self.words = own.words
+        self.words, self._showing = own.words, event.label
         message = Message(project.classes[event.label].name, event.confidence, answer.frame.pixels)
         for pair in own.outward.items() & self._receivers.keys():
             self._receivers[pair].send(message)
@@ -115,7 +120,7 @@ class Performer:
         )
 
     def _show(self, label: int, picture: QImage | None) -> None:
-        if picture and self._detector.active == label:
+        if picture and label in self._detector.active:
             self.picture = picture
 
     def _attempt(

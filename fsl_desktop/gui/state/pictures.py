@@ -10,6 +10,7 @@ from PySide6.QtGui import QImage, QPainter, QPixmap
 
 from fsl_desktop.embedding.embedder import THUMBNAIL_SIZE
 from fsl_desktop.engine.jobs.workers import Job
+from fsl_desktop.engine.library.item_table import Kind
 from fsl_desktop.engine.session import Session
 from fsl_desktop.gui.widgets.painting import paint_picture
 from fsl_desktop.media.decode import decode, reduced_jpeg
@@ -44,7 +45,9 @@ class Pictures(QObject):
             self._wanted[image] = None
             return None
         self._held.move_to_end(image)
-        if self._session.table.is_clip[image] and self._made_from[image] != self._source(image):
+        if self._session.table.kind[image] == Kind.CLIP and self._made_from[image] != self._source(
+            image
+        ):
             self._wanted[image] = None  # another frame decides now
         return None if self._held[image].isNull() else self._held[image]
 

@@ -7,15 +7,16 @@ from them as far as its unbiased, left-out examples can justify.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_softmax
 
 from fsl_desktop.methods.base import Prior
+from fsl_desktop.methods.sharpness import log_sharpness
 from fsl_desktop.support.arrays import Array, ridge_solve
 
 _RIDGE = 0.2
 _SHARPNESS_PRIOR = 0.12  # the standard deviation of a project's log sharpness about the default
+_WORST_LOSS = 8.0  # so that one wrong label does not flatten all
 _MOST_RAISED = 0.1
-MATCH_A_NOVELTY = 0.25
+SURE_MATCH = 0.25  # above the threshold
 
 
 @dataclass(frozen=True)
@@ -59,24 +60,21 @@ def calibrate(
     overlap: float,
     closeness: Array,
     match: Array,
-    labels: Array,
+    has: Array,
     groups: Array,
 ) -> Calibration:
     """From left-out examples. A group of near copies has the weight of one example."""
-    if not len(labels):
+    if not len(has):
         return Calibration()
     _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     weights = 1 / sizes[group]
-    shifts = np.linspace(-1.5, 1.5, 61)
-    costs = shifts**2 / (2 * _SHARPNESS_PRIOR**2)
-    for place, sharpness in enumerate(default_sharpness(prior, counts) * np.exp(shifts)):
-        truth = log_softmax(sharpness * closeness, axis=1)[np.arange(len(labels)), labels]
-        costs[place] -= weights @ np.maximum(truth, -8)  # one wrong label must not flatten all
+    logits = default_sharpness(prior, counts) * closeness
+    shift = log_sharpness(logits, has, _SHARPNESS_PRIOR, weights, _WORST_LOSS)
     trust = min(0.65, len(sizes) / (len(sizes) + 25))
     low = np.quantile(match, 0.1, weights=weights, method="inverted_cdf") + 0.055
     # People pick examples that are more alike than the rest of the class, so it rises little.
     novelty_threshold = min(trust * (low - default_threshold(prior, counts, overlap)), _MOST_RAISED)
-    return Calibration(float(shifts[costs.argmin()]), float(novelty_threshold))
+    return Calibration(shift, float(novelty_threshold))
 
 
 def raised_threshold(novelty_threshold: float, negatives: Array) -> float:
@@ -87,23 +85,13 @@ def raised_threshold(novelty_threshold: float, negatives: Array) -> float:
     return float(novelty_threshold + shortfall * len(negatives) / (len(negatives) + 10))
 
 
-def novelty(match: Array, novelty_threshold: float) -> Array:
-    return 1 + (novelty_threshold - match) / MATCH_A_NOVELTY
-
-
-def likeness(novelty: Array) -> Array:
-    """From 0 to 1, and a half at the edge of the known. It is no probability."""
-    alike: Array = (1 + np.tanh(0.75 * (1 - novelty))) / 2
-    return alike
-
-
-def fit_membership(points: Array, columns: Array) -> Array:
-    """(d, columns) ridge regression on one-hot targets.
+def fit_membership(points: Array, has: Array) -> Array:
+    """(d, columns) ridge regression on the labels.
 
     An image of a taught class scores high in one column. One of an untaught class, though it may
     be near a prototype, spreads over several.
     """
-    targets = np.eye(columns.max() + 1, dtype=np.float32)[columns]
+    targets = has.astype(np.float32)
     if len(points) > points.shape[1]:
         return ridge_solve(points.T @ points, _RIDGE, points.T @ targets)
     directions: Array = points.T @ ridge_solve(points @ points.T, _RIDGE, targets)

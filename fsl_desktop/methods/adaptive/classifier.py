@@ -4,37 +4,38 @@ A prototypical network (Snell et al. 2017) with a Mahalanobis distance. Scores a
 image's point, so a folder is relabelled by one matrix product.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from array_api_compat import array_namespace
 
 from fsl_desktop.methods import folds
-from fsl_desktop.methods.adaptive import subclusters
 from fsl_desktop.methods.adaptive.calibration import (
+    SURE_MATCH,
     Calibration,
     calibrate,
     class_overlap,
     default_sharpness,
     default_threshold,
     fit_membership,
-    novelty,
     raised_threshold,
 )
-from fsl_desktop.methods.adaptive.label_propagation import neighbour_links, propagate_labels
 from fsl_desktop.methods.adaptive.metric import Prototypes, fit_prototypes
 from fsl_desktop.methods.adaptive.view_gate import gated_weights
 from fsl_desktop.methods.adaptive.view_weights import adapted_weights
-from fsl_desktop.methods.base import Classifier, LeftOut, Prior, Scores, Task
+from fsl_desktop.methods.base import Check, Classifier, Learner, LeftOut, Prior, Scores, Task
 from fsl_desktop.methods.centre import centre_of, copy_space, partly_centred
+from fsl_desktop.methods.embeddings import Embeddings
+from fsl_desktop.methods.guessing import Neighbours, guess_weights
+from fsl_desktop.methods.novelty import novelty
 from fsl_desktop.methods.space import Space
-from fsl_desktop.support.arrays import Array, softmax
+from fsl_desktop.support.arrays import Array, ids, one_hot, softmax
 
 _FOLDER_SHARE = 0.75  # of the scores at one example a class
 _FOLDER_FADE = (1, 5, 10, 20)  # examples a class: it falls to the lasting share, and then to none
-_CLEAR_GAIN = 0.03  # in left-out loss, for several prototypes a class
-_PSEUDO_LABEL_SHRINKAGE = 8  # guessed labels say less about the scatter than real ones
+_GUESS_SHARPNESS = 8.0
+_GUESS_SHRINKAGE = 8  # guessed labels say less about the scatter than real ones
 
 
 @dataclass(frozen=True)
@@ -42,205 +43,140 @@ class SupportFit:
     """What the examples alone give."""
 
     prototypes: Prototypes
-    members: Array  # each example's prototype
-    membership: Array  # a column a class, and one more if there are negatives
+    membership: Array  # a column a class, and a last one for the negatives
 
     @classmethod
-    def fit(
-        cls,
-        points: Array,
-        labels: Array,
-        several: Array,
-        prior: Prior,
-        negatives: Array | None = None,
-    ) -> "SupportFit":
-        """`several` says which classes may have more than one prototype."""
-        members, classes = np.zeros(len(labels), int), list[int]()
-        for label, may_split in enumerate(several):
-            own = labels == label
-            members[own] = len(classes) + (subclusters.split(points[own]) if may_split else 0)
-            classes += [label] * (members[own].max() + 1 - len(classes))
-        prototypes = fit_prototypes(points, members, np.array(classes), prior)
-        if negatives is not None and len(negatives):
-            points = np.concatenate([points, negatives])
-            labels = np.concatenate([labels, np.full(len(negatives), len(several))])
-        return cls(prototypes, members, fit_membership(points, labels))
+    def fit(cls, points: Array, labels: Array, prior: Prior, negatives: Array) -> "SupportFit":
+        count = labels.max() + 1
+        has = one_hot(np.pad(labels, (0, len(negatives)), constant_values=count), count + 1)
+        membership = fit_membership(np.concatenate([points, negatives]), has)
+        return cls(fit_prototypes(points, labels, prior), membership)
 
     @cached_property
-    def matrix(self) -> Array:
+    def directions(self) -> Array:
         return np.hstack([self.prototypes.directions.T, self.membership])
 
-    def compare(self, points: Array) -> tuple[Array, Array]:
-        return self.from_products(points @ self.matrix)
-
-    def from_products(self, products: Array) -> tuple[Array, Array]:
+    def compare(self, products: Array) -> tuple[Array, Array]:
         """Closeness to each class, and the best match: about 0 for a negative, 1 at a prototype."""
-        start = len(self.prototypes.classes)
-        closeness = self.prototypes.closeness(products[:, :start])
-        end = start + closeness.shape[1]
+        xp, count = array_namespace(products), len(self.prototypes.offsets)
+        closeness = self.prototypes.closeness(products[:, :count])
         along = (closeness / max(self.prototypes.spread, 1e-6) + 1) / 2
-        foreign = products[:, end:].max(1, initial=0)
-        return closeness, (along + products[:, start:end]).max(1) / 2 - foreign
+        foreign = xp.clip(products[:, 2 * count], min=0.0)
+        return closeness, xp.max(along + products[:, count : 2 * count], axis=1) / 2 - foreign
 
 
 @dataclass(frozen=True)
-class AdaptiveClassifier:
-    space: Space
-    prototypes: list[tuple[int, Array]]
-    left_out: LeftOut | None
+class AdaptiveClassifier(Classifier):
     support: SupportFit
     with_folder: Prototypes | None
     folder_share: float
-    several: Array
     calibration: Calibration
     sharpness: float
-    novelty_threshold: float
+    threshold: float  # the match under which an image is unknown
 
     @cached_property
-    def _matrix(self) -> Array:
+    def _directions(self) -> Array:
         borrowed = [self.with_folder.directions.T] if self.with_folder else []
-        return np.ascontiguousarray(np.hstack([self.support.matrix, *borrowed]), np.float32)
+        return np.ascontiguousarray(np.hstack([self.support.directions, *borrowed]), np.float32)
 
-    def score(self, embeddings: Array) -> Scores:
-        products, own = self.space.project(embeddings, self._matrix), self.support.matrix.shape[1]
+    def score(self, embeddings: Embeddings) -> Scores:
+        products = self.space.project(embeddings.matrix, self._directions)
         # Novelty ignores the folder, whose untaught classes would vouch for themselves.
-        closeness, match = self.support.from_products(products[:, :own])
+        closeness, match = self.support.compare(products)
         if self.with_folder:
-            closeness += self.folder_share * (
-                self.with_folder.closeness(products[:, own:]) - closeness
-            )
-        return Scores(softmax(self.sharpness * closeness), novelty(match, self.novelty_threshold))
+            borrowed = self.with_folder.closeness(products[:, -closeness.shape[1] :])
+            closeness = closeness + self.folder_share * (borrowed - closeness)
+        sure = self.threshold + SURE_MATCH
+        return Scores(softmax(self.sharpness * closeness), novelty(match, sure, self.threshold))
 
 
-def fit(task: Task, prior: Prior, check: Callable[[], None] = lambda: None) -> AdaptiveClassifier:
-    """Adapt the view weights, the number of prototypes and the calibration to this task."""
-    space, kept = _space(task, prior, np.array(prior.view_weights))
-    labels = task.labels[kept]
-    groups = folds.groups(
-        copy_space(task.part(kept), prior).points(task.examples[kept]), labels, task.bursts[kept]
-    )
-    examples = task.examples[kept]
-    space = replace(space, weights=gated_weights(space, examples, labels, task.folder, prior))
-    space = replace(space, weights=adapted_weights(space, examples, labels, prior.view_pull, check))
-    points = space.points(examples)
-    masks = folds.folds(labels, groups, 10 if len(kept) <= 200 else 5)
-    tested = np.concatenate([np.zeros(0, int), *map(np.flatnonzero, masks)])
-    counts = _effective_counts(labels, task.bursts[kept])
+@dataclass(frozen=True)
+class AdaptiveLearner(Learner):
+    prior: Prior
 
-    def leave_out(several: Array) -> tuple[Array, Array]:
-        parts = [(np.zeros((0, len(counts))), np.zeros(0))]
-        for out in masks:
+    def fit(self, task: Task, check: Check = lambda: None) -> AdaptiveClassifier:
+        """Adapts the view weights and the calibration to this task."""
+        prior = self.prior
+        space, kept = self._space(task, np.array(prior.view_weights))
+        task = task.part(kept)
+        examples, labels, folder = task.examples.matrix, task.labels, task.folder.matrix
+        groups = folds.groups(copy_space(task, prior).points(examples), labels, task.takes)
+        space = replace(space, weights=gated_weights(space, examples, labels, folder, prior))
+        weights = adapted_weights(space, examples, labels, prior.view_pull, check)
+        space = replace(space, weights=weights)
+        points = space.points(examples)
+
+        parts = [(ids(), np.zeros((0, task.class_count)), np.zeros(0))]
+        for out in folds.folds(labels, groups, 10 if len(kept) <= 200 else 5):
             check()
-            parts.append(
-                SupportFit.fit(points[~out], labels[~out], several, prior).compare(points[out])
-            )
-        return np.concatenate([c for c, _ in parts]), np.concatenate([m for _, m in parts])
+            rest = SupportFit.fit(points[~out], labels[~out], prior, points[:0])
+            parts.append((np.flatnonzero(out), *rest.compare(points[out] @ rest.directions)))
+        tested, closeness, match = map(np.concatenate, zip(*parts, strict=True))
+        left_out = closeness, match, task.has[tested], groups[tested]
+        calibration = calibrate(
+            prior,
+            _effective_counts(task),
+            class_overlap(points, labels),
+            *(each[task.unbiased[tested]] for each in left_out),
+        )
+        fitted = self._assemble(task, space, calibration)
+        shares = softmax(fitted.sharpness * closeness)
+        return replace(fitted, left_out=LeftOut(kept[tested], shares, groups[tested]))
 
-    several = np.zeros(len(counts), bool)
-    closeness, match = leave_out(several)
-    could = np.array([subclusters.split(points[labels == c]).any() for c in range(len(counts))])
-    if could.any() and len(tested) and len(counts) > 1:
-        trial = leave_out(could)
-        losses = [_loss(prior, each, labels[tested], counts) for each in (closeness, trial[0])]
-        if losses[1] < losses[0] - _CLEAR_GAIN:
-            several, (closeness, match) = could, trial
-    unbiased = task.unbiased[kept][tested]
-    calibration = calibrate(
-        prior,
-        counts,
-        class_overlap(points, labels),
-        closeness[unbiased],
-        match[unbiased],
-        labels[tested][unbiased],
-        groups[tested][unbiased],
-    )
-    fitted = _assemble(task, prior, space, kept, several, calibration)
-    return replace(
-        fitted,
-        left_out=LeftOut(kept[tested], softmax(fitted.sharpness * closeness), groups[tested]),
-    )
+    def refit(self, task: Task, previous: Classifier | None) -> AdaptiveClassifier:
+        weights, calibration = np.array(self.prior.view_weights), Calibration()
+        if isinstance(previous, AdaptiveClassifier):
+            weights, calibration = previous.space.weights, previous.calibration
+        space, kept = self._space(task, weights)
+        return self._assemble(task.part(kept), space, calibration)
 
+    def _space(self, task: Task, weights: Array) -> tuple[Space, Array]:
+        """The space, and which examples are distinct: duplicates do not even move its centre."""
+        copies, prior = copy_space(task, self.prior), self.prior
+        kept = folds.distinct(copies.points(task.examples.matrix), task.labels)
+        distinct = task.part(kept)
+        centre = copies.centre if len(kept) == len(task.has) else centre_of(distinct, prior)
+        return Space(partly_centred(centre, distinct, prior), prior.view_sizes, weights), kept
 
-def refit(task: Task, prior: Prior, previous: Classifier | None) -> AdaptiveClassifier:
-    """A quick fit, which takes what is slow to find from a fit to nearly the same task."""
-    weights, calibration = np.array(prior.view_weights), Calibration()
-    several = np.zeros(task.class_count, bool)
-    if isinstance(previous, AdaptiveClassifier):
-        weights, calibration = previous.space.weights, previous.calibration
-        several = previous.several if len(previous.several) == len(several) else several
-    space, kept = _space(task, prior, weights)
-    return _assemble(task, prior, space, kept, several, calibration)
+    def _assemble(self, task: Task, space: Space, calibration: Calibration) -> AdaptiveClassifier:
+        points, negatives = (space.points(e.matrix) for e in (task.examples, task.negatives))
+        prior, labels, counts = self.prior, task.labels, _effective_counts(task)
+        support = SupportFit.fit(points, labels, prior, points[:0])
+        threshold = default_threshold(prior, counts, class_overlap(points, labels))
+        threshold += calibration.novelty_threshold
+        if len(negatives):
+            matches = support.compare(negatives @ support.directions)[1]
+            threshold = raised_threshold(threshold, matches)
+            support = SupportFit.fit(points, labels, prior, negatives)
+        lasting = prior.lasting_folder_share
+        share = np.interp(counts.mean(), _FOLDER_FADE, (_FOLDER_SHARE, lasting, lasting, 0))
+        helps = share > 0 and len(counts) > 1 and len(task.folder) >= len(counts)
+        return AdaptiveClassifier(
+            space=space,
+            support=support,
+            with_folder=self._with_folder(task, space, points, support) if helps else None,
+            folder_share=float(share),
+            calibration=calibration,
+            sharpness=default_sharpness(prior, counts) * float(np.exp(calibration.log_sharpness)),
+            threshold=threshold,
+        )
 
-
-def _assemble(
-    task: Task,
-    prior: Prior,
-    space: Space,
-    kept: Array,
-    several: Array,
-    calibration: Calibration,
-) -> AdaptiveClassifier:
-    points, labels = space.points(task.examples[kept]), task.labels[kept]
-    counts = _effective_counts(labels, task.bursts[kept])
-    support = SupportFit.fit(points, labels, several, prior)
-    novelty_threshold = (
-        default_threshold(prior, counts, class_overlap(points, labels))
-        + calibration.novelty_threshold
-    )
-    if len(task.negatives):
-        negatives = space.points(task.negatives)
-        novelty_threshold = raised_threshold(novelty_threshold, support.compare(negatives)[1])
-        support = SupportFit.fit(points, labels, several, prior, negatives)
-    lasting = prior.lasting_folder_share
-    share = np.interp(counts.mean(), _FOLDER_FADE, (_FOLDER_SHARE, lasting, lasting, 0))
-    helps = share > 0 and len(counts) > 1 and len(task.folder) >= len(counts)
-    return AdaptiveClassifier(
-        space=space,
-        prototypes=[
-            (int(c), kept[support.members == p]) for p, c in enumerate(support.prototypes.classes)
-        ],
-        left_out=None,
-        support=support,
-        with_folder=_with_folder(points, support, space.points(task.folder), prior)
-        if helps
-        else None,
-        folder_share=float(share),
-        several=several,
-        calibration=calibration,
-        sharpness=default_sharpness(prior, counts) * float(np.exp(calibration.log_sharpness)),
-        novelty_threshold=novelty_threshold,
-    )
+    def _with_folder(
+        self, task: Task, space: Space, points: Array, support: SupportFit
+    ) -> Prototypes:
+        prior = replace(self.prior, shrinkage=self.prior.shrinkage * _GUESS_SHRINKAGE)
+        folder = space.points(task.folder.matrix)
+        everything, neighbours = np.vstack([points, folder]), Neighbours(points, task.has, folder)
+        own = closeness = support.prototypes.closeness_of(folder)
+        for _ in range(2):
+            guessed = guess_weights(neighbours.beliefs(softmax(_GUESS_SHARPNESS * closeness)))
+            weights = np.concatenate([task.has, guessed])
+            joint = fit_prototypes(everything, weights.argmax(1), prior, weights.max(1))
+            closeness = (own + joint.closeness_of(folder)) / 2
+        return joint
 
 
-def _with_folder(points: Array, support: SupportFit, folder: Array, prior: Prior) -> Prototypes:
-    prior = replace(prior, shrinkage=prior.shrinkage * _PSEUDO_LABEL_SHRINKAGE)
-    everything = np.concatenate([points, folder])
-    links = neighbour_links(everything)[len(points) :]
-    own = scores = support.prototypes.each_closeness(folder)
-    for _ in range(2):
-        guesses, weights = propagate_labels(links, support.members, scores)
-        members = np.concatenate([support.members, guesses])
-        weights = np.concatenate([np.ones(len(points)), weights])
-        joint = fit_prototypes(everything, members, support.prototypes.classes, prior, weights)
-        scores = (own + joint.each_closeness(folder)) / 2
-    return joint
-
-
-def _space(task: Task, prior: Prior, weights: Array) -> tuple[Space, Array]:
-    """The space, and which examples are distinct: duplicates do not even move its centre."""
-    copies = copy_space(task, prior)
-    kept = folds.distinct(copies.points(task.examples), task.labels)
-    centre = copies.centre if len(kept) == len(task.labels) else centre_of(task.part(kept), prior)
-    return Space(partly_centred(centre, task.part(kept), prior), prior.view_sizes, weights), kept
-
-
-def _effective_counts(labels: Array, bursts: Array) -> Array:
-    """Each class's number of examples. A burst's n frames, being much alike, count as root n."""
-    _, burst, sizes = np.unique(bursts, return_inverse=True, return_counts=True)
-    return np.bincount(labels, np.where(bursts > 0, sizes[burst] ** -0.5, 1))
-
-
-def _loss(prior: Prior, closeness: Array, labels: Array, counts: Array) -> float:
-    """The Brier score, with every class counting alike."""
-    errors = softmax(default_sharpness(prior, counts) * closeness) - np.eye(len(counts))[labels]
-    return float((errors**2).sum(1) @ (1 / counts[labels]))
+def _effective_counts(task: Task) -> Array:
+    """Each class's number of examples. A take's n frames, being much alike, count as root n."""
+    _, take, sizes = np.unique(task.takes, return_inverse=True, return_counts=True)
+    return np.bincount(task.labels, np.where(task.takes > 0, sizes[take] ** -0.5, 1))

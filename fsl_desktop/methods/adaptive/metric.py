@@ -10,40 +10,32 @@ import numpy as np
 from scipy import sparse
 
 from fsl_desktop.methods.base import Prior
-from fsl_desktop.support.arrays import Array, ridge_solve
+from fsl_desktop.support.arrays import Array, constant, ridge_solve
 
 
 @dataclass(frozen=True)
 class Prototypes:
-    directions: Array  # (prototypes, d): the means, whitened twice
-    offsets: Array  # (prototypes,)
-    classes: Array  # (prototypes,) ascending
+    directions: Array  # (classes, d): the means, whitened twice
+    offsets: Array  # (classes,)
     spread: float  # the mean squared length of a prototype
 
-    def each_closeness(self, points: Array) -> Array:
-        scores: Array = 2 * (points @ self.directions.T) + self.offsets
-        return scores
-
     def closeness(self, products: Array) -> Array:
-        """How much nearer each class's nearest prototype is than the centre.
+        """How much nearer each prototype is than the centre, from products with the directions."""
+        closeness: Array = 2 * products + constant(self.offsets, products)
+        return closeness
 
-        `products` are those of points with the directions. Returns (n, classes).
-        """
-        each: Array = 2 * products + self.offsets
-        if len(self.classes) == self.classes[-1] + 1:
-            return each
-        return np.maximum.reduceat(each, np.flatnonzero(np.diff(self.classes, prepend=-1)), axis=1)
+    def closeness_of(self, points: Array) -> Array:
+        return self.closeness(points @ self.directions.T)
 
 
 def fit_prototypes(
-    points: Array, members: Array, classes: Array, prior: Prior, weights: Array | None = None
+    points: Array, labels: Array, prior: Prior, weights: Array | None = None
 ) -> Prototypes:
-    """`members` is each point's prototype, and `classes` each prototype's class."""
     weights = np.ones(len(points), np.float32) if weights is None else weights.astype(np.float32)
-    totals = np.bincount(members, weights)
-    shares = (weights / totals[members]).astype(np.float32)
-    means = sparse.csr_array((shares, (members, np.arange(len(points))))) @ points
-    residuals = (points - means[members]) * np.sqrt(weights)[:, None]
+    totals = np.bincount(labels, weights)
+    shares = (weights / totals[labels]).astype(np.float32)
+    means = sparse.csr_array((shares, (labels, np.arange(len(points))))) @ points
+    residuals = (points - means[labels]) * np.sqrt(weights)[:, None]
     sampled = np.flatnonzero((shares < 0.99) & (weights >= 1))
     sampled = sampled[:: 1 + len(sampled) // 128]
     whitened = _whitened(np.concatenate([means, residuals[sampled]]), residuals, prior.shrinkage)
@@ -53,8 +45,8 @@ def fit_prototypes(
     noise = prior.shrinkage * _left_out_length(leverage / (1 - shares[sampled]))
     # A mean of few examples is noisy, so it looks too far from everything and the well-taught
     # class would win.
-    offsets = prior.noise_share * noise * np.bincount(members, shares**2) - lengths
-    return Prototypes(directions, offsets.astype(np.float32), classes, float(lengths.mean()))
+    offsets = prior.noise_share * noise * np.bincount(labels, shares**2) - lengths
+    return Prototypes(directions, offsets.astype(np.float32), float(lengths.mean()))
 
 
 def _whitened(rows: Array, residuals: Array, shrinkage: float) -> Array:

@@ -1,1 +1,1 @@
-"""The close look: classifying a picture by its patches, for subjects that are small in it."""
+"""The close look: classifying a picture by its patches, for targets that are small in it."""

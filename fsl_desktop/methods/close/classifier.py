@@ -1,6 +1,6 @@
 """The close look's classifier: a patch detector for each class, beside the whole picture's answer.
 
-Left-out examples say how much each of the two counts, so that patches do no harm where the subject
+Left-out examples say how much each of the two counts, so that patches do no harm where the target
 fills the picture.
 """
 
@@ -8,56 +8,47 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import gaussian_filter, grey_closing
-from scipy.special import log_softmax
 
-from fsl_desktop.methods.base import Classifier, LeftOut, Scores
+from fsl_desktop.methods.base import Classifier, Scores
 from fsl_desktop.methods.close.detector import Detector, Pictures, scores_of
 from fsl_desktop.methods.close.oddness import Oddness
-from fsl_desktop.methods.close.segments import Segments
-from fsl_desktop.methods.space import Space
+from fsl_desktop.methods.embeddings import Embeddings
+from fsl_desktop.methods.segments import Segments
 from fsl_desktop.support.arrays import Array, chunks, softmax
 
 _WHOLE_NOVELTY = 0.04  # its share, where the background is the only class
-_RIVALRY = 0.7
 _SMOOTHED = 0.1  # just enough to put the peak in the middle of a segment
 _WIDEST_GAP, _GAP_SHARE = 5, 0.98  # in patches; and of the heat around the gap
 
 
 @dataclass(frozen=True)
-class CloseClassifier:
+class CloseClassifier(Classifier):
     whole: Classifier
-    width: int
     centre: Array
     detectors: dict[int, Detector]  # by column; the background has none
     background: int | None
     oddness: Oddness | None
     mixture: Array  # the weights of the patches and of the whole picture
-    left_out: LeftOut | None = None
     # For a quick refit: the whitening, and by column a checksum of the examples that taught.
     inverse: Array | None = None
     checksums: tuple[int, ...] = ()
 
-    @property
-    def space(self) -> Space:
-        return self.whole.space
-
-    @property
-    def prototypes(self) -> list[tuple[int, Array]]:
-        return self.whole.prototypes
-
-    def score(self, embeddings: Array) -> Scores:
+    def score(self, embeddings: Embeddings) -> Scores:
         parts = [self._score(embeddings[part]) for part in chunks(max(1, len(embeddings)), 32)]
         return Scores(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def heat(self, embedding: Array, column: int | None = None) -> Array:
+    @property
+    def has_heat_maps(self) -> bool:
+        return True
+
+    def heat(self, embedding: Embeddings, column: int | None = None) -> Array:
         """(rows, columns): how much each patch speaks for a class, by default the best one.
 
-        It is about 0 on the background and 1 on a usual subject. The background's own map shows
+        It is about 0 on the background and 1 on a usual target. The background's own map shows
         what speaks against it, and so does that of an unknown thing on the background.
         """
-        rows = embedding[None]
-        segments = Segments.behind(rows, self.width)
-        pictures, scores = Pictures.of(segments, self.centre), self.score(rows)
+        segments = segments_of(embedding)
+        pictures, scores = Pictures.of(segments, self.centre), self.score(embedding)
         column = int(scores.probabilities.argmax()) if column is None else column
         if column in self.detectors:
             values = self.detectors[column].heat(pictures)
@@ -69,8 +60,8 @@ class CloseClassifier:
         smooth: Array = heat + _SMOOTHED * (gaussian_filter(heat, 1) - heat)
         return smooth
 
-    def _score(self, embeddings: Array) -> Scores:
-        pictures = Pictures.of(Segments.behind(embeddings, self.width), self.centre)
+    def _score(self, embeddings: Embeddings) -> Scores:
+        pictures = Pictures.of(segments_of(embeddings), self.centre)
         probabilities, novelty = self.whole.score(embeddings)
         if self.detectors:
             probabilities = self.mixed(pictures, probabilities)
@@ -88,8 +79,13 @@ class CloseClassifier:
         return softmax(mixed_logits(self.mixture, odds, whole))
 
 
+def segments_of(embeddings: Embeddings) -> Segments:
+    assert embeddings.segments, "they are not the close look's"
+    return embeddings.segments
+
+
 def _filled(heat: Array) -> Array:
-    """A detector may answer to a subject's rim, and its map would then be a ring around it."""
+    """A detector may answer to a target's rim, and its map would then be a ring around it."""
     side = _WIDEST_GAP
     closed = grey_closing(np.pad(heat, side, constant_values=heat.min()), side)
     filled: Array = np.maximum(heat, _GAP_SHARE * closed[side:-side, side:-side])
@@ -100,12 +96,6 @@ def log_odds(detectors: dict[int, Detector], scores: dict[int, Array], like: Arr
     odds = np.zeros_like(like)
     for column, detector in detectors.items():
         odds[:, column] = detector.log_odds(scores[column])
-    if len(detectors) < like.shape[1] and len(detectors) > 1:
-        # Every detector fires on any subject. The surest says whether there is one, and the
-        # scores, which share one scale, say which.
-        raw = np.stack([scores[column] for column in detectors], 1)
-        columns = list(detectors)
-        odds[:, columns] = odds[:, columns].max(1, keepdims=True) + log_softmax(_RIVALRY * raw, 1)
     return odds
 
 

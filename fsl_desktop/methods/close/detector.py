@@ -1,24 +1,24 @@
 """Finding what a class's examples share and the others lack, though nobody has said where it is.
 
-This is multiple-instance learning with a linear detector. Its direction is the subject's mean less
-the background's, whitened by the covariance of the folder's patches (Hariharan et al. 2012).
+That thing is the class's target. This is multiple-instance learning with a linear detector, whose
+direction is the target's mean less the background's, whitened by the covariance of the folder's
+patches (Hariharan et al. 2012).
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fsl_desktop.methods.close.segments import Segments, best_mean, best_shares
+from fsl_desktop.methods.segments import Segments, best_mean, best_shares
 from fsl_desktop.support.arrays import Array
 
 _RIDGE = 0.3  # of the mean variance
-_FIRST_PATCHES, _SUBJECT_PATCHES, _SCORED_PATCHES = 10, 4, 3
+_FIRST_PATCHES, _TARGET_PATCHES, _SCORED_PATCHES = 10, 4, 3
 _AGREEMENT = 0.7  # the worth of being like the other examples, against being unlike the negatives
 _MARKED_WEIGHT = 3.0
-_LEAST_SPREAD = 0.2  # of the gap between the subject's scores and the negatives'
+_LEAST_SPREAD = 0.2  # of the gap between the target's scores and the negatives'
 _LEAST_VARIANCE = 0.3
-_GUESS_WEIGHT = 0.5  # of a folder's image, against an example
-_MOST_GUESSES = 10.0
+_FOLDER_WORTH = 0.5  # of a folder's image against an example, in setting the scale
 _UNTESTED_SHARE = 0.6  # of a lone example's score, which other images of its class would get
 
 
@@ -63,17 +63,17 @@ def whitening(pictures: Pictures) -> Array:
 
 @dataclass(frozen=True)
 class Detector:
-    subject: Array  # the mean of its patches
+    target: Array  # the mean of its patches
     usual: Array  # the mean of the negatives' patches
     direction: Array
-    high: float = 1.0  # the usual score of a picture with the subject, and of one without
+    high: float = 1.0  # the usual score of a picture with the target, and of one without
     low: float = 0.0
     variance: float = 0.0
 
     @classmethod
-    def towards(cls, subject: Array, usual: Array, inverse: Array) -> "Detector":
-        direction = inverse @ (subject - usual)
-        return cls(subject, usual, direction / np.sqrt(direction @ (subject - usual) + 1e-9))
+    def towards(cls, target: Array, usual: Array, inverse: Array) -> "Detector":
+        direction = inverse @ (target - usual)
+        return cls(target, usual, direction / np.sqrt(direction @ (target - usual) + 1e-9))
 
     def values(self, pictures: Pictures) -> Array:
         values: Array = pictures.points @ self.direction - self.usual @ self.direction
@@ -89,7 +89,7 @@ class Detector:
         return (scores - (self.high + self.low) / 2) * gap / variance
 
     def heat(self, pictures: Pictures) -> Array:
-        """(n, segments): 0 at the negatives' best places, and 1 at a usual subject."""
+        """(n, segments): 0 at the negatives' best places, and 1 at a usual target."""
         return (self.values(pictures) - self.low) / max(self.high - self.low, 1)
 
 
@@ -123,8 +123,8 @@ class DetectorTraining:
         is_marked = self._is_marked[kept]
         first = examples.pooled(self._oddness[kept] + _AGREEMENT * shared, _FIRST_PATCHES)
         rough = self._towards(first[is_marked].mean(0) if is_marked.any() else first.mean(0))
-        subjects = examples.pooled(rough.values(examples), _SUBJECT_PATCHES)
-        return self._towards(weights @ subjects / weights.sum())
+        targets = examples.pooled(rough.values(examples), _TARGET_PATCHES)
+        return self._towards(weights @ targets / weights.sum())
 
     def scaled(self, detector: Detector, left_out: Array) -> Detector:
         """`left_out` are scores of its examples by detectors that had not seen them."""
@@ -138,26 +138,27 @@ class DetectorTraining:
         )
 
     def with_folder(
-        self, start: Detector, last: Detector, folder: Pictures, has: Array, lacks: Array
+        self, start: Detector, last: Detector, folder: Pictures, sure: Array, chances: Array
     ) -> Detector:
-        """`start`, moved by the folder's images, which have or lack the subject this probably."""
-        sure = has * (has > 0.5)
-        sure *= _GUESS_WEIGHT * min(1, _MOST_GUESSES / max(sure.sum(), 1e-6))
-        found = folder.pooled(last.values(folder), _SUBJECT_PATCHES)
+        """`start`, moved by the folder's images, whose weights as examples are `sure`.
+
+        `chances` has two rows: that each has the class, and that it is a negative.
+        """
+        found = folder.pooled(last.values(folder), _TARGET_PATCHES)
         taught = self._weights.sum()
-        moved = self._towards((taught * start.subject + sure @ found) / (taught + sure.sum()))
+        moved = self._towards((taught * start.target + sure @ found) / (taught + sure.sum()))
         scores, lows = moved.scores(folder), moved.scores(self._negatives)
 
         def blend(known: float, count: float, shares: Array) -> float:
-            shares = _GUESS_WEIGHT * shares
+            shares = _FOLDER_WORTH * shares
             return float((count * known + shares @ scores) / (count + shares.sum()))
 
         return replace(
             moved,
-            high=blend(start.high, len(self._examples), has),
-            low=blend(lows.mean(), len(lows), lacks),
+            high=blend(start.high, len(self._examples), chances[0]),
+            low=blend(lows.mean(), len(lows), chances[1]),
             variance=start.variance,
         )
 
-    def _towards(self, subject: Array) -> Detector:
-        return Detector.towards(subject.astype(np.float32), self._usual, self._inverse)
+    def _towards(self, target: Array) -> Detector:
+        return Detector.towards(target.astype(np.float32), self._usual, self._inverse)

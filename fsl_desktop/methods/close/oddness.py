@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fsl_desktop.methods.close.detector import Pictures
-from fsl_desktop.methods.close.segments import best_mean
+from fsl_desktop.methods.novelty import novelty
+from fsl_desktop.methods.segments import best_mean
 from fsl_desktop.support.arrays import Array
 
 _RIDGE = 0.05  # for each example
@@ -18,6 +19,7 @@ _SCORED_PATCHES = 2
 _MARGIN, _DEVIATIONS = 1.08, 1.5  # over the left-out examples' mean
 _FOLDER_MARGIN = 1.2
 _UNTESTED_LIMIT = 0.7
+_SURE = 1 / 3  # of the limit
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,8 @@ class Oddness:
         return best_mean(self.values(pictures), pictures.sizes, _SCORED_PATCHES)
 
     def novelty(self, values: Array) -> Array:
-        """From 0 to 2, and 1 at the limit, so that the strictness can reach every image."""
-        raised = (values / max(self.limit, 1e-3)) ** 3
-        novelty: Array = 2 * raised / (1 + raised)
-        return novelty
+        edge = max(self.limit, 1e-3)
+        return novelty(values, _SURE * edge, edge)
 
 
 def _axes(background: Pictures) -> Array:

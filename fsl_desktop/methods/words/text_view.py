@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from fsl_desktop.methods.base import Prior
+from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.support.arrays import Array, as_float32
 
-WIDTH = 768
+TEXT_VIEW, WIDTH = "image-text", 768
 _WEIGHT = 0.25
 _LOGIT_SCALE, _LOGIT_BIAS = 112.7, -16.8  # as SigLIP 2 learned them
 
@@ -22,9 +23,9 @@ def with_text_view(prior: Prior) -> Prior:
     )
 
 
-def text_logits(embeddings: Array, texts: Array, dimensions: int) -> Array:
-    """(n, texts): the log odds that each text describes each picture. The views end there."""
-    logits: Array = as_float32(embeddings[:, dimensions - WIDTH : dimensions]) @ texts.T
+def text_logits(embeddings: Embeddings, texts: Array) -> Array:
+    """(n, texts): the log odds that each text describes each picture."""
+    logits: Array = as_float32(embeddings.view(TEXT_VIEW)) @ texts.T
     return logits * np.float32(_LOGIT_SCALE) + np.float32(_LOGIT_BIAS)
 
 

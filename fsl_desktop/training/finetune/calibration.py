@@ -6,12 +6,13 @@ Its own examples lie far closer together than any new picture will, so they cann
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import log_softmax
 
-from fsl_desktop.methods.adaptive import classifier as adaptive
-from fsl_desktop.methods.adaptive.calibration import MATCH_A_NOVELTY
+from fsl_desktop.methods.adaptive.calibration import SURE_MATCH
+from fsl_desktop.methods.adaptive.classifier import AdaptiveLearner
 from fsl_desktop.methods.base import Prior, Task
-from fsl_desktop.support.arrays import Array
+from fsl_desktop.methods.embeddings import Embeddings
+from fsl_desktop.methods.sharpness import log_sharpness
+from fsl_desktop.support.arrays import Array, one_hot
 
 _LEAST_UNKNOWN, _MOST_UNKNOWN = 0.05, 0.25
 _SHARPNESS_PRIOR = 0.5  # the standard deviation of the shift
@@ -25,13 +26,13 @@ class HeldOutScores:
     def __bool__(self) -> bool:
         return bool(self._parts)
 
-    def add(self, untuned: Array, tuned: Array, labels: Array, out: Array) -> None:
+    def add(self, untuned: Embeddings, tuned: Embeddings, labels: Array, out: Array) -> None:
         """One fold, as both models embed it."""
         scores = []
         for embeddings in (untuned, tuned):
             task = Task.of(embeddings[~out], labels[~out])
             task = replace(task, unbiased=task.unbiased & (embeddings is untuned))
-            scores.append(adaptive.fit(task, self._prior).score(embeddings[out]))
+            scores.append(AdaptiveLearner(self._prior).fit(task).score(embeddings[out]))
         self._parts.append((scores[0].novelty, *scores[1], labels[out]))
 
     def calibrated(self) -> Prior:
@@ -40,16 +41,15 @@ class HeldOutScores:
         if not self._parts:
             return prior
         before, probabilities, novelty, labels = map(np.concatenate, zip(*self._parts, strict=True))
-        logits, shifts = np.log(np.maximum(probabilities, 1e-37)), np.linspace(-2, 1, 61)
-        costs = shifts**2 / (2 * _SHARPNESS_PRIOR**2)
-        for place, shift in enumerate(shifts):
-            costs[place] -= log_softmax(np.exp(shift) * logits, 1)[
-                np.arange(len(labels)), labels
-            ].sum()
+        logits, has = (
+            np.log(np.maximum(probabilities, 1e-37)),
+            one_hot(labels, probabilities.shape[1]),
+        )
+        shift = log_sharpness(logits, has, _SHARPNESS_PRIOR)
         unknown = np.clip(np.mean(before > 1), _LEAST_UNKNOWN, _MOST_UNKNOWN)
-        raised = MATCH_A_NOVELTY * (1 - np.quantile(novelty, 1 - unknown))
+        raised = SURE_MATCH * (1 - np.quantile(novelty, 1 - unknown))
         return replace(
             prior,
-            log_sharpness=prior.log_sharpness + float(shifts[costs.argmin()]),
+            log_sharpness=prior.log_sharpness + shift,
             novelty_shift=prior.novelty_shift + float(raised),
         )

@@ -16,6 +16,7 @@ from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.embedding.networks.network import build
 from fsl_desktop.errors import FslError
 from fsl_desktop.methods.base import Task
+from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.folds import balanced
 from fsl_desktop.methods.neural.prototypical import Prototypical
 from fsl_desktop.support.arrays import Array, chunks
@@ -74,7 +75,7 @@ class _Tuning:
         device: str,
     ) -> None:
         self._start, self._recipe, self._device = start, recipe, device
-        self._learner = Combination(start, method).learner()
+        self._method, self._learner = method, Combination(start, method).learner()
         self._model = cut(build(start, weights).to(device))
         self._frozen_features = FrozenFeatures(
             self._model, labelled.pictures, start, recipe.flips, device
@@ -89,7 +90,7 @@ class _Tuning:
     def _split(self) -> tuple[Array, list[tuple[Array, Array]]]:
         """The judged labels' groups. For each fold, a mask over all labels and one over those."""
         labelled, judged = self._labelled, self._judged
-        groups = holdout.subject_groups(labelled.points, labelled.labels, labelled.groups)
+        groups = holdout.lookalike_groups(labelled.points, labelled.labels, labelled.groups)
         masks = holdout.folds_of_unlike(labelled.points, labelled.labels, groups, FOLDS)
         labels = labelled.labels[judged]
         # A class's every judged label may fall in one fold, which then has no example of it.
@@ -115,7 +116,7 @@ class _Tuning:
             return Verdict()
         before, after = np.zeros((2, len(judged)), bool)
 
-        def right(embeddings: Array, out: Array) -> Array:
+        def right(embeddings: Embeddings, out: Array) -> Array:
             guesses = self._learner.guess(Task.of(embeddings[~out], labels[~out]), embeddings[out])
             return np.asarray(guesses == labels[out])
 
@@ -156,7 +157,7 @@ class _Tuning:
         tuned = backbones.with_weights(
             marked, self._start.tensors | learned, self._held_out.calibrated()
         )
-        return backbones.with_method(tuned, self._learner.entry.name, self._learner.weights)
+        return backbones.with_method(tuned, self._method, self._start.method_weights(self._method))
 
     def _train(self, stage: int, among: Array, episodes: int) -> Iterator[Point]:
         recipe, images = self._recipe, np.flatnonzero(among)
@@ -194,7 +195,7 @@ class _Tuning:
     def _features(self, embeddings: Tensor) -> Tensor:
         """Only the views that can change, so that they must tell the classes apart alone."""
         prior = self._start.prior
-        if prior.is_raw:
+        if not self._start.base.family.has_head:
             return embeddings
         weights = np.array(prior.view_weights) * self._model.changing_views
         gains = np.sqrt(_SHARPNESS * weights / weights.sum()).tolist()
@@ -203,10 +204,10 @@ class _Tuning:
         return torch.cat([functional.normalize(view) * gain for view, gain in scaled if gain], 1)
 
     @torch.no_grad()
-    def _embed(self, images: Array) -> Array:
+    def _embed(self, images: Array) -> Embeddings:
         batches = (images[part] for part in chunks(len(images), 16))
         rows = [
             self._model.tail(self._frozen_features.of(each, np.zeros_like(each)))
             for each in batches
         ]
-        return torch.cat(rows).cpu().numpy().astype(np.float16)
+        return Embeddings(torch.cat(rows).cpu().numpy().astype(np.float16))

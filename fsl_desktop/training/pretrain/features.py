@@ -49,7 +49,7 @@ class Frozen(Features):
 
     def forward(self, images: Array, rng: np.random.Generator) -> Tensor:
         """An episode's images stand for the project's, and are centred on themselves."""
-        rows, prior = self._embeddings[images], self._backbone.prior
+        rows, prior = self._embeddings.matrix[images], self._backbone.prior
         return torch.from_numpy(prior.features(rows, rows.mean(0, np.float32)))
 
     def result(self) -> Backbone:

@@ -10,6 +10,7 @@ from torch.nn import functional
 from fsl_desktop.methods.adaptive import view_gate
 from fsl_desktop.methods.base import Prior, Task
 from fsl_desktop.methods.centre import centre_of
+from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.support.arrays import Array, softmax, unit
 from fsl_desktop.training.pretrain.trees import Pool
 
@@ -88,17 +89,18 @@ def _episode(
         for each, share in zip(classes, shares, strict=True)
     ]
     task = Task.of(
-        embeddings[[each[0] for each in classes]],
+        Embeddings(embeddings[[each[0] for each in classes]]),
         np.arange(len(classes)),
-        embeddings[np.concatenate(rests)],
+        Embeddings(embeddings[np.concatenate(rests)]),
     )
     space = prior.space(centre_of(task, prior))
-    examples, folder = space.points(task.examples), space.points(task.folder)
+    taught, unlabelled = task.examples.matrix, task.folder.matrix
+    examples, folder = space.points(taught), space.points(unlabelled)
     cosines = np.stack(
         [unit(folder[:, view]) @ unit(examples[:, view]).T for view in space.views], 1
     )
     truth = np.repeat(task.labels, [len(each) for each in rests])
-    return view_gate.signs(space, task.examples, task.labels, task.folder), cosines, truth
+    return view_gate.signs(space, taught, task.labels, unlabelled), cosines, truth
 
 
 def _stacked(episodes: list[tuple[Array, Array, Array]]) -> tuple[torch.Tensor, ...]:

@@ -19,10 +19,10 @@ HEADER = np.dtype(
 _HEADERS, _DATA = ".headers", ".data"
 _ROWS_IN_MEMORY = 256
 
-_mapped: "weakref.WeakSet[FileSegment]" = weakref.WeakSet()
+_mapped: "weakref.WeakSet[FileShard]" = weakref.WeakSet()
 
 
-class MemorySegment:
+class MemoryShard:
     def __init__(self, row_bytes: int) -> None:
         self.headers = np.zeros(0, HEADER)
         self._data = np.empty((_ROWS_IN_MEMORY, row_bytes), np.uint8)
@@ -42,7 +42,7 @@ class MemorySegment:
         pass
 
 
-class FileSegment:
+class FileShard:
     """Two files: a small header a row, and the rows. Processes share them under a lock.
 
     They are read through a map, and written by ordinary writes: a map dies on a full disk.
@@ -56,7 +56,7 @@ class FileSegment:
         self._data = np.zeros((0, row_bytes), np.uint8)
 
     @classmethod
-    def new(cls, folder: Path, row_bytes: int) -> "FileSegment":
+    def new(cls, folder: Path, row_bytes: int) -> "FileShard":
         folder.mkdir(parents=True, exist_ok=True)
         path = folder / f"{uuid.uuid4().hex[:16]}{_HEADERS}"
         path.with_suffix(_DATA).touch()
@@ -107,14 +107,14 @@ class FileSegment:
         _mapped.add(self)
 
 
-def segments_in(folder: Path) -> list[Path]:
+def shards_in(folder: Path) -> list[Path]:
     return sorted(folder.rglob(f"*{_HEADERS}"))
 
 
-def files_of(segment: Path) -> tuple[Path, Path]:
-    return segment.with_suffix(_DATA), segment
+def files_of(shard: Path) -> tuple[Path, Path]:
+    return shard.with_suffix(_DATA), shard
 
 
 def in_use() -> set[Path]:
-    """The segments that this process reads. Dropping one would free no space."""
-    return {segment.path for segment in list(_mapped)}
+    """The shards that this process reads. Dropping one would free no space."""
+    return {shard.path for shard in list(_mapped)}

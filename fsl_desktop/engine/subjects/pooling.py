@@ -1,0 +1,78 @@
+"""From the scores of a subject's parts to its own. Each kind of subject has a rule."""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from fsl_desktop.engine.library.item_table import Kind
+from fsl_desktop.methods.base import Scores
+from fsl_desktop.methods.label_policy import LabelPolicy, Pooled, PoolingRule
+from fsl_desktop.support.arrays import Array
+
+_SURE = 0.6  # from which one frame's class overrules a burst's empty frames
+_BASELINE_SHARE, _FLICKER = 0.6, 1.5
+
+
+def pooled(
+    subjects: Array, kinds: Array, parts: Scores, policy: LabelPolicy, background: int | None
+) -> Pooled:
+    """`subjects` gives each part's (0, 0, 1, …), and `kinds` each subject's."""
+    sizes = np.bincount(subjects)
+    deciding = sizes.cumsum() - sizes
+    scores = parts.at(deciding)
+    for kind, rule in _RULES.items():
+        if (chosen := (kinds == kind) & (sizes > 1)).any():
+            own = np.flatnonzero(chosen[subjects])
+            numbers = (chosen.cumsum() - 1)[subjects[own]]
+            places, found = policy.pooled(rule, numbers, parts.at(own), background)
+            deciding[chosen] = own[places]
+            scores.probabilities[chosen], scores.novelty[chosen] = found
+    return deciding, scores
+
+
+def _bursts(bursts: Array, frames: Scores, background: int | None) -> Pooled:
+    """The frames that surely show a class vote, and the surest voter decides.
+
+    Where there is none, a single unknown frame overrules the background.
+    """
+    guesses, sure, novelty = frames[0].argmax(1), frames[0].max(1), frames.novelty
+    shows = (guesses != background) & (sure >= (0 if background is None else _SURE))
+    ranks = shows * (1 + (novelty <= 1))
+    ballots = np.unique((bursts << 32) + 4 * guesses + ranks, return_inverse=True)[1]
+    votes, starts = np.bincount(ballots, sure)[ballots], np.flatnonzero(np.diff(bursts, prepend=-1))
+    voters = np.lexsort((novelty, -sure, -votes, -ranks, bursts))[starts]
+    strangest = np.lexsort((-novelty, bursts))[starts]
+    least = np.minimum.reduceat(np.where(shows, novelty, np.inf), starts)
+    novelty = np.where(shows[voters], least, novelty[strangest])
+    deciding = np.where(~shows[voters] & (novelty > 1), strangest, voters)
+    return deciding, Scores(frames.probabilities[voters], novelty)
+
+
+def _clips(clips: Array, frames: Scores, background: int | None) -> Pooled:
+    each = np.split(np.arange(len(clips)), np.flatnonzero(np.diff(clips)) + 1)
+    found = [_clip(frames.at(own), background) for own in each]
+    deciding = np.array([own[frame] for own, (frame, _) in zip(each, found, strict=True)])
+    return deciding, Scores(np.array([shares for _, shares in found]), frames.novelty[deciding])
+
+
+def _clip(frames: Scores, background: int | None) -> tuple[int, Array]:
+    """With a background, a class in two frames decides. An empty clip shows its least empty one."""
+    probabilities = frames.probabilities
+    if probabilities.shape[1] == 1:
+        return int((frames.novelty * (-1 if background is None else 1)).argmax()), probabilities[0]
+    if background is None:
+        mean = probabilities.mean(0)
+        return int(probabilities[:, mean.argmax()].argmax()), mean
+    filled = (1 - probabilities[:, background].astype(float)).clip(1e-6, 1 - 1e-6)
+    best = np.argsort(-filled, kind="stable")[:2]
+    # The camera is fixed, so a rise over a clearly empty clip's own level counts for more. The best
+    # of many doubtful frames counts for less.
+    emptiness = _BASELINE_SHARE * np.clip(-logit(np.median(filled)), 0, 9)
+    presence = expit(logit(filled[best]).mean() + emptiness - min(_FLICKER, 2 * emptiness))
+    shares = filled**2 @ probabilities + 1e-9
+    shares[background] = 0
+    shares *= presence / shares.sum()
+    shares[background] = 1 - presence
+    return int(best[0]), shares
+
+
+_RULES: dict[Kind, PoolingRule] = {Kind.BURST: _bursts, Kind.CLIP: _clips}

@@ -1,0 +1,105 @@
+"""Every combination works from teaching to export, or is refused at the start with its cause."""
+
+import functools
+import itertools
+import re
+from contextlib import closing
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from conftest import rows, run
+from fakes import DARK, FakeComputer
+from PIL import Image
+
+from fsl_desktop import FslError, Labeler
+from fsl_desktop.embedding import backbones
+from fsl_desktop.embedding.encoder import Hardware
+from fsl_desktop.embedding.networks.network import blank
+from fsl_desktop.embedding.runtimes import cpu, to_onnx
+from fsl_desktop.exchange.formats import FORMATS
+from fsl_desktop.methods.catalogue import METHODS
+from fsl_desktop.project import model_choice
+from fsl_desktop.project.project import Project
+
+BACKBONES = ("dinov2-small", "timm/resnet18", "conv4-omniglot")  # one of each family
+
+
+def causes(backbone, look, words, multi_label, method):
+    """What stands in the way, written out here so that the declarations are checked too."""
+    is_close, is_neural = look == "close", method != "adaptive"
+    found = {
+        "backbone .* patches": is_close and backbone != "dinov2-small",
+        "backbone .* image-text": words and backbone == "conv4-omniglot",
+        "several labels .* patches": multi_label and is_close,
+        "several labels .* image-text": multi_label and words,
+        "method .* patches": is_neural and is_close,
+        "method .* image-text": is_neural and words,
+        "method .* one label": is_neural and multi_label,
+        "no trained weights": METHODS[method].has_weights and backbone == "timm/resnet18",
+    }
+    return [cause for cause, applies in found.items() if applies]
+
+
+class FakeNetwork(torch.nn.Module):
+    def __init__(self, encoder):
+        super().__init__()
+        self.projection = torch.nn.Buffer(torch.tensor(encoder.projection).float())
+
+    def forward(self, pixels):
+        cells = pixels.float().unflatten(2, (7, -1)).unflatten(1, (7, -1)).mean((2, 4))
+        return (cells.flatten(1) / 255 - DARK) @ self.projection
+
+
+@functools.cache
+def fake_graph(name):
+    backbone = backbones.resolve(name)
+    network = FakeNetwork(FakeComputer()(backbone, Hardware("cpu"))).eval()
+    return to_onnx._exported(network, blank(backbone.size), to_onnx.OPSET, {}).SerializeToString()
+
+
+@pytest.mark.parametrize(
+    ("backbone", "look", "words", "multi_label", "method"),
+    [*itertools.product(BACKBONES, ("full", "close"), (False, True), (False, True), METHODS)],
+)
+def test_a_combination_works_or_is_refused(
+    backbone, look, words, multi_label, method, tmp_path, capsys, monkeypatch, request
+):
+    choice = {"backbone": backbone, "look": look, "words": words, "method": method}
+    flags = ["--backbone", backbone, "--look", look, "--method", method]
+    flags += ["--words"] * words + ["--multi-label"] * multi_label
+    flags += ["--out", out := tmp_path / "out.csv", "--save", path := tmp_path / "p.fsl"]
+    with closing(Project.new()) as project:
+        in_window = model_choice.why_not(project, several_labels=multi_label, **choice)
+    if expected := causes(backbone, look, words, multi_label, method):
+        assert re.search("|".join(expected), in_window)
+        with pytest.raises(FslError, match=re.escape(in_window)):
+            Labeler(multi_label=multi_label, **choice)
+        assert run("label", tmp_path, "--examples", tmp_path, *flags) == 1
+        assert in_window in capsys.readouterr().err
+        return
+
+    assert not in_window
+    root, given, swatches = request.getfixturevalue("colour_card")
+    flags += ["--background", "grey", "--burst-gap", "--videos", "--strictness", 0]
+    assert run("label", root, "--examples", given, *flags) == 0
+    truth = {f"{n}-{frame}.jpg": ("red", "blue")[n % 2] for n in range(6) for frame in range(3)}
+    truth |= {"clip-red.avi": "red", "clip-blue.avi": "blue"}
+    assert {name: row["label"] for name, row in rows(out).items()} == truth
+
+    monkeypatch.setattr(cpu, "prepared_graph", lambda *_: fake_graph(backbone))
+    refusals = {"onnx": "patches"} if look == "close" else {"onnx": "image-text"} if words else {}
+    # Tracing 13 views takes seconds, so one neural method stands for the rest on those backbones.
+    is_traced = backbone == "conv4-omniglot" or method in ("adaptive", "siamese")
+    for name in FORMATS if is_traced else FORMATS.keys() - {"onnx"}:
+        target = tmp_path / f"exported-{name}"
+        status = run("export", path, "--format", name, "--out", target)
+        assert (status, target.exists()) == ((1, False) if name in refusals else (0, True))
+        assert refusals.get(name, "") in capsys.readouterr().err
+    if is_traced and "onnx" not in refusals:
+        model = onnxruntime.InferenceSession(tmp_path / "exported-onnx")
+        for said in Labeler.open(path).predict(paths[-1] for paths in swatches.values()):
+            shares, novelty = model.run(None, {"image": np.asarray(Image.open(said.path))})
+            figures = [*said.probabilities.values(), said.novelty]
+            assert [*shares, novelty] == pytest.approx(figures, abs=0.01)
