@@ -16,7 +16,7 @@ from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.embedder import embed_files
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.media.class_layout import class_folders
-from fsl_desktop.methods.adaptive import classifier
+from fsl_desktop.methods.adaptive.classifier import AdaptiveLearner
 from fsl_desktop.methods.base import Task
 from fsl_desktop.review import estimate
 from fsl_desktop.review.suggest import suggest
@@ -28,8 +28,10 @@ TASKS, MOST_CLASSES = 14, 20
 
 def observe(rows, labels, examples, folder, found):
     """Adds the task's signs and true share to `found`, and returns what to ask about next."""
-    fit = classifier.fit(Task.of(rows[examples], labels[examples], rows[folder]), BACKBONE.prior)
-    (shares, novelty), points = fit.score(rows[folder]), fit.space.points(rows[folder])
+    fit = AdaptiveLearner(BACKBONE.prior).fit(
+        Task.of(rows[examples], labels[examples], rows[folder])
+    )
+    (shares, novelty), points = fit.score(rows[folder]), fit.space.points(rows.matrix[folder])
     guesses, known, ranked = shares.argmax(1), novelty <= 1, np.sort(shares, 1)
     if known.sum() >= 10:
         agreement = estimate.neighbour_agreement(points, guesses, known)
@@ -45,7 +47,7 @@ def tasks_of(domain, rng):
     paths, found = [path for each in classes for path in each], []
     rows = embed_files(BACKBONE, Hardware(), paths, SILENT)[1]
     every = np.repeat(np.arange(len(classes)), list(map(len, classes)))
-    token = rows[:, : BACKBONE.prior.view_sizes[0]].astype(np.float32)
+    token = rows.view("token 3").astype(np.float32)
     for shots in rng.choice([1, 2, 2, 2, 5], TASKS):
         chosen = rng.permutation(len(classes))[: rng.choice([3, 6, 10, 20, 20])]
         labels, examples, alike, folder = np.full(len(every), -1), [], [], []
@@ -79,7 +81,7 @@ def main(root):
     domains = {domain.name: tasks_of(domain, rng) for domain in sorted(root.iterdir())}
     for name, tasks in domains.items():
         estimate.WEIGHTS = fitted([t for other in domains if other != name for t in domains[other]])
-        low, value, high, _ = np.array([estimate.estimate(*task[:3]) for task in tasks]).T
+        low, value, high = np.array([estimate.estimate(*task[:3])[:3] for task in tasks]).T
         truth = np.array([task[3] for task in tasks])
         figures = np.abs(value - truth), (low <= truth) & (truth <= high), high - low
         print("{:16} error {:.1%}, covered {:.1%}, width {:.1%}".format(name, *np.mean(figures, 1)))

@@ -7,7 +7,7 @@ but the drawings are embedded once for all of them.
 """
 
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.embedding.embedder import embed_files
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.media.class_layout import class_folders
-from fsl_desktop.methods.base import Learner
+from fsl_desktop.methods.base import Learner, Task
 from fsl_desktop.methods.catalogue import DEFAULT, METHODS
 from fsl_desktop.support.progress import SILENT
 from fsl_desktop.training.evaluate import Protocol, evaluate
@@ -33,7 +33,7 @@ class Misled:
     learner: Learner
 
     def guess(self, task, queries):
-        return self.learner.guess(replace(task, labels=np.r_[1, task.labels[1:]]), queries)
+        return self.learner.guess(Task.of(task.examples, np.r_[1, task.labels[1:]]), queries)
 
 
 def main(test, name="conv4-omniglot", *methods):

@@ -18,24 +18,17 @@ from fsl_desktop.embedding.runtimes.gpu import GpuRuntime
 from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.media.decode import decode
 from fsl_desktop.media.framing import frame
-from fsl_desktop.methods.adaptive import classifier as adaptive
+from fsl_desktop.methods.adaptive.classifier import AdaptiveLearner
 from fsl_desktop.methods.base import Task
+from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.support.progress import SILENT
 
 SHOTS, OTHERS = 5, 8
 
 
-def guesses(embeddings, labels, taught, prior):
-    count, folder = taught.sum(), embeddings[~taught]
-    task = Task(
-        embeddings[taught],
-        labels[taught],
-        np.ones(count, bool),
-        np.zeros(count, int),
-        folder,
-        folder[:0],
-    )
-    return adaptive.fit(task, prior).score(folder).probabilities.argmax(1)
+def guesses(matrix, labels, taught, prior):
+    examples, folder = Embeddings(matrix[taught]), Embeddings(matrix[~taught])
+    return AdaptiveLearner(prior).guess(Task.of(examples, labels[taught], folder), folder)
 
 
 def main(root, device="cuda"):

@@ -17,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -85,7 +86,7 @@ def prepare(root, options):
         keys = keys_of([file.content for file in files], WHOLE)
         store.add(
             keys,
-            np.hstack([views.astype(np.float16), real[numbers % 97, width:]]),
+            replace(real[numbers % 97], matrix=views),
             PictureFacts(marks, taken=np.datetime64("NaT")),
         )
     project.flush()
