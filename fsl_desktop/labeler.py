@@ -102,10 +102,8 @@ class Labeler:
         cls, project: StrPath, *, device: str = "auto", model_folder: StrPath | None = None
     ) -> Self:
         """A labeler that answers as the project's window does. The file is not changed."""
-        labeler, copy = (
-            cls(device=device, model_folder=model_folder),
-            Project.open_copy(Path(project)),
-        )
+        labeler = cls(device=device, model_folder=model_folder)
+        copy = Project.open_copy(Path(project))
         session = labeler._start(copy, Mode.MODEL_ONLY)
         session.finish(_WARNING)
         session.learning.require_fit()

@@ -120,10 +120,8 @@ def _timed(runtime: Running, pixels: Array) -> tuple[Array, float]:
     """The pictures' embeddings, and the rate of a full batch, or of one picture on each core."""
     started = time.perf_counter()
     embeddings = runtime.embed(pixels)
-    rate, threads = (
-        len(pixels) / (time.perf_counter() - started),
-        devices.core_count() if runtime.batch == 1 else 1,
-    )
+    rate = len(pixels) / (time.perf_counter() - started)
+    threads = devices.core_count() if runtime.batch == 1 else 1
     batch = pixels[np.arange(max(2, runtime.batch)) % len(pixels)]
     if runtime.batch > 1 and _seconds(runtime, [pixels]) > _LONG:
         return embeddings, rate

@@ -90,11 +90,9 @@ class Embedder:
         self, encoder: Encoder, reporter: Reporter = SILENT, thumbnails: BlobCache | None = None
     ) -> None:
         """`thumbnails` are for a window, which also reads the store again and again."""
-        self.encoder, self.runtime, self._thumbnails = (
-            encoder,
-            encoder.runtime(reporter),
-            thumbnails,
-        )
+        self.encoder = encoder
+        self.runtime = encoder.runtime(reporter)
+        self._thumbnails = thumbnails
         name = "-".join([encoder.key, *self.runtime])
         self.store = EmbeddingStore(name, encoder.shape, stays_mapped=bool(thumbnails))
         self._until_trim = 0

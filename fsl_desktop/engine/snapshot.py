@@ -17,7 +17,7 @@ from fsl_desktop.methods.space import Space
 from fsl_desktop.project.tables import FileTable, ItemRecords
 from fsl_desktop.review.layout import principal_axes
 from fsl_desktop.support.arrays import Array, chunks
-from fsl_desktop.support.progress import checked
+from fsl_desktop.support.progress import Check, checked
 
 
 @dataclass(frozen=True)
@@ -62,21 +62,15 @@ class Snapshot:
         axes, middle = principal_axes(points), points.mean(0)
         return lambda embeddings: (space.points(embeddings) - middle) @ axes
 
-    def each(
-        self, images: Array, measure: Callable[[Array], Array], check: Callable[[], None]
-    ) -> Array:
+    def each(self, images: Array, measure: Callable[[Array], Array], check: Check) -> Array:
         """`measure` over the images' raw embeddings, a few at a time."""
         return self._measured(self.vectors.rows[images], measure, check)
 
-    def best(
-        self, images: Array, measure: Callable[[Array], Array], check: Callable[[], None]
-    ) -> Array:
+    def best(self, images: Array, measure: Callable[[Array], Array], check: Check) -> Array:
         """As `each`, but an image gets the highest value of its parts."""
         parts = self.vectors.parts(images)
         return parts.best(self._measured(parts.rows, measure, check))
 
-    def _measured(
-        self, rows: Array, measure: Callable[[Array], Array], check: Callable[[], None]
-    ) -> Array:
+    def _measured(self, rows: Array, measure: Callable[[Array], Array], check: Check) -> Array:
         batches = checked(chunks(max(1, len(rows)), 256), check)
         return np.concatenate([measure(self.vectors.store.matrix(rows[each])) for each in batches])

@@ -65,10 +65,8 @@ KINDS: dict[str, Callable[[np.random.Generator], Shape]] = {
 def leaf(kind: str, rng: np.random.Generator) -> Image.Image:
     """Colour, turn, size and ground are random, so only the shape tells the kind."""
     outline, tips = KINDS[kind](rng)
-    hue, light = (
-        rng.choice([0.27, 0.31, 0.22, 0.13, 0.07]) + rng.normal(0, 0.01),
-        rng.uniform(0.3, 0.42),
-    )
+    hue = rng.choice([0.27, 0.31, 0.22, 0.13, 0.07]) + rng.normal(0, 0.01)
+    light = rng.uniform(0.3, 0.42)
     turn, scale = rng.uniform(-1.1, 1.1), rng.uniform(0.58, 0.72) * _CANVAS
     rotation = np.array([[math.cos(turn), math.sin(turn)], [math.sin(turn), -math.cos(turn)]])
     middle = _CANVAS * (0.5 + rng.normal(0, 0.025, 2))

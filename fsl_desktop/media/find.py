@@ -5,7 +5,7 @@ import re
 import time
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +17,7 @@ from fsl_desktop.errors import FslError, cause
 from fsl_desktop.media import file_flags
 from fsl_desktop.support.arrays import Array, ids
 from fsl_desktop.support.formatting import counted
-from fsl_desktop.support.progress import checked, sorted_order
+from fsl_desktop.support.progress import Check, checked, sorted_order
 
 _RAW_SUFFIXES = frozenset(
     {
@@ -157,7 +157,7 @@ def is_clutter(name: str) -> bool:
 def scan(
     folder: Path,
     skipped: Skipped | None = None,
-    check: Callable[[], None] = lambda: None,
+    check: Check = lambda: None,
     depth: int = 10**6,
     videos: bool = False,
 ) -> Iterator[FoundFile]:
@@ -219,7 +219,7 @@ def _paired_raw_files(entries: list[os.DirEntry[str]]) -> set[str]:
     return {name for name in raw if folded(name[:-4]) in developed}
 
 
-def _entries(folder: Path, check: Callable[[], None] = lambda: None) -> list[os.DirEntry[str]]:
+def _entries(folder: Path, check: Check = lambda: None) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as listing:
         shown = [entry for entry in checked(listing, check) if not is_clutter(entry.name)]
     keys = [f"{natural_order(entry.name)}\0{entry.name}" for entry in checked(shown, check)]

@@ -81,10 +81,8 @@ def parse_channels(text: str) -> tuple[int, ...]:
 def shared_range(own: Sequence[Ranges]) -> np.ndarray:
     """One for all these pictures. A few that lie far out are clipped, or the rest would be flat."""
     lows, highs = np.array(own).transpose(2, 0, 1)
-    low, high = (
-        np.quantile(lows, 0.1, 0, method="higher"),
-        np.quantile(highs, 0.9, 0, method="lower"),
-    )
+    low = np.quantile(lows, 0.1, 0, method="higher")
+    high = np.quantile(highs, 0.9, 0, method="lower")
     if len(own) < 5:  # too few to say which is the odd one
         low, high = lows.min(0), highs.max(0)
     reach = high - low

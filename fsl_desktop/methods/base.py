@@ -1,7 +1,7 @@
 """What every few-shot method is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -12,11 +12,10 @@ from fsl_desktop.errors import FslError
 from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.space import Space
 from fsl_desktop.support.arrays import Array, as_float32, ids, one_hot
+from fsl_desktop.support.progress import Check
 
 FOLDER_SAMPLE = 1000  # how many unlabelled images a fit looks at
 _FEATURE_LENGTH = 3  # at which squared distances make about the right logits
-
-Check = Callable[[], None]  # which raises to stop the work
 
 
 @dataclass(frozen=True)

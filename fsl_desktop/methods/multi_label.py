@@ -12,13 +12,14 @@ from array_api_compat import array_namespace
 from scipy.special import expit, logit
 
 from fsl_desktop.methods import folds
-from fsl_desktop.methods.base import Check, Classifier, Learner, LeftOut, Prior, Scores, Task
+from fsl_desktop.methods.base import Classifier, Learner, LeftOut, Prior, Scores, Task
 from fsl_desktop.methods.centre import copy_space
 from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.guessing import Neighbours, guess_weights
 from fsl_desktop.methods.label_policy import SEVERAL_LABELS
 from fsl_desktop.methods.space import Space
 from fsl_desktop.support.arrays import Array, constant, ridge_solve
+from fsl_desktop.support.progress import Check
 
 _RIDGE, _GUESS_RIDGE = 0.3, 1.0
 _STRETCH = 1.2  # of the folder's main axes, as many as there are labels

@@ -1,7 +1,6 @@
 """Fitting the softmax's sharpness to examples that were left out."""
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from fsl_desktop.methods.label_policy import ONE_LABEL
 from fsl_desktop.support.arrays import Array, softmax
@@ -16,6 +15,4 @@ def log_sharpness(
         losses = ONE_LABEL.loss(softmax(np.exp(shift) * logits.astype(float)), has)
         return float((weights * np.minimum(losses, worst_loss)).sum() + (shift / spread) ** 2 / 2)
 
-    if not len(logits):
-        return 0.0
-    return float(minimize_scalar(cost, bounds=(-6, 4), options={"xatol": 0.01}).x)
+    return float(min(spread * np.arange(-32, 33) / 4, key=cost))

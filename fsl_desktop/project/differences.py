@@ -1,6 +1,6 @@
 """What differs between a folder on disk and a project's record of it. Safe on a worker."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import compress, islice
 from pathlib import Path
@@ -14,7 +14,7 @@ from fsl_desktop.media.find import Skipped, is_video, scan
 from fsl_desktop.project.records import File
 from fsl_desktop.project.tables import FileIndex, FileTable
 from fsl_desktop.support.arrays import Array, chunks, ids
-from fsl_desktop.support.progress import checked
+from fsl_desktop.support.progress import Check, checked
 
 _BATCH = 1000
 
@@ -34,7 +34,7 @@ class Comparison:
     """
 
     def __init__(
-        self, folder: int, root: Path, files: FileTable, decided: Array, check: Callable[[], None]
+        self, folder: int, root: Path, files: FileTable, decided: Array, check: Check
     ) -> None:
         """`files` is a snapshot, and `decided` the ids of those with a decision."""
         self._folder, self._root, self._files, self._check = folder, root, files, check

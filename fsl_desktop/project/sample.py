@@ -1,6 +1,5 @@
 """The sample project."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +8,13 @@ from fsl_desktop.media import drawn
 from fsl_desktop.project import edits
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.paths import atomic_file, data_folder
+from fsl_desktop.support.progress import Check
 
 _PICTURES_A_KIND, _EXAMPLES_A_KIND = 24, 5
 _UNTAUGHT = "Ginkgo"  # left for the user to find among the unknown images
 
 
-def sample_project(check: Callable[[], None] = lambda: None) -> Path:
+def sample_project(check: Check = lambda: None) -> Path:
     """Draw the pictures and make the project, unless an earlier run has. Safe on any thread."""
     folder = data_folder() / "sample" / "Drawn leaves"
     folder.mkdir(parents=True, exist_ok=True)

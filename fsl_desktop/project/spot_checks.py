@@ -67,10 +67,8 @@ def _from_row(
     check = SpotCheck(
         float(time), str(scope), float(threshold), int(attempt), int(allowed), State(state), *arrays
     )
-    count, places = (
-        len(check.items),
-        np.r_[check.sample, check.wrong, check.others.reshape(-1, 2)[:, 0]],
-    )
+    count = len(check.items)
+    places = np.r_[check.sample, check.wrong, check.others.reshape(-1, 2)[:, 0]]
     if not (
         count == len(check.labels) == len(check.confidences) > 0
         and min(check.attempt, check.items.min()) > 0

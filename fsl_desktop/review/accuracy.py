@@ -1,7 +1,6 @@
 """What left-out examples say about accuracy, confusions and mistaken labels."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from fsl_desktop.methods.base import LeftOut, Task
 from fsl_desktop.methods.label_policy import LabelPolicy
 from fsl_desktop.support.arrays import Array
-from fsl_desktop.support.progress import checked
+from fsl_desktop.support.progress import Check, checked
 
 LEAST_GROUPS = 5  # independent examples that a class needs for an estimate
 _MISTAKE_ODDS = 4
@@ -33,7 +32,7 @@ def estimates(
     task: Task,
     policy: LabelPolicy,
     classes: Array,
-    check: Callable[[], None] = lambda: None,
+    check: Check = lambda: None,
 ) -> dict[int, ClassEstimate]:
     """By class id, for the classes with enough fair examples."""
     if not left_out or len(classes) < policy.least_classes:

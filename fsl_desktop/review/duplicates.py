@@ -4,13 +4,14 @@ Likeness of embeddings is not enough: a fixed camera's frames all look alike, an
 hardly moves the embedding. So a near copy must also match in every cell of a 32×32 grey grid.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from fsl_desktop.media.framing import FINGERPRINT_SIDE
 from fsl_desktop.support.arrays import Array, LazyRows, Rows, chunks, squared_distances
+from fsl_desktop.support.progress import Check
 
 _NEIGHBOURS = 8
 _BLOCK = 256
@@ -25,7 +26,7 @@ def duplicate_groups(
     content_keys: Array,
     fingerprints: Rows,
     embeddings: Rows,
-    check: Callable[[], None],
+    check: Check,
 ) -> list[Array]:
     """Positions of each set of two or more copies, the largest set first.
 
@@ -49,7 +50,7 @@ def _join_near_copies(
     distinct: Array,
     fingerprints: Rows,
     embeddings: Rows,
-    check: Callable[[], None],
+    check: Check,
 ) -> None:
     for place, neighbours in _neighbours(LazyRows(fingerprints.__getitem__, distinct), check):
         check()
@@ -63,7 +64,7 @@ def _join_near_copies(
                 break
 
 
-def frames_with_small_change(fingerprints: Rows, check: Callable[[], None]) -> Array:
+def frames_with_small_change(fingerprints: Rows, check: Check) -> Array:
     """For a frame that is a repeated scene but for something small, a frame without it; else -1.
 
     Only frames near each other in the order given are compared, which keeps this linear.
@@ -96,7 +97,7 @@ def _changed_frames(fingerprints: Array) -> Array:
     return np.where(changed & without.any(1), first, -1)
 
 
-def _neighbours(fingerprints: Rows, check: Callable[[], None]) -> Iterator[tuple[int, list[int]]]:
+def _neighbours(fingerprints: Rows, check: Check) -> Iterator[tuple[int, list[int]]]:
     """Each picture that has any others of about its coarse layout, with the nearest of them."""
     count = len(fingerprints)
     if count < 2:

@@ -58,10 +58,8 @@ def neighbour_agreement(points: Array, guesses: Array, is_known: Array) -> float
 
 
 def signs(confidences: Array, unknown_share: float, evidence: Evidence) -> Array:
-    sure, agreed = (
-        np.clip(confidences.mean(), 0.01, _MOST_SURE),
-        np.clip(evidence.agreement, 0.05, 0.98),
-    )
+    sure = np.clip(confidences.mean(), 0.01, _MOST_SURE)
+    agreed = np.clip(evidence.agreement, 0.05, 0.98)
     taught = np.log(np.clip(evidence.examples, 1, _MOST_EXAMPLES))
     return np.array([1, logit(sure), min(unknown_share, _MOST_UNKNOWN), logit(agreed), taught])
 

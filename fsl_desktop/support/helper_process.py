@@ -16,11 +16,12 @@ import threading
 import time
 import traceback
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from typing import IO, Any
 
 from fsl_desktop.errors import FslError, cause
+from fsl_desktop.support.progress import Check
 
 FROZEN_FLAG = "--private-worker"
 _END, _LAST_WAIT = object(), 10.0
@@ -31,7 +32,7 @@ class HelperLost(FslError):
 
 
 def run(
-    job: str, *arguments: Any, check: Callable[[], None] = lambda: None, patience: float = math.inf
+    job: str, *arguments: Any, check: Check = lambda: None, patience: float = math.inf
 ) -> Iterator[Any]:
     """Yield what the generator function `module:name` yields. `check` may raise to kill it."""
     with closing(Helper(job, arguments, stays=False)) as helper:
@@ -61,7 +62,7 @@ class Helper:
         talker.start()
         self.close = weakref.finalize(self, _stop, self._child, talker, self._log)
 
-    def reply(self, check: Callable[[], None], patience: float) -> Any:
+    def reply(self, check: Check, patience: float) -> Any:
         """The next one. `patience` is in seconds."""
         deadline = time.monotonic() + patience
         while time.monotonic() < deadline:

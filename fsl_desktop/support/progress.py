@@ -8,6 +8,8 @@ from typing import Any, Literal, NamedTuple, TypeVar
 Value = TypeVar("Value")
 _SORTED_AT_ONCE = 16_384
 
+Check = Callable[[], None]  # which raises to stop the work
+
 
 class Progress(NamedTuple):
     activity: str
@@ -20,13 +22,13 @@ class Progress(NamedTuple):
 class Reporter:
     report: Callable[[Progress], None] = lambda _progress: None
     notify: Callable[[str], None] = lambda _message: None
-    check: Callable[[], None] = lambda: None  # raises Cancelled
+    check: Check = lambda: None  # raises Cancelled
 
 
 SILENT = Reporter()
 
 
-def checked(items: Iterable[Value], check: Callable[[], None]) -> Iterator[Value]:
+def checked(items: Iterable[Value], check: Check) -> Iterator[Value]:
     """The items of a long, quick loop, with a call of `check` now and then."""
     for count, item in enumerate(items):
         if not count % 256:
@@ -34,7 +36,7 @@ def checked(items: Iterable[Value], check: Callable[[], None]) -> Iterator[Value
         yield item
 
 
-def sorted_order(keys: Sequence[Any], check: Callable[[], None]) -> list[int]:
+def sorted_order(keys: Sequence[Any], check: Check) -> list[int]:
     """The places of the keys from least to greatest. One long sort would hold the GIL."""
     runs = []
     for start in range(0, len(keys), _SORTED_AT_ONCE):

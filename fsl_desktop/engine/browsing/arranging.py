@@ -21,12 +21,11 @@ from fsl_desktop.review import groups
 from fsl_desktop.review.duplicates import frames_with_small_change
 from fsl_desktop.review.suggest import missed_changes, suggest
 from fsl_desktop.support.arrays import Array, ids, is_among, unit
-from fsl_desktop.support.progress import checked
+from fsl_desktop.support.progress import Check, checked
 
 _GROUP_PREVIEW = 10  # of each group, so that several groups fit on the screen
 _SCORED_AT_ONCE = 8192
 Found = TypeVar("Found")
-Check = Callable[[], None]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """The confirmed labels that the other examples contradict."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from fsl_desktop.abilities import Abilities, Feature
@@ -9,7 +7,7 @@ from fsl_desktop.engine.snapshot import Snapshot
 from fsl_desktop.project.records import Status
 from fsl_desktop.review import accuracy
 from fsl_desktop.support.arrays import Array, ids
-from fsl_desktop.support.progress import checked
+from fsl_desktop.support.progress import Check, checked
 
 MISTAKES = Abilities("Looking for mistakes", {Feature.CLOSE_LOOK, Feature.WORDS})
 _COPY = 0.95  # the likeness from which another example is taken for the same picture
@@ -29,7 +27,7 @@ def doubted(state: Snapshot) -> dict[int, int]:
     return dict(zip(items[is_open].tolist(), instead[is_open].tolist(), strict=True))
 
 
-def suspects(state: Snapshot, check: Callable[[], None]) -> dict[int, int]:
+def suspects(state: Snapshot, check: Check) -> dict[int, int]:
     """The doubted, less those that are doubted only because a copy of them is mislabelled."""
     found = checked(enumerate(doubted(state).items()), check)
     return {

@@ -1,12 +1,12 @@
 """Finding files by a part of their name."""
 
 import unicodedata
-from collections.abc import Callable
 
 import numpy as np
 
 from fsl_desktop.project.tables import FileTable
 from fsl_desktop.support.arrays import Array, chunks
+from fsl_desktop.support.progress import Check
 
 _CHUNK = 4096
 
@@ -20,7 +20,7 @@ class NameFilter:
     def __init__(self) -> None:
         self._folded, self._is_folded = np.zeros(0, object), np.zeros(0, bool)  # by file
 
-    def matches(self, files: FileTable, keys: Array, text: str, check: Callable[[], None]) -> Array:
+    def matches(self, files: FileTable, keys: Array, text: str, check: Check) -> Array:
         """For each of the files, whether its path holds the text."""
         if (more := len(files) - len(self._folded)) > 0:
             self._folded = np.pad(self._folded, (0, more))

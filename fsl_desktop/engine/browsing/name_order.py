@@ -2,7 +2,6 @@
 
 import bisect
 import zlib
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from fsl_desktop.embedding.cache.blobs import BlobCache
 from fsl_desktop.media.find import natural_order
 from fsl_desktop.project.tables import FileTable, ItemRecords
 from fsl_desktop.support.arrays import Array, chunks, ids
-from fsl_desktop.support.progress import checked, sorted_order
+from fsl_desktop.support.progress import Check, checked, sorted_order
 
 _INSERTED_SHARE = 0.03  # with more new files than this, sorting them all is quicker
 _WORTH_KEEPING = 1000  # newly placed files
@@ -26,7 +25,7 @@ class NameOrder:
     def __init__(self, cache: BlobCache | None = None, project_id: str = "") -> None:
         self._files, self._cache, self._key = ids(), cache, f"{project_id} by name"
 
-    def items(self, files: FileTable, items: ItemRecords, check: Callable[[], None]) -> Array:
+    def items(self, files: FileTable, items: ItemRecords, check: Check) -> Array:
         """Every item, by folder and then by name, with IMG_9 before IMG_10."""
         folders, paths = files.folder, files.path
 

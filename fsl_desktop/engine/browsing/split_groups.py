@@ -1,16 +1,15 @@
 """Which images are not independent of each other, and so stay on one side of any split."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from fsl_desktop.engine.snapshot import Snapshot
 from fsl_desktop.methods.folds import linked
 from fsl_desktop.review.duplicates import duplicate_groups
 from fsl_desktop.support.arrays import Array, LazyRows, Rows
+from fsl_desktop.support.progress import Check
 
 
-def copies_among(state: Snapshot, images: Array, check: Callable[[], None]) -> list[Array]:
+def copies_among(state: Snapshot, images: Array, check: Check) -> list[Array]:
     """The places of each set of exact and near copies."""
     places, marks = fingerprints_of(state, images)
     read = images[places]
@@ -26,7 +25,7 @@ def fingerprints_of(state: Snapshot, images: Array) -> tuple[Array, Rows]:
     return places, LazyRows(state.vectors.fingerprints, images[places])
 
 
-def split_groups(state: Snapshot, images: Array, check: Callable[[], None]) -> Array:
+def split_groups(state: Snapshot, images: Array, check: Check) -> Array:
     """A number for each image, shared by copies, near copies and the frames of a burst or take."""
     pairs = [(group, np.full(len(group), group[0])) for group in copies_among(state, images, check)]
     table = state.table

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from fsl_desktop.engine.snapshot import Snapshot
 from fsl_desktop.engine.subjects.bursts import USUAL_GAP, bursts_of, subfolder_of
 from fsl_desktop.media.find import natural_order
-from fsl_desktop.support.progress import checked
+from fsl_desktop.support.progress import Check, checked
 
 _LEAST_BURSTS, _LEAST_GROUPED, _MOST_FRAMES = 5, 0.3, 10  # more frames make a session, not a burst
 _MOST_CLASSES = 1000
@@ -22,7 +21,7 @@ class Survey(NamedTuple):
     class_names: tuple[str, ...] = ()  # none unless it looks sorted into classes
 
 
-def survey(state: Snapshot, check: Callable[[], None]) -> Survey:
+def survey(state: Snapshot, check: Check) -> Survey:
     found = bursts_of(state.files, state.items, state.table, USUAL_GAP)
     sizes = np.unique(found[found > 0], return_counts=True)[1]
     short = sizes[(sizes > 1) & (sizes <= _MOST_FRAMES)]

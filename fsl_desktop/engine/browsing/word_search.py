@@ -1,7 +1,5 @@
 """Ranking images by how well some words fit them."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from fsl_desktop.abilities import EVERY_FEATURE, Abilities, Feature
@@ -9,7 +7,7 @@ from fsl_desktop.embedding.cache.store import NO_ROW
 from fsl_desktop.engine.vectors.vectors import WordVectors
 from fsl_desktop.methods.words.text_view import TEXT_VIEW, prompts
 from fsl_desktop.support.arrays import Array, as_float32, chunks, ids
-from fsl_desktop.support.progress import Reporter, checked
+from fsl_desktop.support.progress import Check, Reporter, checked
 
 SEARCH = Abilities("A search", EVERY_FEATURE, needs={Feature.WORDS})
 _LEVELS = 256  # to a unit; the rounding moves a logit by about a tenth
@@ -23,7 +21,7 @@ class WordSearch:
         self._store: object = None
         self._rows, self._levels = ids(), list[Array]()  # of the store, and theirs in chunks
 
-    def prepare(self, words: WordVectors, check: Callable[[], None]) -> None:
+    def prepare(self, words: WordVectors, check: Check) -> None:
         """Takes in what has been read since the last call, and loads the text tower."""
         vectors = words.vectors
         if self._store is not vectors.open_store:
@@ -39,9 +37,7 @@ class WordSearch:
             self._levels += levels
         words.encoder.embed_texts([], Reporter(check=check))
 
-    def ranked(
-        self, images: Array, text: str, words: WordVectors, check: Callable[[], None]
-    ) -> Array:
+    def ranked(self, images: Array, text: str, words: WordVectors, check: Check) -> Array:
         """Those of the images that have been read, by their best part, the best first."""
         self.prepare(words, check)
         [sought] = words.encoder.embed_texts(prompts(text)[:1], Reporter(check=check))

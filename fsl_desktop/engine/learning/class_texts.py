@@ -1,6 +1,6 @@
 """The classes' text embeddings. The project keeps them, so that it opens without the text tower."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.methods.words.text_view import WIDTH, prompts
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.arrays import Array, unit
-from fsl_desktop.support.progress import Reporter
+from fsl_desktop.support.progress import Check, Reporter
 
 
 class ClassTexts:
@@ -30,9 +30,7 @@ class ClassTexts:
     def has_all(self, texts: Mapping[int, str]) -> bool:
         return all(self._stored.get(key, ("",))[0] == text for key, text in texts.items())
 
-    def embeddings(
-        self, training_set: TrainingSet, encoder: Encoder, check: Callable[[], None]
-    ) -> Array:
+    def embeddings(self, training_set: TrainingSet, encoder: Encoder, check: Check) -> Array:
         """Any thread. A row for each class; zeros for one without a text."""
         assert isinstance(encoder, WordEncoder)
         rows = np.zeros((len(training_set.classes), WIDTH), np.float32)

@@ -15,12 +15,12 @@ from fsl_desktop.engine.subjects.teaching import TeachingParts
 from fsl_desktop.engine.vectors.vectors import Vectors
 from fsl_desktop.media.framing import Region
 from fsl_desktop.media.heat_map import HeatMap
-from fsl_desktop.methods.base import Check, Classifier, LeftOut, Scores
+from fsl_desktop.methods.base import Classifier, LeftOut, Scores
 from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.label_policy import Answers, LabelPolicy, Pooled
 from fsl_desktop.review import accuracy
 from fsl_desktop.support.arrays import Array, chunks, one_hot, place_of
-from fsl_desktop.support.progress import checked
+from fsl_desktop.support.progress import Check, checked
 
 _MUCH_ALIKE, _CONFUSED, _ENOUGH_TESTED = 0.5, 0.8, 6
 _CHUNK = 1024  # fewer, and the threads would spend their time passing the GIL

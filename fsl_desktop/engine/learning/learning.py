@@ -111,11 +111,8 @@ class Learning:
             shared.versions.count_scores()
 
     def step(self, all_read: bool) -> None:
-        fitter, versions, serving = (
-            self.fitter,
-            self._shared.versions,
-            self._reading.encoders.serving,
-        )
+        fitter, versions = self.fitter, self._shared.versions
+        serving = self._reading.encoders.serving
         if self._second_look:
             self._second_look.step(fitter.visible, serving.is_done)
         state = versions.files, versions.embeddings, all_read

@@ -52,10 +52,8 @@ class RangeMeasurer:
             return
         self._seen, groups = version, self._groups()
         counts = np.array([len(each) for each in groups], float)
-        has_grown, self._counts = (
-            (counts > _GROWTH * self._counts).any(),
-            np.minimum(counts, self._counts),
-        )
+        has_grown = (counts > _GROWTH * self._counts).any()
+        self._counts = np.minimum(counts, self._counts)
         if has_grown:
             self._counts = counts
             if paths := self._sample(groups[0]) | self._sample(groups[1]):

@@ -26,10 +26,8 @@ def write(session: Session, folder: Path, reporter: Reporter) -> int:
                 reporter.notify(f"{sources.file.path} has changed or gone, so it has no heat map.")
                 continue
             picture.thumbnail((_SIDE, _SIDE))
-            embedding, region = (
-                session.reading.vectors.at(item, moment),
-                project.region_of(sources.file),
-            )
+            embedding = session.reading.vectors.at(item, moment)
+            region = project.region_of(sources.file)
             heat = fit.heat_map(embedding, region, int(table.label[item]))
             (target := partial / sources.file.path).parent.mkdir(parents=True, exist_ok=True)
             heat.laid_over(picture).save(unused(target.parent, target.name, ".jpg"), quality=88)

@@ -3,7 +3,7 @@
 import itertools
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Status
 from fsl_desktop.project.sources import PictureSources
 from fsl_desktop.support.arrays import Array, chunks, ids
-from fsl_desktop.support.progress import checked, sorted_order
+from fsl_desktop.support.progress import Check, checked, sorted_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,10 +75,10 @@ class Results:
             if at_risk and not PictureSources(file, project.path_of(file)).unchanged_path:
                 self._stand_ins[item] = project.store.value("copies", item)
 
-    def rows(self, check: Callable[[], None] = lambda: None, details: bool = False) -> list[Row]:
+    def rows(self, check: Check = lambda: None, details: bool = False) -> list[Row]:
         return list(self.rows_by_item(check, details).values())
 
-    def rows_by_item(self, check: Callable[[], None], details: bool = False) -> dict[int, Row]:
+    def rows_by_item(self, check: Check, details: bool = False) -> dict[int, Row]:
         """With `details`, bursts are numbered even where the project does not group them."""
         rows = dict(self._listed(self._ordered(check), check))
         if details:
@@ -98,7 +98,7 @@ class Results:
         tones = self._tones.for_file(file.path)
         return PictureSources(file, path, self._stand_ins.get(item), tones, row.time_in_video)
 
-    def entries(self, with_groups: bool, check: Callable[[], None]) -> list[ExportItem]:
+    def entries(self, with_groups: bool, check: Check) -> list[ExportItem]:
         rows = self.rows_by_item(check)
         groups = split_groups(self._state, ids(rows), check) if with_groups else ids(rows)
         return [
@@ -109,13 +109,13 @@ class Results:
     def _place(self, folder: int | None, path: str) -> tuple[str, str]:
         return (self._folders[folder].path, path) if folder else os.path.split(path)
 
-    def _ordered(self, check: Callable[[], None]) -> Array:
+    def _ordered(self, check: Check) -> Array:
         files, keys = self._state.files, self._state.items.file[self._items]
         places = map(self._place, files.folder[keys].tolist(), files.path[keys])
         names = [f"{folder}\0{natural_order(name)}" for folder, name in checked(places, check)]
         return self._items[sorted_order(names, check)]
 
-    def _listed(self, items: Array, check: Callable[[], None]) -> Iterator[tuple[int, Row]]:
+    def _listed(self, items: Array, check: Check) -> Iterator[tuple[int, Row]]:
         state, table = self._state, self._state.table
         for part in chunks(len(items), 256):
             check()

@@ -22,6 +22,7 @@ from fsl_desktop.project import settings
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.formatting import counted, percent
+from fsl_desktop.support.progress import Check
 
 _MOST_CHECKS = 3
 
@@ -47,7 +48,7 @@ def prepare(
         sources=results.sources,
     )
 
-    def summary(check: Callable[[], None]) -> Summary:
+    def summary(check: Check) -> Summary:
         rows = results.rows_by_item(check, details=True)
         for item, taken in zip(clips.tolist(), clip_times, strict=True):
             rows[item] = rows[item]._replace(taken=taken)

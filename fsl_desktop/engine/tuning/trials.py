@@ -1,6 +1,6 @@
 """Trials on a project's labels, each in a helper process: fine-tuning, and comparing methods."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +21,7 @@ from fsl_desktop.project.records import Origin
 from fsl_desktop.project.sources import PictureSources
 from fsl_desktop.support import helper_process
 from fsl_desktop.support.arrays import Array
-from fsl_desktop.support.progress import Reporter
+from fsl_desktop.support.progress import Check, Reporter
 from fsl_desktop.training import compare
 from fsl_desktop.training.finetune import plan
 from fsl_desktop.training.finetune.plan import Goal, Labelled, Point, TuningRecipe, Verdict
@@ -51,7 +51,7 @@ class _Labels:
         kept = np.sort(folds.balanced(labels, most))
         self.parts, self._labels = parts[kept], labels[kept]
 
-    def grouped(self, check: Callable[[], None]) -> tuple[Task, Array, Array]:
+    def grouped(self, check: Check) -> tuple[Task, Array, Array]:
         """Any thread. A group is of one class, and not independent: copies, a take, look-alikes."""
         state, items = self.state, self.parts.items
         examples = state.vectors.store.embeddings(self.parts.rows)
@@ -64,13 +64,11 @@ class _Labels:
 class MethodTrial:
     def __init__(self, session: Session) -> None:
         model_choice.combination(session.project).require(COMPARING)
-        self._labels, self._backbone = (
-            _Labels(session, compare.MOST_LABELS),
-            session.reading.backbone,
-        )
+        self._labels = _Labels(session, compare.MOST_LABELS)
+        self._backbone = session.reading.backbone
         self.classes = self._labels.classes
 
-    def run(self, check: Callable[[], None]) -> Iterator[compare.MethodResult]:
+    def run(self, check: Check) -> Iterator[compare.MethodResult]:
         task, groups, _ = self._labels.grouped(check)
         # All labels are used: a ranking needs no unbiased level, but it must be on unseen images.
         state = self._labels.state
@@ -90,10 +88,8 @@ class TuningTrial:
         model_choice.combination(project).require(FINE_TUNING)
         self._labels, self._recipe = _Labels(session, plan.MOST_LABELS), recipe
         recipe.shape(len(self._labels.classes))
-        self._start, self._hardware = (
-            model_choice.untuned_backbone(project),
-            session.reading.hardware,
-        )
+        self._start = model_choice.untuned_backbone(project)
+        self._hardware = session.reading.hardware
         self._method = model_choice.of(project).method
         assert session.reading.embedder
         self._embedder = session.reading.embedder

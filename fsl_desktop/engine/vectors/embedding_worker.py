@@ -29,12 +29,8 @@ class EmbeddingWorker:
         thumbnails: BlobCache | None,
         notify: Callable[[str], None],
     ) -> None:
-        self.encoder, self._worker, self._thumbnails, self._notify = (
-            encoder,
-            worker,
-            thumbnails,
-            notify,
-        )
+        self.encoder, self._worker, self._thumbnails = encoder, worker, thumbnails
+        self._notify = notify
         self.embedder: Embedder | None = None
         self.favoured: deque[EmbeddingRequest] = deque()
         self.queued: deque[EmbeddingRequest] = deque()

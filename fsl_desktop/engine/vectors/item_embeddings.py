@@ -56,12 +56,8 @@ class ItemEmbeddings:
     def __init__(
         self, project: Project, backbone: Backbone, reader: EmbeddingWorker, lookups: Worker
     ) -> None:
-        self._project, self.backbone, self.reader, self._lookups = (
-            project,
-            backbone,
-            reader,
-            lookups,
-        )
+        self._project, self.backbone, self.reader = project, backbone, reader
+        self._lookups = lookups
         self.errors: dict[int, str] = {}
         self._retries: dict[int, tuple[float, float]] = {}  # when, and the wait before that
         self.is_paused = False

@@ -1,6 +1,6 @@
 """Choosing the reader for a source of labels."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from fsl_desktop.errors import FslError, cause
@@ -16,6 +16,7 @@ from fsl_desktop.exchange.readers.columns import USUAL_COLUMNS, ColumnChoice
 from fsl_desktop.exchange.readers.imported import ImportedLabels
 from fsl_desktop.exchange.readers.named import NamedLabel, matched
 from fsl_desktop.media.find import is_image
+from fsl_desktop.support.progress import Check
 
 _QUOTED = 3  # problems, where there is nothing else
 _MOST_BYTES = 100_000_000
@@ -40,7 +41,7 @@ _NOT_READ = {
 def read(
     source: Path,
     folders: Sequence[Path],
-    check: Callable[[], None],
+    check: Check,
     columns: ColumnChoice = USUAL_COLUMNS,
     allows_several: bool = False,
     videos: bool = False,

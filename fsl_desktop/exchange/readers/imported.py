@@ -1,7 +1,6 @@
 """Labels from elsewhere, as every import format gives them, and the edit that takes them in."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from fsl_desktop.project.edit_builder import EditBuilder
 from fsl_desktop.project.edits import change_settings
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.project.records import Decision, FirstLabel, LabelClass, Origin, Status
-from fsl_desktop.support.progress import checked
+from fsl_desktop.support.progress import Check, checked
 
 
 class ImportedLabel(NamedTuple):
@@ -35,7 +34,7 @@ class ImportedLabels:
     settings: dict[str, str] = field(default_factory=dict)  # for a project that has no class yet
     weights: dict[str, tuple[bytes]] = field(default_factory=dict)  # which those settings name
 
-    def join_copies(self, check: Callable[[], None]) -> None:
+    def join_copies(self, check: Check) -> None:
         """Where a picture is listed under several classes, each listing gets them all."""
         pictures = [identity(label.source) for label in checked(self.labels, check)]
         names = defaultdict[object, dict[str, None]](dict)

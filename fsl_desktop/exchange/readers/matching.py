@@ -5,7 +5,7 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -15,6 +15,7 @@ from urllib.parse import unquote
 
 from fsl_desktop.errors import FslError
 from fsl_desktop.media.find import is_image, is_raw, is_video, main_file, scan
+from fsl_desktop.support.progress import Check
 
 _DEPTH_BESIDE, _MOST_BESIDE = 3, 200_000  # the table may lie in a home folder
 _UPLOAD = re.compile(r"(?:.*/)?upload/\d+/(?:[0-9a-f]{8}-)?([^/]+)")  # Label Studio's
@@ -52,7 +53,7 @@ class Matcher:
     """A row's folders must be the image's own. A name that fits two pictures labels neither."""
 
     def __init__(
-        self, table: Path, folders: Sequence[Path], names: Sequence[str], check: Callable[[], None]
+        self, table: Path, folders: Sequence[Path], names: Sequence[str], check: Check
     ) -> None:
         """`folders` are the project's, and `names` all that the table gives with no folder."""
         self._beside, self._title = table.absolute().parent.resolve(), table.stem.casefold()

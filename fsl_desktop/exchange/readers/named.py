@@ -1,6 +1,6 @@
 """Labels that name their images, as tables and other tools' files give them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from fsl_desktop.exchange.readers.matching import Matcher
 from fsl_desktop.media.find import natural_order
 from fsl_desktop.project.classes import class_name
 from fsl_desktop.project.records import Status
-from fsl_desktop.support.progress import checked
+from fsl_desktop.support.progress import Check, checked
 
 _GUESSES = (Status.PREDICTED, Status.UNKNOWN, Status.UNREADABLE)
 
@@ -30,7 +30,7 @@ def matched(
     source: Path,
     folders: Sequence[Path],
     problems: list[str],
-    check: Callable[[], None],
+    check: Check,
     allows_several: bool,
 ) -> ImportedLabels:
     """With each one's image found. What is left out is added to `problems`."""

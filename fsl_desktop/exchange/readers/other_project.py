@@ -1,6 +1,5 @@
 """Reading another project's classes and examples, and the model that goes with them."""
 
-from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -14,12 +13,13 @@ from fsl_desktop.project import model_choice
 from fsl_desktop.project.model_choice import Changes
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.sources import COPY_SIZE, PictureSources
+from fsl_desktop.support.progress import Check
 
 _CARRIED = ("strictness", "channels", "ranges", "videos", "burst gap")
 _FALLBACKS: tuple[Changes, ...] = ({"method": DEFAULT}, {"words": False}, {"look": backbones.FULL})
 
 
-def read(path: Path, check: Callable[[], None], allows_several: bool) -> ImportedLabels:
+def read(path: Path, check: Check, allows_several: bool) -> ImportedLabels:
     with closing(Project.open_copy(path)) as project:
         if allows_several:  # which may rule out some of the other project's choices
             for fallback in _FALLBACKS:

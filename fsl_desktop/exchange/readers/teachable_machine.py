@@ -4,7 +4,6 @@ import json
 import re
 import zipfile
 import zlib
-from collections.abc import Callable
 from pathlib import Path
 
 from fsl_desktop.errors import FslError, UnreadableImage, cause
@@ -12,6 +11,7 @@ from fsl_desktop.exchange.readers.imported import ImportedLabel, ImportedLabels
 from fsl_desktop.media.decode import decode
 from fsl_desktop.media.find import is_clutter, is_image, natural_order, subfolders_of
 from fsl_desktop.project.classes import class_name
+from fsl_desktop.support.progress import Check
 
 _SEPARATOR = "-!-"
 _SAMPLES = re.compile(r"(.+)-samples(?: ?\(\d+\))?\.zip", re.IGNORECASE)
@@ -21,7 +21,7 @@ _MOST_BYTES, _MOST_BYTES_EACH = 500_000_000, 30_000_000
 _BOUNDED = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 
-def read(path: Path, check: Callable[[], None]) -> ImportedLabels:
+def read(path: Path, check: Check) -> ImportedLabels:
     try:
         with zipfile.ZipFile(path) as archive:
             _check_size(archive.infolist(), path)
@@ -50,7 +50,7 @@ def read(path: Path, check: Callable[[], None]) -> ImportedLabels:
         ) from error
 
 
-def samples_in(folder: Path, check: Callable[[], None]) -> ImportedLabels:
+def samples_in(folder: Path, check: Check) -> ImportedLabels:
     """From a folder that holds a zip for each class, and no subfolder."""
     found = ImportedLabels()
     for path in [] if subfolders_of(folder) else sorted(folder.iterdir()):
@@ -90,9 +90,7 @@ def _bytes(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
         return file.read(entry.file_size + 1)  # without a size, it would unpack all and then cut
 
 
-def _pictures(
-    archive: zipfile.ZipFile, classes: dict[str, str], check: Callable[[], None]
-) -> ImportedLabels:
+def _pictures(archive: zipfile.ZipFile, classes: dict[str, str], check: Check) -> ImportedLabels:
     """`classes` has the class of each entry that is wanted."""
     found = ImportedLabels()
     entries = (each for each in archive.infolist() if each.filename in classes)

@@ -32,14 +32,10 @@ class Filters(QWidget):
     def __init__(self, controller: ProjectController) -> None:
         super().__init__()
         self._controller = controller
-        self.label, self.status = (
-            ValueCombo[int | None]("Filter by class"),
-            ValueCombo[tuple[Status, ...]]("Filter by status"),
-        )
-        self.folder, self.order = (
-            ValueCombo[Place]("Filter by folder"),
-            ValueCombo[tuple[Order, int | None]]("Sort by"),
-        )
+        self.label = ValueCombo[int | None]("Filter by class")
+        self.status = ValueCombo[tuple[Status, ...]]("Filter by status")
+        self.folder = ValueCombo[Place]("Filter by folder")
+        self.order = ValueCombo[tuple[Order, int | None]]("Sort by")
         self.name = QLineEdit(placeholderText="File name", clearButtonEnabled=True)
         self.name.setAccessibleName("Search")
         self.name.setFixedWidth(130)

@@ -28,12 +28,8 @@ class Presentation(QWidget):
         performer: Performer,
     ) -> None:
         super().__init__(picture, Qt.WindowType.Window)
-        self._project, self._picture, self._bars, self._performer = (
-            controller.project,
-            picture,
-            bars,
-            performer,
-        )
+        self._project, self._picture, self._bars = controller.project, picture, bars
+        self._performer = performer
         self.setWindowTitle("Present")
         self.setCursor(Qt.CursorShape.BlankCursor)
 
@@ -87,10 +83,8 @@ class Presentation(QWidget):
         best = sorted(shares, key=lambda each: -each[1])[:_MOST_BARS]
         pitch = area.height() / max(4, len(best))
         for place, (key, share) in enumerate(each for each in shares if each in best):
-            each, line = (
-                classes[key],
-                QRectF(area.x(), area.y() + place * pitch, area.width(), 0.6 * pitch),
-            )
+            each = classes[key]
+            line = QRectF(area.x(), area.y() + place * pitch, area.width(), 0.6 * pitch)
             paint_large(
                 painter, line.adjusted(0, 0, -0.3 * line.width(), 0), each.name, _INK, _LEFT
             )

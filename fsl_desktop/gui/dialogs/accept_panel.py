@@ -24,10 +24,8 @@ class AcceptPanel(Panel):
     def __init__(self, controller: ProjectController, parent: QWidget, within: ScopeCombo) -> None:
         super().__init__(parent, "Accept predictions")
         self._controller, self.within = controller, within
-        self.scope, self.plan = (
-            ValueCombo[int | None]("Class"),
-            ValueCombo[tuple[float, int]]("Size of the spot check"),
-        )
+        self.scope = ValueCombo[int | None]("Class")
+        self.plan = ValueCombo[tuple[float, int]]("Size of the spot check")
         self._list_classes()
         self.scope.choose(within.query.label)
         controller.edited.connect(self._list_classes)

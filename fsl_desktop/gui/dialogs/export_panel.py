@@ -50,10 +50,8 @@ class ExportPanel(Panel):
         self.details = QCheckBox("Details: subfolder, burst and time in video")
         self.confidence, self._least = theme.slider("Least confidence", 99), theme.label()
         self._least.setMinimumWidth(self.fontMetrics().horizontalAdvance("99% or more") + 4)
-        self.summary, self.bar = (
-            theme.label(role="strong", wrap=True),
-            QProgressBar(textVisible=False),
-        )
+        self.summary = theme.label(role="strong", wrap=True)
+        self.bar = QProgressBar(textVisible=False)
         self.go = theme.button("Export…", self._choose_place, "primary")
         self.go.setDefault(True)
         self._form = self._lay_out()

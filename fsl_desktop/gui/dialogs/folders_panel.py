@@ -43,10 +43,8 @@ class FoldersPanel(Panel):
     ) -> None:
         super().__init__(parent, "Folders")
         self._controller, self._window = controller, parent
-        self.folders, self.problems = (
-            table("Folder", "Decided", "Right, by estimate", "Notes"),
-            table("File", "Problem"),
-        )
+        self.folders = table("Folder", "Decided", "Right, by estimate", "Notes")
+        self.problems = table("File", "Problem")
         self.folders.setMaximumHeight(150)
         self.problems.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         for column, width in enumerate((190, 160, 170)):
@@ -76,10 +74,8 @@ class FoldersPanel(Panel):
         self.channels.editingFinished.connect(self._choose_channels)
         form = QFormLayout()
         form.addRow("C&hannels", self.channels)
-        self.bursts, self.videos = (
-            QCheckBox("Group pictures taken within"),
-            QCheckBox("Label the clips too"),
-        )
+        self.bursts = QCheckBox("Group pictures taken within")
+        self.videos = QCheckBox("Label the clips too")
         self.gap = QSpinBox(suffix=" s", maximum=86_400, value=int(USUAL_GAP))
         self.gap.setKeyboardTracking(False)
         self.gap.setAccessibleName("Burst gap")

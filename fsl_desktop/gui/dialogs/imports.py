@@ -27,10 +27,8 @@ def import_source(
     then: Callable[[], object] = lambda: None,
 ) -> None:
     project = controller.project
-    folders, allowed = (
-        [*project.regions()],
-        (project.policy.allows_several, project.has_videos),
-    )
+    folders = [*project.regions()]
+    allowed = (project.policy.allows_several, project.has_videos)
 
     def read(job: Job) -> ImportedLabels | list[str]:
         try:

@@ -66,10 +66,8 @@ class SummaryPanel(Panel):
             self._count()
 
     def _count(self) -> None:
-        self._counted, self._due = (
-            replace(self._controller.session.versions),
-            time.monotonic() + _EVERY,
-        )
+        self._counted = replace(self._controller.session.versions)
+        self._due = time.monotonic() + _EVERY
         preferences.remember("summary by", " ".join(self._by))
         make = summarising.prepare(self._controller.session, self._by, self.within.items)
 

@@ -96,10 +96,8 @@ class TuningPanel(Panel):
 
     def _show(self) -> None:
         tuning, phase = self._tuning, self._tuning.phase
-        is_free, is_tuned = (
-            phase in (Phase.IDLE, Phase.REFUSED),
-            bool(model_choice.of(self._controller.project).tuned_weights),
-        )
+        is_free = phase in (Phase.IDLE, Phase.REFUSED)
+        is_tuned = bool(model_choice.of(self._controller.project).tuned_weights)
         in_use = "This project uses a fine-tuned model. A new run starts from the untuned one."
         self.verdict.setText(str(tuning.verdict or ""))
         problem = self._controller.why_not(FINE_TUNING)

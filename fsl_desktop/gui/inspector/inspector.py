@@ -62,11 +62,9 @@ class Inspector(QWidget):
     def __init__(self, controller: ProjectController) -> None:
         super().__init__()
         self._controller = controller
-        self.preview, self.bars, self.nearest = (
-            Preview(controller),
-            Bars(controller.project),
-            Nearest(controller),
-        )
+        self.preview = Preview(controller)
+        self.bars = Bars(controller.project)
+        self.nearest = Nearest(controller)
         self.frames, self.player = BurstFrames(controller), Player(controller)
         self.player.showed.connect(self._show_frame)
         self.title, self.state = theme.label(role="strong"), theme.label(role="muted")

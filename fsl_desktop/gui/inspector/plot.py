@@ -96,11 +96,8 @@ class Plot(pg.GraphicsView):  # type: ignore[misc]
             self._draw()
 
     def _draw(self) -> None:
-        table, classes, colours = (
-            self._controller.table,
-            self._controller.project.classes,
-            theme.colours(),
-        )
+        table, classes = self._controller.table, self._controller.project.classes
+        colours = theme.colours()
         positions = self.plotting.positions
         images = self._images = np.flatnonzero(self.plotting.shown & ~np.isnan(positions[:, 0]))
         taught = table.has(Status.CONFIRMED)[images]

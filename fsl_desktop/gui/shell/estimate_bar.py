@@ -47,10 +47,8 @@ class Course(QWidget):
             return
         counts, values = np.array(self.points).T
         lowest = min(values.min(), 0.8)
-        across, down = (
-            3 + 50 * (counts - counts[0]) / max(1, np.ptp(counts)),
-            3 + 16 * (1 - values) / (1 - lowest),
-        )
+        across = 3 + 50 * (counts - counts[0]) / max(1, np.ptp(counts))
+        down = 3 + 16 * (1 - values) / (1 - lowest)
         line = [QPointF(x, y) for x, y in zip(across.tolist(), down.tolist(), strict=True)]
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -102,10 +102,8 @@ class StatusLine(QWidget):
 
     def _summarise(self) -> None:
         controller, table = self._controller, self._controller.table
-        decided, unknown = (
-            (table.listed & (table.decision != UNDECIDED)).sum(),
-            table.has(Status.UNKNOWN),
-        )
+        decided = (table.listed & (table.decision != UNDECIDED)).sum()
+        unknown = table.has(Status.UNKNOWN)
         parts = [counted(int(table.listed.sum()), "image"), f"{decided:,} decided"]
         self._summary = " · ".join(
             parts + [f"{n:,} unknown" for n in [(unknown & table.listed).sum()] if n]

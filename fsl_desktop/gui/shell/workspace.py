@@ -51,11 +51,9 @@ class Workspace(QWidget):
         self.browser = Browser(controller)
         self.grid, self.labelling = self.browser.grid, self.browser.labelling
         self.classes = ClassPanel(controller, self.browser)
-        self.inspector, self.plot, self.status = (
-            Inspector(controller),
-            Plot(controller),
-            StatusLine(controller),
-        )
+        self.inspector = Inspector(controller)
+        self.plot = Plot(controller)
+        self.status = StatusLine(controller)
         self.viewer = Viewer(controller, self.grid)
         self.obstacle = Obstacles(
             controller, self.show_model, self.show_folders, self.show_set_aside
@@ -138,10 +136,8 @@ class Workspace(QWidget):
         self.controller.close()
 
     def add_folder(self, path: Path | None = None) -> None:
-        controller, path = (
-            self.controller,
-            path or file_dialogs.folder(self, "Add a folder of images"),
-        )
+        controller = self.controller
+        path = path or file_dialogs.folder(self, "Add a folder of images")
         if path and controller.edit(lambda: edits.add_folder(controller.project, path)):
             controller.said.emit(f"“{path.name}” is in the project")
         self.grid.setFocus()

@@ -91,10 +91,8 @@ class Heat(QObject):
         session, (fit, vectors) = self._session, self._session.learning.scorer_of(item)
         if not (fit and fit.classifier.has_heat_maps and item in vectors):
             return None
-        region, label = (
-            session.project.region_of(session.project.file_of(item)),
-            session.table.label,
-        )
+        region = session.project.region_of(session.project.file_of(item))
+        label = session.table.label
         return partial(
             fit.heat_map, vectors.at(item, session.table.moment[item]), region, int(label[item])
         )

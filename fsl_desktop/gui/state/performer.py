@@ -67,10 +67,8 @@ class Performer:
     def prepare(self) -> None:
         """At the start, and after an edit."""
         project, notify = self._controller.project, self._controller.session.notices.warn
-        self._actions, self._rule = (
-            {k: actions.of_class(project, k) for k in project.classes},
-            actions.rule(project),
-        )
+        self._actions = {k: actions.of_class(project, k) for k in project.classes}
+        self._rule = actions.rule(project)
         wanted = {pair for each in self._actions.values() for pair in each.outward.items()}
         permits = preferences.recall("allowed actions", "").split()
         self.forbidden = sorted(pair for pair in wanted if _permit(project, *pair) not in permits)

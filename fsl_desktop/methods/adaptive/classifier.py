@@ -24,13 +24,14 @@ from fsl_desktop.methods.adaptive.calibration import (
 from fsl_desktop.methods.adaptive.metric import Prototypes, fit_prototypes
 from fsl_desktop.methods.adaptive.view_gate import gated_weights
 from fsl_desktop.methods.adaptive.view_weights import adapted_weights
-from fsl_desktop.methods.base import Check, Classifier, Learner, LeftOut, Prior, Scores, Task
+from fsl_desktop.methods.base import Classifier, Learner, LeftOut, Prior, Scores, Task
 from fsl_desktop.methods.centre import centre_of, copy_space, partly_centred
 from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.guessing import Neighbours, guess_weights
 from fsl_desktop.methods.novelty import novelty
 from fsl_desktop.methods.space import Space
 from fsl_desktop.support.arrays import Array, ids, one_hot, softmax
+from fsl_desktop.support.progress import Check
 
 _FOLDER_SHARE = 0.75  # of the scores at one example a class
 _FOLDER_FADE = (1, 5, 10, 20)  # examples a class: it falls to the lasting share, and then to none

@@ -1,12 +1,11 @@
 """Adapting the weights of the views to one project's labels."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from fsl_desktop.methods.folds import balanced
 from fsl_desktop.methods.space import Space
 from fsl_desktop.support.arrays import Array
+from fsl_desktop.support.progress import Check
 
 MAX_LABELS = 400
 _STEPS = 6
@@ -14,7 +13,7 @@ _NOISE = 0.1
 
 
 def adapted_weights(
-    space: Space, embeddings: Array, labels: Array, pull: float, check: Callable[[], None]
+    space: Space, embeddings: Array, labels: Array, pull: float, check: Check
 ) -> Array:
     """A few steps up the Gaussian-process marginal likelihood, from `space.weights`."""
     chosen = balanced(labels, MAX_LABELS, np.unique(labels)[: MAX_LABELS // 8])

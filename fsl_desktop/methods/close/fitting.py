@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from fsl_desktop.methods import folds
-from fsl_desktop.methods.base import Check, Classifier, Learner, LeftOut, Task
+from fsl_desktop.methods.base import Classifier, Learner, LeftOut, Task
 from fsl_desktop.methods.close.classifier import (
     CloseClassifier,
     log_odds,
@@ -21,6 +21,7 @@ from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.guessing import guess_weights
 from fsl_desktop.methods.segments import Segments
 from fsl_desktop.support.arrays import Array, softmax
+from fsl_desktop.support.progress import Check
 
 _MOST_EXAMPLES, _MOST_NEGATIVES, _MOST_BACKGROUND = 24, 30, 100  # for one detector
 _MOST_IN_ALL = 600

@@ -13,7 +13,7 @@ from array_api_compat import array_namespace
 
 from fsl_desktop.methods import folds
 from fsl_desktop.methods.adaptive.classifier import AdaptiveLearner
-from fsl_desktop.methods.base import Check, Classifier, Learner, Prior, Scores, Task
+from fsl_desktop.methods.base import Classifier, Learner, Prior, Scores, Task
 from fsl_desktop.methods.catalogue import MethodSpec
 from fsl_desktop.methods.centre import centre_of
 from fsl_desktop.methods.embeddings import Embeddings
@@ -21,6 +21,7 @@ from fsl_desktop.methods.neural.base import Learned, Method
 from fsl_desktop.methods.neural.loading import load
 from fsl_desktop.methods.sharpness import log_sharpness
 from fsl_desktop.support.arrays import Array, softmax
+from fsl_desktop.support.progress import Check
 
 _QUERIES_AT_ONCE = 32  # pairwise methods hold queries × examples × width numbers
 _SHARPNESS_PRIOR = 0.7  # the standard deviation of a project's log sharpness

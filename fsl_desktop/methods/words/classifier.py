@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsl_desktop.methods.base import Check, Classifier, Learner, LeftOut, Prior, Scores, Task
+from fsl_desktop.methods.base import Classifier, Learner, LeftOut, Prior, Scores, Task
 from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.guessing import guess_weights
 from fsl_desktop.methods.novelty import novelty
 from fsl_desktop.methods.words.names import MATCH, Names, earned
 from fsl_desktop.support.arrays import Array, place_of, softmax
+from fsl_desktop.support.progress import Check
 
 _MOST_STAND_INS, _MOST_BESIDE_EXAMPLES = 4, 2  # a class
 _ENOUGH_EXAMPLES = 8

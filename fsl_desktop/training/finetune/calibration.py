@@ -41,10 +41,8 @@ class HeldOutScores:
         if not self._parts:
             return prior
         before, probabilities, novelty, labels = map(np.concatenate, zip(*self._parts, strict=True))
-        logits, has = (
-            np.log(np.maximum(probabilities, 1e-37)),
-            one_hot(labels, probabilities.shape[1]),
-        )
+        logits = np.log(np.maximum(probabilities, 1e-37))
+        has = one_hot(labels, probabilities.shape[1])
         shift = log_sharpness(logits, has, _SHARPNESS_PRIOR)
         unknown = np.clip(np.mean(before > 1), _LEAST_UNKNOWN, _MOST_UNKNOWN)
         raised = SURE_MATCH * (1 - np.quantile(novelty, 1 - unknown))
