@@ -20,7 +20,7 @@ class ClassEstimate:
 
     right: int
     tested: int
-    confused_with: list[tuple[int, int]]  # (class, times), the commonest first
+    confused_with: list[tuple[int, int]]  # (class, times), the commonest first; 0 for none
 
     @property
     def share(self) -> float:

@@ -8,10 +8,8 @@ from conftest import TAUGHT, image_id, rows
 from PIL import Image
 from PySide6.QtCore import QPoint
 
-from fsl_desktop import FslError
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.engine.output import standing
-from fsl_desktop.engine.tuning.trials import MethodTrial
 from fsl_desktop.gui.browser import drops
 from fsl_desktop.gui.dialogs.accept_panel import AcceptPanel
 from fsl_desktop.gui.dialogs.accuracy_panel import AccuracyPanel
@@ -218,8 +216,10 @@ def test_with_several_labels_the_figures_are_each_labels_and_keep_up(user, scene
     assert user.controller.table.confidence[item] == pytest.approx(
         math.prod(max(share, 1 - share) for share in bars.values()), abs=1e-4
     )
-    with pytest.raises(FslError, match="Comparing methods needs one label an image"):
-        MethodTrial(user.controller.session)
+    user.press("Ctrl+,")
+    compare = user.panel(ModelPanel).compare
+    assert not compare.isEnabled()
+    assert "Comparing methods needs one label an image" in compare.toolTip()
 
 
 def test_an_estimate_that_rests_on_one_example_is_marked_and_asks_for_more(user, photos, leaves):

@@ -12,9 +12,9 @@ from fsl_desktop.gui.widgets.panel import Panel, table
 from fsl_desktop.review.accuracy import LEAST_GROUPS
 
 _METHOD = (
-    "Each example is left out in turn and labelled by the others. Only examples that you picked "
-    "yourself count: corrections and suggested images are harder than most, and near copies count "
-    f"as one. A class needs {LEAST_GROUPS}. For a figure to defend, use Accept, with a spot check."
+    "Each example is left out in turn, and is right if the others give it exactly its labels. Only "
+    "examples that you picked count, since corrections are harder than most. Near copies count as "
+    f"one. A class needs {LEAST_GROUPS}. For a figure to defend, use Accept, with a spot check."
 )
 
 
