@@ -116,6 +116,18 @@ def test_a_clip_with_two_labels_teaches_each_from_its_own_frame(session, colour_
     assert before[0].labels == ("red",)
 
 
+def test_a_labelled_clip_whose_file_has_gone_outlasts_another_device(session, colour_card):
+    teach(session, red=[clip := image_id(session.project, "clip-red.avi")])
+    assert session.table.own_guess[clip] == session.project.class_named("red")
+    session.close()
+    (colour_card[0] / "clip-red.avi").unlink()
+    for device in ("auto", "cpu"):
+        project = Project.open(session.project.path)
+        with Session(project, Hardware(device), Mode.COMMAND, FakeComputer()) as again:
+            again.finish()
+            assert (clip in again.learning.fit.examples.items) == (device == "cpu")
+
+
 def test_labelled_clips_are_not_gone_while_videos_are_off(session):
     teach(session, red=[image_id(session.project, "clip-red.avi")])
     session.apply(settings.choose_videos(False))
@@ -134,7 +146,8 @@ EMPTY, FOX, DOUBT = (0.9, 0.05, 0.05), (0.05, 0.9, 0.05), (0.3, 0.2, 0.5)
         ([EMPTY, DOUBT, EMPTY], [0, 1.5, 0], 0, 1, 1.5),
         ([EMPTY, FOX, DOUBT], [0, 0.5, 1.5], 0, 1, 0.5),
         ([EMPTY, FOX, EMPTY], [0.1, 0.5, 0.2], None, 0, 0.1),
-        ([EMPTY, FOX, EMPTY], [1.5, 0.5, 1.5], None, 1, 0.5),
+        ([EMPTY, FOX, EMPTY], [1.8, 0.5, 1.8], None, 1, 0.5),
+        ([EMPTY, DOUBT, EMPTY], [1.05, 0.95, 1.1], None, 0, 1.05),
     ],
 )
 def test_which_frame_decides_a_burst(frames, novelties, background, deciding, novelty):

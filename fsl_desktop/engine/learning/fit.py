@@ -128,8 +128,8 @@ class Fit:
             "novelty": scores.novelty,
         }
         columns = {name: values[subjects] for name, values in by_subject.items()}
-        columns["own_guess"] = np.zeros(len(items), int)
-        columns["own_guess"][owners] = self.classes[parts.probabilities.argmax(1)]
+        columns["own_guess"], is_whole = columns["guess"].copy(), np.bincount(owners)[owners] == 1
+        columns["own_guess"][owners[is_whole]] = self.classes[parts[0].argmax(1)[is_whole]]
         is_chosen = owners[deciding][subjects] == np.arange(len(items))
         columns["is_deciding"] = is_chosen & ~table.are_set_aside(items)
         return scores.at(subjects), columns

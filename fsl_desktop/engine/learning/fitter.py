@@ -91,9 +91,11 @@ class Fitter:
         pending = self._has_unscored or self._worker.busy()
         return is_thorough and not (self._relabelling or self._refining or (all_read and pending))
 
-    def notice(self, embedded: Array) -> None:
-        """The table has changed, and these items have new embeddings."""
+    def notice(self, embedded: Array, touched: Array | None = None) -> None:
+        """The table has changed: these items have new embeddings, and those new decisions."""
         self._training_set = None
+        if touched is not None:  # a frame that is set aside no longer speaks for its burst
+            self.score_again(touched[self._table.subject_size[touched] > 1])
         if len(embedded):
             self.score_again(embedded)
             self._stale |= bool(is_among(embedded, self._begun.items).any())

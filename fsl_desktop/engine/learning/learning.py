@@ -106,8 +106,7 @@ class Learning:
         changed = encoders.take_changed(shared.notices.warn)
         shared.versions.embeddings += bool(len(changed))
         if len(changed) or len(touched):
-            self.fitter.notice(changed)
-            self.fitter.score_again(touched[self._table.subject_size[touched] > 1])
+            self.fitter.notice(changed, touched)
             shared.versions.count_scores()
 
     def step(self, all_read: bool) -> None:

@@ -47,7 +47,7 @@ class SecondLook:
 
     def update(self, touched: Array) -> None:
         self._table.update(self._project, touched)
-        self._fitter.notice(ids())
+        self._fitter.notice(ids(), touched)
 
     def step(self, visible: Array, first_is_done: bool) -> None:
         if len(changed := self.embeddings.take_changed()):

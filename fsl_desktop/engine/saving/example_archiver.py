@@ -14,7 +14,7 @@ from fsl_desktop.media.tones import Tones
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import EmbeddingKey
 from fsl_desktop.project.sources import COPY_SIZE
-from fsl_desktop.support.arrays import Array, ids
+from fsl_desktop.support.arrays import Array
 
 _COPIES_A_STEP = 16
 _EMBEDDINGS_A_STEP = 300
@@ -68,23 +68,27 @@ class ExampleArchiver:
             self._to_write = {
                 key: row for key, row in self._to_write.items() if key in keys and row
             }
-            self._to_write |= dict.fromkeys(self._stored.keys() - keys)
+            # A clip has no reduced copy. Once its file has gone, these rows are all there is of it.
+            replaced = (
+                k
+                for k in self._stored.keys() - keys
+                if k.item in vectors or not self._is_example(k)
+            )
+            self._to_write |= dict.fromkeys(replaced)
             self._compared = {key: self._compared[key] for key in keys & self._compared.keys()}
         for key in keys:
-            item, decision = ids([key.item]), project.decisions.get(key.item)
-            is_whole = bool(decision and decision.is_example)
-            if self._compared.get(key) != (
-                place := (id(vectors.store), int(vectors.rows[key.item]), is_whole)
-            ):
+            frames = vectors.clips.get(key.item) if self._is_example(key) else None
+            rows = frames.rows if frames else vectors.rows[[key.item]]
+            if self._compared.get(key) != (place := (id(vectors.store), rows.tobytes())):
                 self._compared[key] = place
-                rows = vectors.parts(item).rows if is_whole else vectors.rows[item]
-                row = (
-                    project.variant_of(project.file_of(key.item)),
-                    vectors.store.packed(rows).tobytes(),
-                )
+                variant = project.variant_of(project.file_of(key.item))
+                row = variant, vectors.store.packed(rows).tobytes()
                 self._to_write.pop(key, None)
                 if self._stored.get(key) != hash(row):
                     self._to_write[key] = row
+
+    def _is_example(self, key: EmbeddingKey) -> bool:
+        return key.item in self._project.decisions and self._project.decisions[key.item].is_example
 
     def step(self) -> None:
         if self._to_copy and not self._worker.busy("copies"):

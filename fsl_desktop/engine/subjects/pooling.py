@@ -6,6 +6,7 @@ from scipy.special import expit, logit
 from fsl_desktop.engine.library.item_table import Kind
 from fsl_desktop.methods.base import Scores
 from fsl_desktop.methods.label_policy import LabelPolicy, Pooled, PoolingRule
+from fsl_desktop.methods.novelty import likeness
 from fsl_desktop.support.arrays import Array
 
 _SURE = 0.6  # from which one frame's class overrules a burst's empty frames
@@ -36,12 +37,15 @@ def _bursts(bursts: Array, frames: Scores, background: int | None) -> Pooled:
     """
     guesses, sure, novelty = frames[0].argmax(1), frames[0].max(1), frames.novelty
     shows = (guesses != background) & (sure >= (0 if background is None else _SURE))
-    ranks = shows * (1 + (novelty <= 1))
-    ballots = np.unique((bursts << 32) + 4 * guesses + ranks, return_inverse=True)[1]
-    votes, starts = np.bincount(ballots, sure)[ballots], np.flatnonzero(np.diff(bursts, prepend=-1))
-    voters = np.lexsort((novelty, -sure, -votes, -ranks, bursts))[starts]
+    ballots = np.unique((bursts << 32) + 2 * guesses + shows, return_inverse=True)[1]
+    # Weighted by likeness and not cut at a limit, so that the strictness can change without this.
+    votes = np.bincount(ballots, sure * likeness(novelty))[ballots]
+    starts = np.flatnonzero(np.diff(bursts, prepend=-1))
+    voters = np.lexsort((novelty, -sure, -votes, ~shows, bursts))[starts]
     strangest = np.lexsort((-novelty, bursts))[starts]
-    least = np.minimum.reduceat(np.where(shows, novelty, np.inf), starts)
+    least = np.minimum.reduceat(
+        np.where(ballots == ballots[voters][bursts], novelty, np.inf), starts
+    )
     novelty = np.where(shows[voters], least, novelty[strangest])
     deciding = np.where(~shows[voters] & (novelty > 1), strangest, voters)
     return deciding, Scores(frames.probabilities[voters], novelty)

@@ -18,6 +18,7 @@ from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import ids
 
 _PREVIEW_SIZE = 700
+_MOST_POOLED = 200  # frames; a longer burst would hold up the window, and shows one frame's bars
 
 
 class Preview(QWidget):
@@ -177,8 +178,9 @@ class Inspector(QWidget):
         fit, vectors = session.learning.scorer_of(image)
         is_read = image in vectors
         checked = session.learning.checked_fit
-        is_stack = self._controller.stacks and not self._controller.is_single_frame
-        state = (fit, checked, image, is_read, is_stack, session.versions.edits)
+        size = self._controller.stack_size(image) if image else 1
+        is_stack = 1 < size <= _MOST_POOLED and not self._controller.is_single_frame
+        state = (fit, checked, image, is_read, size, is_stack, session.versions.edits)
         if state == self._scored:
             return
         self._scored = state
