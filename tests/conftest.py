@@ -51,14 +51,15 @@ def pytest_collection_finish():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def cache(tmp_path_factory, worker_id, pytestconfig):
+def cache(tmp_path_factory, pytestconfig):
     """One cache for the run and all its workers, so that each picture is read once."""
-    base = tmp_path_factory.getbasetemp()
-    (folder := (base if worker_id == "master" else base.parent) / "cache").mkdir(exist_ok=True)
+    base, is_worker = tmp_path_factory.getbasetemp(), hasattr(pytestconfig, "workerinput")
+    (folder := (base.parent if is_worker else base) / "cache").mkdir(exist_ok=True)
+    kept = pytestconfig.cache.mkdir if hasattr(pytestconfig, "cache") else tmp_path_factory.mktemp
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FSL_DESKTOP_CACHE", str(folder))
         patch.setenv("FSL_DESKTOP_DATA", str(tmp_path_factory.mktemp("data")))
-        share_models(patch, pytestconfig.cache.mkdir("models"))
+        share_models(patch, kept("models"))
         yield folder
 
 

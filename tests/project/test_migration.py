@@ -84,6 +84,23 @@ def test_a_version_1_project_answers_as_it_did(name, novelty_noise, tmp_path):
             session.finish()
 
 
+def test_a_version_2_project_opens_whole_and_teaches_without_its_card(tmp_path):
+    """It has the close look, a burst, a take, and a clip that only its embedding is left of."""
+    path, expected = stored("version-2-close", tmp_path)
+    pictures = [drawn.leaf(kind, np.random.default_rng(seed)) for seed, kind in enumerate(TAUGHT)]
+    for _ in range(2):  # as it is, and once it has been worked on
+        assert [
+            each.label for each in Labeler.open(path, device="cpu").predict(pictures)
+        ] == expected["answers"]
+        with Session(project := Project.open(path), Hardware("cpu"), Mode.COMMAND) as session:
+            session.finish()
+            assert expected["decisions"] == {
+                project.file_of(key).path: [project.classes[e.label].name, project.items[key].take]
+                for key, e in project.decisions.items()
+            }
+            assert session.learning.fit.examples.has.sum(0).tolist() == [2, 1, 1, 2]
+
+
 def test_commands_that_only_read_do_not_migrate(photos, tmp_path):
     path, _ = stored("version-1-tuned", tmp_path)
     original = path.read_bytes()
