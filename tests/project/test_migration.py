@@ -65,11 +65,12 @@ def test_a_version_1_project_opens_whole_and_is_backed_up(name, tmp_path):
 
 
 # DINOv2's 8-bit layers magnify a system's last-digit rounding. One level more in nine pixels moves
-# these novelties too, with a deviation of up to 0.035. The tuned fixture's small network is steady.
+# these novelties with a deviation of up to 0.035, and Windows moves the untaught leaf's confidence
+# by 0.041. The tuned fixture's small network has no such noise.
 @pytest.mark.parametrize(
-    ("name", "novelty_noise"), [("version-1-default", 0.05), ("version-1-tuned", 0.03)]
+    ("name", "noise"), [("version-1-default", 0.05), ("version-1-tuned", 0.03)]
 )
-def test_a_version_1_project_answers_as_it_did(name, novelty_noise, tmp_path):
+def test_a_version_1_project_answers_as_it_did(name, noise, tmp_path):
     path, expected = stored(name, tmp_path)
     pictures = [tmp_path / f"{kind}.png" for kind in (*TAUGHT, "Ginkgo")]
     for seed, picture in enumerate(pictures):
@@ -78,8 +79,7 @@ def test_a_version_1_project_answers_as_it_did(name, novelty_noise, tmp_path):
         answers = Labeler.open(path).predict(pictures)
         for answer, (label, *figures) in zip(answers, expected["answers"], strict=True):
             assert answer.label == label
-            assert answer.confidence == pytest.approx(figures[0], abs=0.03)
-            assert answer.novelty == pytest.approx(figures[1], abs=novelty_noise)
+            assert [answer.confidence, answer.novelty] == pytest.approx(figures, abs=noise)
         with Session(Project.open(path), Hardware(), Mode.COMMAND) as session:
             session.finish()
 
