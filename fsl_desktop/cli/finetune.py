@@ -70,7 +70,7 @@ def _run(
 
 
 def _revert(session: Session, reporter: Reporter) -> None:
-    if not bool(model_choice.of(session.project).tuned_weights):
+    if not model_choice.of(session.project).tuned_weights:
         raise FslError(f"{session.project.path} has no fine-tuned model.")
     session.apply(model_choice.revert_tuning())
     session.finish(reporter)

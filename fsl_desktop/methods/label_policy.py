@@ -10,7 +10,7 @@ from array_api_compat import array_namespace
 from fsl_desktop.abilities import EVERY_FEATURE, Abilities, Feature
 from fsl_desktop.methods.base import Scores
 from fsl_desktop.methods.novelty import likeness, novelty
-from fsl_desktop.support.arrays import Array, one_hot
+from fsl_desktop.support.arrays import Array, one_hot, run_starts
 
 Labels = tuple[int, ...]
 Pooled = tuple[Array, Scores]  # for each subject: the part that shows it best, and its scores
@@ -77,7 +77,8 @@ class _OneLabel(LabelPolicy):
         return one_hot(probabilities.argmax(1), probabilities.shape[1])
 
     def answers(self, scores: Scores, background: int | None) -> Answers:
-        probabilities, applies = scores.probabilities, self.applying(scores[0], background)
+        probabilities = scores.probabilities
+        applies = self.applying(probabilities, background)
         # A lone class's probability is always 1, which would read as certainty.
         best = likeness(scores.novelty) if applies.shape[1] == 1 else probabilities[applies]
         second = np.where(applies, 0, probabilities).max(1)
@@ -117,7 +118,8 @@ class _SeveralLabels(LabelPolicy):
         return applies
 
     def answers(self, scores: Scores, background: int | None) -> Answers:
-        probabilities, applies = scores.probabilities, self.applying(scores[0], background)
+        probabilities = scores.probabilities
+        applies = self.applying(probabilities, background)
         return Answers(
             probabilities.argmax(1),
             applies,
@@ -134,7 +136,7 @@ class _SeveralLabels(LabelPolicy):
         self, rule: PoolingRule, subjects: Array, scores: Scores, background: int | None
     ) -> Pooled:
         """Parts cannot disagree: a subject has what any shows, and is empty only if all are."""
-        parts, starts = scores.probabilities, np.flatnonzero(np.diff(subjects, prepend=-1))
+        parts, starts = scores.probabilities, run_starts(subjects)
         pooled = np.where(
             np.arange(parts.shape[1]) == background,
             np.minimum.reduceat(parts, starts),

@@ -48,6 +48,11 @@ def one_hot(columns: Array, count: int) -> Array:
     return marks
 
 
+def run_starts(ascending: Array) -> Array:
+    """Where each run of equal values begins. None is negative."""
+    return np.flatnonzero(np.diff(ascending, prepend=-1))
+
+
 def chunks(count: int, size: int) -> Iterator[slice]:
     for start in range(0, count, size):
         yield slice(start, start + size)

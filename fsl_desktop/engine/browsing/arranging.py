@@ -191,6 +191,7 @@ def _ordered(images: Array, query: Query, state: Snapshot, check: Check) -> Arra
         column = int(np.searchsorted(fit.classes, query.order_label or 0))
         keys = np.full(len(table), np.inf)
         for some in state.subjects.batches(images[read], _SCORED_AT_ONCE):
-            keys[some] = -fit.of_items(table, state.vectors, some, check)[0][0][:, column]
+            scores, _ = fit.of_items(table, state.vectors, some, check)
+            keys[some] = -scores.probabilities[:, column]
         return images[np.lexsort((table.novelty[images], keys[images]))]
     return images[np.argsort(keys, kind="stable")]

@@ -143,10 +143,12 @@ class Plotting:
 
 
 def _prototypes(state: Snapshot, layout: Layout, job: Job) -> list[tuple[int, Array]]:
-    fit, found = state.fit, []
-    for label, has in zip(fit.classes.tolist(), fit.examples.has.T, strict=True) if fit else ():
+    if not (fit := state.fit):
+        return []
+    found = []
+    for label, has in zip(fit.classes.tolist(), fit.examples.has.T, strict=True):
         job.check()
-        if fit and len(rows := fit.examples.rows[has][:_MOST_MEMBERS]):
+        if len(rows := fit.examples.rows[has][:_MOST_MEMBERS]):
             mean = state.vectors.store.matrix(rows).mean(0, np.float32, keepdims=True)
             found.append((label, layout.place(mean)[0]))
     return found

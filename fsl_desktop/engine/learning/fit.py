@@ -54,8 +54,7 @@ class Fit:
 
     @property
     def has_probabilities(self) -> bool:
-        """Without them, an answer gives only its likeness to the lone class."""
-        return len(self.classes) >= self.policy.least_classes
+        return self.training_set.has_probabilities
 
     @cached_property
     def named_only(self) -> set[int]:
@@ -129,7 +128,9 @@ class Fit:
         }
         columns = {name: values[subjects] for name, values in by_subject.items()}
         columns["own_guess"], is_whole = columns["guess"].copy(), np.bincount(owners)[owners] == 1
-        columns["own_guess"][owners[is_whole]] = self.classes[parts[0].argmax(1)[is_whole]]
+        columns["own_guess"][owners[is_whole]] = self.classes[
+            parts.probabilities[is_whole].argmax(1)
+        ]
         is_chosen = owners[deciding][subjects] == np.arange(len(items))
         columns["is_deciding"] = is_chosen & ~table.are_set_aside(items)
         return scores.at(subjects), columns

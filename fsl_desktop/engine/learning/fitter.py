@@ -95,16 +95,21 @@ class Fitter:
         """The table has changed: these items have new embeddings, and those new decisions."""
         self._training_set = None
         if touched is not None:  # a frame that is set aside no longer speaks for its burst
-            self.score_again(touched[self._table.subject_size[touched] > 1])
+            self._score_again(touched[self._table.subject_size[touched] > 1])
         if len(embedded):
-            self.score_again(embedded)
+            self._score_again(embedded)
             self._stale |= bool(is_among(embedded, self._begun.items).any())
         if not (self.frozen or self.training_set.has_same_labels(self._begun)):
             self._thorough_at = time.monotonic() + _IDLE
             if self._refining:
                 self._worker.cancel("fit")
 
-    def score_again(self, items: Array) -> None:
+    def notice_regrouped(self, items: Array) -> None:
+        """These items are now of other subjects."""
+        self.notice(ids())
+        self._score_again(items)
+
+    def _score_again(self, items: Array) -> None:
         """They, or their subjects, are no longer what was scored."""
         if len(items):
             self._changed.append(items)
@@ -138,9 +143,8 @@ class Fitter:
         if not (self.frozen and self.fit) and self._outdated(all_read):
             self._relabelling, self._refining = True, False
             is_few = len(self.training_set.examples) <= _ALWAYS_THOROUGH
-            is_slow = (
-                self.fit is not None and self.fit.classifier.has_heat_maps
-            )  # detectors, even on a few
+            # Detectors are slow even on a few.
+            is_slow = self.fit is not None and self.fit.classifier.has_heat_maps
             self._start(embeddings, not interactive or (is_few and not is_slow))
         elif self._worker.busy("score"):
             return

@@ -17,7 +17,7 @@ from fsl_desktop.errors import FslError
 from fsl_desktop.methods import catalogue
 from fsl_desktop.methods.novelty import novelty_limit
 from fsl_desktop.project import model_choice, settings
-from fsl_desktop.support.arrays import Array, ids
+from fsl_desktop.support.arrays import Array
 
 
 class Learning:
@@ -116,8 +116,7 @@ class Learning:
             self._second_look.step(fitter.visible, serving.is_done)
         state = versions.files, versions.embeddings, all_read
         if len(regrouped := self._bursts.group(state, all_read)):
-            fitter.notice(ids())
-            fitter.score_again(regrouped)
+            fitter.notice_regrouped(regrouped)
             versions.count_scores()
         due = [each for each in self._when_final if not (each[1] and self._reading.is_improving)]
         if due:

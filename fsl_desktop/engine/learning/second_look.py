@@ -58,8 +58,7 @@ class SecondLook:
         )
         if (regrouped := np.any([own[name] != shown[name] for name in _SUBJECTS], 0)).any():
             self._table.put(known, **shown)
-            self._fitter.notice(ids())
-            self._fitter.score_again(known[regrouped])
+            self._fitter.notice_regrouped(known[regrouped])
         self._fitter.visible = visible
         self._fitter.step(self.embeddings, all_read=False, interactive=True)
         if first_is_done and time.monotonic() > self._order_due:

@@ -102,6 +102,11 @@ class TrainingSet:
         return np.union1d(self.taught, ids(self.texts))
 
     @property
+    def has_probabilities(self) -> bool:
+        """Without them, an answer gives only its likeness to the lone class."""
+        return len(self.classes) >= self.policy.least_classes
+
+    @property
     def background_column(self) -> int | None:
         return place_of(self.background, self.classes)
 

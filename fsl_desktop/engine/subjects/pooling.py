@@ -7,7 +7,7 @@ from fsl_desktop.engine.library.item_table import Kind
 from fsl_desktop.methods.base import Scores
 from fsl_desktop.methods.label_policy import LabelPolicy, Pooled, PoolingRule
 from fsl_desktop.methods.novelty import likeness
-from fsl_desktop.support.arrays import Array
+from fsl_desktop.support.arrays import Array, run_starts
 
 _SURE = 0.6  # from which one frame's class overrules a burst's empty frames
 _BASELINE_SHARE, _FLICKER = 0.6, 1.5
@@ -35,12 +35,13 @@ def _bursts(bursts: Array, frames: Scores, background: int | None) -> Pooled:
 
     Where there is none, a single unknown frame overrules the background.
     """
-    guesses, sure, novelty = frames[0].argmax(1), frames[0].max(1), frames.novelty
+    probabilities, novelty = frames
+    guesses, sure = probabilities.argmax(1), probabilities.max(1)
     shows = (guesses != background) & (sure >= (0 if background is None else _SURE))
     ballots = np.unique((bursts << 32) + 2 * guesses + shows, return_inverse=True)[1]
     # Weighted by likeness and not cut at a limit, so that the strictness can change without this.
     votes = np.bincount(ballots, sure * likeness(novelty))[ballots]
-    starts = np.flatnonzero(np.diff(bursts, prepend=-1))
+    starts = run_starts(bursts)
     voters = np.lexsort((novelty, -sure, -votes, ~shows, bursts))[starts]
     strangest = np.lexsort((-novelty, bursts))[starts]
     least = np.minimum.reduceat(
@@ -48,11 +49,11 @@ def _bursts(bursts: Array, frames: Scores, background: int | None) -> Pooled:
     )
     novelty = np.where(shows[voters], least, novelty[strangest])
     deciding = np.where(~shows[voters] & (novelty > 1), strangest, voters)
-    return deciding, Scores(frames.probabilities[voters], novelty)
+    return deciding, Scores(probabilities[voters], novelty)
 
 
 def _clips(clips: Array, frames: Scores, background: int | None) -> Pooled:
-    each = np.split(np.arange(len(clips)), np.flatnonzero(np.diff(clips)) + 1)
+    each = np.split(np.arange(len(clips)), run_starts(clips)[1:])
     found = [_clip(frames.at(own), background) for own in each]
     deciding = np.array([own[frame] for own, (frame, _) in zip(each, found, strict=True)])
     return deciding, Scores(np.array([shares for _, shares in found]), frames.novelty[deciding])

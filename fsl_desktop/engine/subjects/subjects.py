@@ -6,7 +6,7 @@ import numpy as np
 
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.project.records import Status
-from fsl_desktop.support.arrays import Array, chunks, is_among
+from fsl_desktop.support.arrays import Array, chunks, is_among, run_starts
 
 
 class Subjects:
@@ -32,7 +32,7 @@ class Subjects:
         _, firsts = np.unique(subjects := table.subject[shared], return_index=True)
         order = np.lexsort((~table.is_deciding[shared], subjects))
         chosen = items.copy()
-        chosen[places[firsts]] = shared[order[np.diff(subjects[order], prepend=-1) != 0]]
+        chosen[places[firsts]] = shared[order[run_starts(subjects[order])]]
         return np.delete(chosen, np.delete(places, firsts))
 
     def batches(self, items: Array, size: int) -> Iterator[Array]:

@@ -10,7 +10,7 @@ from fsl_desktop.embedding.cache.store import NO_ROW, EmbeddingStore
 from fsl_desktop.embedding.embedder import ClipFrames
 from fsl_desktop.embedding.encoder import WordEncoder
 from fsl_desktop.methods.embeddings import Embeddings
-from fsl_desktop.support.arrays import Array, ids, is_among
+from fsl_desktop.support.arrays import Array, ids, is_among, run_starts
 from fsl_desktop.support.progress import Progress
 
 
@@ -23,7 +23,7 @@ class Parts(NamedTuple):
 
     def best(self, values: Array) -> Array:
         """For each item, the highest value of its parts."""
-        return np.maximum.reduceat(values, np.flatnonzero(np.diff(self.places, prepend=-1)))
+        return np.maximum.reduceat(values, run_starts(self.places))
 
 
 @dataclass(frozen=True, eq=False)

@@ -216,11 +216,10 @@ class CameraView(QWidget):
         if self._unknown:
             return "Unknown", ""
         shares = [(classes[key].name, percent(share)) for key, share in answer.labels.items()]
-        if len(answer.classes) < answer.training_set.policy.least_classes:
+        if not answer.training_set.has_probabilities:
             shares = [(shares[0][0], f"{percent(float(likeness(np.array(answer.novelty))))} alike")]
-        return ",  ".join(f"{name}  {share}" for name, share in shares), classes[
-            answer.label
-        ].colour
+        text = ",  ".join(f"{name}  {share}" for name, share in shares)
+        return text, classes[answer.label].colour
 
     def _trouble(self) -> str:
         capture = self.capture
