@@ -16,7 +16,7 @@ from torchvision import transforms
 
 from fsl_desktop import Labeler
 from fsl_desktop.embedding import backbones
-from fsl_desktop.embedding.download import fetch
+from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.embedding.networks.network import build
 from fsl_desktop.media.decode import decode
 from fsl_desktop.support.progress import SILENT

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from fsl_desktop.embedding import backbones
-from fsl_desktop.embedding.download import fetch
+from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.embedding.networks.network import build
 from fsl_desktop.media.find import subfolders_of
 from fsl_desktop.support.progress import SILENT

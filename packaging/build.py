@@ -25,7 +25,7 @@ from PySide6.QtGui import QImageReader
 
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.checkpoints import WEIGHTS
-from fsl_desktop.embedding.download import fetch
+from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.embedding.runtimes.cpu import prepared_graph
 from fsl_desktop.support.paths import resource
 from fsl_desktop.support.progress import SILENT

@@ -13,7 +13,7 @@ from fsl_desktop.cli.terminal import terminal_reporter
 from fsl_desktop.embedding import devices
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.combination import Combination
-from fsl_desktop.embedding.download import fetch
+from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.errors import FslError
 from fsl_desktop.media.find import require_folder
 from fsl_desktop.methods import catalogue

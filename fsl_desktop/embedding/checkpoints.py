@@ -1,8 +1,11 @@
 """The pretrained networks that are known by name, and where their files come from."""
 
+import functools
+import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from fsl_desktop.abilities import EVERY_FEATURE, Abilities, Feature
@@ -11,11 +14,13 @@ from fsl_desktop.media.framing import PATCH_SIDE
 
 WEIGHTS = "model.safetensors"
 TOKENIZER = "tokenizer.model"
+IMAGE_WEIGHTS, TEXT_WEIGHTS = "image-tower.safetensors", "text-tower.safetensors"
 
 
 class Published(NamedTuple):
     size: int  # in bytes
     sha256: str
+    tensors: str = ""  # for a part of WEIGHTS: how the names of its tensors begin
 
 
 class Family(NamedTuple):
@@ -43,14 +48,33 @@ class Checkpoint:
     size: int  # the standard input side, in pixels
     revision: str = "main"
     files: Mapping[str, Published] = field(default_factory=dict, compare=False)
+    weights: str = WEIGHTS  # the file that its network for pictures needs
     trained_part: str = ""  # its file under resources/
     full_part: str = ""  # the same for the full look, which only DINOv2 has
     width: int = 0  # of DINOv2's patches
+
+    def is_whole(self, path: Path, name: str = "") -> bool:
+        """Whether this is its published file of that name, where that is known."""
+        published, status = self.files.get(name or path.name), path.stat()
+        return not published or (
+            status.st_size == published.size
+            and _sha256(path, status.st_mtime_ns) == published.sha256
+        )
+
+    def source_of(self, name: str) -> str:
+        """The published file that holds this one."""
+        return WEIGHTS if name in self.files and self.files[name].tensors else name
 
     @property
     def abilities(self) -> Abilities:
         instead = "choose a pretrained backbone with patches, such as dinov2-small"
         return Abilities(f"The backbone “{self.name}”", self.family.works_with, instead=instead)
+
+
+@functools.cache
+def _sha256(path: Path, _modified: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 CHECKPOINTS = {
@@ -104,9 +128,20 @@ IMAGE_TEXT = Checkpoint(
     size=224,
     width=768,
     revision="75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    weights=IMAGE_WEIGHTS,
     files={
         WEIGHTS: Published(
             1_500_800_904, "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b"
+        ),
+        IMAGE_WEIGHTS: Published(
+            371_563_408,
+            "fd50e27040d400ab07dec33a7c20ca79473a86bd7c6a2816774bd90120838c25",
+            "vision_model.",
+        ),
+        TEXT_WEIGHTS: Published(
+            1_129_240_192,
+            "ca4408160ff120ed2babca7f782df191512c68649896c12966bc99044399e297",
+            "text_model.",
         ),
         TOKENIZER: Published(
             4_241_003, "61a7b147390c64585d6c3543dd6fc636906c9af3865a5548f27f31aee1d4c8e2"

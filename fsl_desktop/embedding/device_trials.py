@@ -16,7 +16,7 @@ import numpy as np
 from fsl_desktop.embedding import devices
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.devices import DEVICES
-from fsl_desktop.embedding.download import fetch
+from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.embedding.runtimes import starting
 from fsl_desktop.embedding.runtimes.starting import Running
 from fsl_desktop.errors import DeviceMissing, FslError, cause

@@ -7,9 +7,9 @@ from PIL import Image
 
 from fsl_desktop.embedding.backbones import IMAGE_TOWER, Backbone
 from fsl_desktop.embedding.checkpoints import IMAGE_TEXT
-from fsl_desktop.embedding.download import missing_bytes
 from fsl_desktop.embedding.encoder import BackboneEncoder, Encoder, Hardware, Runtime
-from fsl_desktop.embedding.text import TextEncoder
+from fsl_desktop.embedding.model_files import missing_bytes
+from fsl_desktop.embedding.text import TEXT_FILES, TextEncoder
 from fsl_desktop.errors import DownloadNeeded
 from fsl_desktop.media.framing import WHOLE, Region
 from fsl_desktop.methods.embeddings import Embeddings
@@ -42,7 +42,9 @@ class ImageTextEncoder:
     def load(self, reporter: Reporter) -> None:
         if not self.batch:
             if self._hardware.asks_first and (
-                size := missing_bytes(IMAGE_TEXT, self._hardware.model_folder)
+                size := missing_bytes(
+                    IMAGE_TEXT, self._hardware.model_folder, IMAGE_TEXT.weights, *TEXT_FILES
+                )
             ):
                 raise DownloadNeeded(
                     f"Words need a download of {byte_size(size)} from huggingface.co. "

@@ -7,15 +7,16 @@ from pathlib import Path
 import numpy as np
 from safetensors import safe_open
 
-from fsl_desktop.embedding.checkpoints import IMAGE_TEXT, TOKENIZER, WEIGHTS
+from fsl_desktop.embedding.checkpoints import IMAGE_TEXT, TEXT_WEIGHTS, TOKENIZER
 from fsl_desktop.embedding.devices import core_count
-from fsl_desktop.embedding.download import fetch
+from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.embedding.runtimes.cpu import compiled
 from fsl_desktop.embedding.runtimes.onnx_session import on_cpu
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.formatting import valid_text
 from fsl_desktop.support.progress import Reporter
 
+TEXT_FILES = (TEXT_WEIGHTS, TOKENIZER)
 _TOKENS = 64
 _TOKEN_TABLE = "text_model.embeddings.token_embedding.weight"
 _IDLE = 120.0  # seconds after its last use, at which the tower's memory is given back
@@ -37,7 +38,7 @@ class TextEncoder:
         return compiled(
             f"{IMAGE_TEXT.revision} text onnx-int8",
             "compile_text_tower",
-            lambda: (self._file(WEIGHTS, reporter), _TOKENS),
+            lambda: (self._file(TEXT_WEIGHTS, reporter), _TOKENS),
             reporter,
         )
 
@@ -65,7 +66,7 @@ class TextEncoder:
 
         tower = on_cpu(self.prepare(reporter), threads=min(4, core_count()))
         tokenizer = SentencePieceProcessor(model_proto=self._file(TOKENIZER, reporter).read_bytes())
-        table = safe_open(self._file(WEIGHTS, reporter), "np").get_slice(_TOKEN_TABLE)
+        table = safe_open(self._file(TEXT_WEIGHTS, reporter), "np").get_slice(_TOKEN_TABLE)
 
         def embed(text: str) -> Array:
             tokens = [

@@ -124,3 +124,8 @@ def atomic_file(target: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             partial.unlink(missing_ok=True)
+
+
+def size_of(path: Path) -> int:
+    """0 if there is no such file."""
+    return path.stat().st_size if path.is_file() else 0

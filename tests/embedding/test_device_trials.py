@@ -11,7 +11,7 @@ from conftest import TAUGHT, run
 
 from fsl_desktop import FslError, Labeler
 from fsl_desktop.embedding import backbones, device_trials, devices
-from fsl_desktop.embedding.download import fetch
+from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.embedding.runtimes import starting
 from fsl_desktop.embedding.runtimes.cpu import prepared_graph
 from fsl_desktop.support import helper_process

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import QApplication, QColorDialog, QLabel
 
 from fsl_desktop import Labeler
 from fsl_desktop.embedding import backbones
-from fsl_desktop.embedding.download import fetch
+from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.engine.browsing import plotting
 from fsl_desktop.engine.browsing.query import Order, Tab
 from fsl_desktop.gui import preferences

@@ -10,8 +10,8 @@ from PIL import Image
 from fsl_desktop import Labeler
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.backbones import Backbone
-from fsl_desktop.embedding.download import fetch
 from fsl_desktop.embedding.encoder import Hardware
+from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.engine.tuning import model_swap
 from fsl_desktop.media import drawn

@@ -11,7 +11,7 @@ import numpy as np
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.cache.blobs import BlobCache
 from fsl_desktop.embedding.devices import core_count
-from fsl_desktop.embedding.download import fetch
+from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.embedding.runtimes.onnx_session import on_cpu
 from fsl_desktop.support import helper_process
 from fsl_desktop.support.arrays import Array

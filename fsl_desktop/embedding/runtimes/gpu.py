@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from fsl_desktop.embedding.backbones import Backbone
-from fsl_desktop.embedding.download import fetch
+from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.embedding.networks.network import AnyNetwork, build
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.progress import Reporter

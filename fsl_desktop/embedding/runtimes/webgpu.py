@@ -12,7 +12,7 @@ import numpy as np
 import onnxruntime
 
 from fsl_desktop.embedding.backbones import Backbone
-from fsl_desktop.embedding.download import fetch
+from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.embedding.runtimes.cpu import compiled
 from fsl_desktop.embedding.runtimes.onnx_session import session_options
 from fsl_desktop.errors import DeviceMissing

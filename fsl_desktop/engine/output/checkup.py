@@ -7,11 +7,17 @@ from importlib import metadata
 from pathlib import Path
 
 from fsl_desktop.embedding import backbones, devices
-from fsl_desktop.embedding.checkpoints import CHECKPOINTS, IMAGE_TEXT
+from fsl_desktop.embedding.checkpoints import (
+    CHECKPOINTS,
+    IMAGE_TEXT,
+    IMAGE_WEIGHTS,
+    TEXT_WEIGHTS,
+    WEIGHTS,
+)
 from fsl_desktop.embedding.device_trials import choose, try_devices
 from fsl_desktop.embedding.devices import DEVICES
-from fsl_desktop.embedding.download import fetch, held_folder, missing_bytes
 from fsl_desktop.embedding.encoder import Hardware
+from fsl_desktop.embedding.model_files import fetch, held, missing_bytes
 from fsl_desktop.errors import FslError, cause
 from fsl_desktop.support.formatting import byte_size, counted
 from fsl_desktop.support.paths import cache_folder, data_folder, unused
@@ -54,18 +60,21 @@ def _versions() -> Iterator[str]:
 
 
 def _models(folder: Path | None) -> Iterator[str]:
-    for model, use in (
-        (CHECKPOINTS[backbones.DEFAULT], "the first project"),
-        (IMAGE_TEXT, "words"),
+    for model, name, use in (
+        (CHECKPOINTS[backbones.DEFAULT], WEIGHTS, "the first project"),
+        (IMAGE_TEXT, IMAGE_WEIGHTS, "the most accurate answers"),
+        (IMAGE_TEXT, TEXT_WEIGHTS, "words"),
     ):
-        if size := missing_bytes(model, folder):
+        title = f"For {use}, {model.repository}"
+        if size := missing_bytes(model, folder, name):
             yield (
-                f"{model.repository} is not here. It is downloaded for {use} ({byte_size(size)}). "
+                f"{title}: not here. It is a download of {byte_size(size)}. "
                 "Offline, put its files in a folder, and choose that as the model folder."
             )
             continue
+        path = held(model, name)
         try:
-            yield f"{model.repository}: {fetch(model, folder or held_folder(model), SILENT)}"
+            yield f"{title}: {fetch(model, folder or (path and path.parent), SILENT, name)}"
         except FslError as error:
             yield str(error)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fsl_desktop.abilities import Abilities, Feature
 from fsl_desktop.embedding.backbones import Backbone
-from fsl_desktop.embedding.download import fetch
+from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.engine.browsing.split_groups import split_groups
 from fsl_desktop.engine.library.item_table import Kind
 from fsl_desktop.engine.session import Session
