@@ -29,12 +29,12 @@ class Domain(NamedTuple):
         labels = np.repeat(np.arange(len(members)), [len(each) for each in members])
         return cls(Path(folder).name, [*usable], np.concatenate(members), labels)
 
-    def tasks(self, shots, count):
+    def tasks(self, shots, count, seed=0):
         """Places of the examples and of the folder, whose classes differ in size by ten times.
 
         `shots` is one number, or one for each class, which are then dealt out at random.
         """
-        rng, classes = np.random.default_rng(0), len(self.classes)
+        rng, classes = np.random.default_rng(seed), len(self.classes)
         for _ in range(count):
             examples, folder = [], []
             shares = rng.permutation(np.geomspace(1, 0.1, classes))

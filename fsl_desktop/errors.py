@@ -16,6 +16,10 @@ class ModelUnavailable(FslError):
 class DownloadNeeded(ModelUnavailable):
     """A large download, to which the user has not agreed yet."""
 
+    def __init__(self, size: int) -> None:
+        super().__init__("The image-text model has not been downloaded.")
+        self.size = size  # in bytes
+
 
 class DeviceMissing(FslError):
     """This computer has no such device."""

@@ -4,7 +4,6 @@ import os
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
@@ -17,15 +16,15 @@ from PIL import Image
 from fsl_desktop.abilities import EVERY_FEATURE, Abilities, Feature
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.combination import Combination
-from fsl_desktop.embedding.embedder import Embedder, EmbeddingRequest, EmbeddingResult
+from fsl_desktop.embedding.embedder import EmbeddingRequest
 from fsl_desktop.embedding.encoder import Encoder, Hardware, MakeEncoder
 from fsl_desktop.embedding.image_text import encoder_for
 from fsl_desktop.engine.browsing.arranging import Arranger
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.engine.browsing.word_search import SEARCH
 from fsl_desktop.engine.learning.fit import Fit
-from fsl_desktop.engine.output import problems
-from fsl_desktop.engine.output.heat_maps import HEAT_MAPS
+from fsl_desktop.engine.learning.model import Model, ReadFile
+from fsl_desktop.engine.output import heat_maps, problems
 from fsl_desktop.engine.output.standing import estimate_of, why_no_estimate
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError, UnreadableImage
@@ -38,6 +37,7 @@ from fsl_desktop.methods.novelty import DEFAULT_STRICTNESS, novelty_limit
 from fsl_desktop.project import edits, model_choice, settings
 from fsl_desktop.project.classes import class_name
 from fsl_desktop.project.listed import listed_project
+from fsl_desktop.project.model_choice import ModelChoice
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import Array
@@ -72,7 +72,7 @@ class Labeler:
         self,
         *,
         backbone: StrPath = backbones.DEFAULT,
-        look: str = backbones.FULL,
+        look: str = backbones.AUTO,
         method: str = catalogue.DEFAULT,
         words: bool = False,
         multi_label: bool = False,
@@ -86,8 +86,15 @@ class Labeler:
             raise FslError("The strictness must be from 0 to 1.")
         self._hardware = Hardware(device, Path(model_folder) if model_folder else None)
         chosen = backbones.resolve(os.fspath(backbone), look).at_size(detail)
-        chosen = chosen.with_words() if words else chosen
-        self._combination = Combination(chosen, method, label_policy(multi_label))
+        is_named = os.fspath(backbone) in (chosen.base.name, chosen.base.repository)
+        choice = ModelChoice(chosen.base.name * is_named, look=look, method=method)
+        self._combination = Combination(
+            chosen,
+            method,
+            label_policy(multi_label),
+            has_words=words,
+            is_automatic=choice.is_automatic,
+        )
         self._combination.require()
         self._strictness = strictness
         self._channels = settings.choose_channels(",".join(map(str, channels)))
@@ -107,7 +114,7 @@ class Labeler:
         session = labeler._start(copy, Mode.MODEL_ONLY)
         session.finish(_WARNING)
         session.learning.require_fit()
-        labeler._combination = model_choice.combination(copy)
+        labeler._combination = model_choice.chosen(copy)
         labeler._strictness = settings.strictness(copy)
         labeler._names = {key: each.name for key, each in copy.classes.items()}
         labeler._channels = settings.choose_channels(copy.setting("channels"))
@@ -143,11 +150,11 @@ class Labeler:
             project.apply(edits.name_background(project, background))
         for name, description in (descriptions or {}).items():
             project.apply(edits.describe_named_class(project, name, description))
-        session, notices = self._start(project, Mode.LISTED), list[str]()
-        session.finish(Reporter(notify=notices.append))
+        session = self._start(project, Mode.LISTED)
+        session.finish(_WARNING)
         _require_examples(session, names)
-        for notice in notices + [problems.blank(session)] * bool(len(session.reading.blank)):
-            _warn(notice)
+        if len(session.reading.blank):
+            _warn(problems.blank(session))
         self._names = names
         return self
 
@@ -165,13 +172,10 @@ class Labeler:
             for each in _inputs(paths)
         ]
 
-        def answer(embedder: Embedder, fit: Fit) -> list[Prediction]:
+        def answer(model: Model) -> list[Prediction]:
             requests = self._requests([each for each in given if isinstance(each, Path)])
-            with closing(embedder.read(requests, _WARNING)) as results:
-                return [
-                    self._of_file(e, next(results), embedder, fit) if isinstance(e, Path) else e
-                    for e in given
-                ]
+            files = iter(model.read(requests, _WARNING))
+            return [self._of_file(e, next(files)) if isinstance(e, Path) else e for e in given]
 
         return session.with_model(answer, _WARNING)
 
@@ -179,22 +183,25 @@ class Labeler:
         """A 2-D heat map over the upright picture, higher where it speaks for `label`.
 
         By default that is the predicted label. The background's map is higher where the picture
-        is unlike it. This needs the close look.
+        is unlike it.
         """
         session = self._fitted()
-        self._combination.require(HEAT_MAPS)
+        heat_maps.require_heat_maps(self._combination)
         key = None if label is None else session.project.class_named(class_name(label))
         if label is not None and key not in session.learning.require_fit().classes:
             raise FslError(f"There is no class “{label}”.")
 
-        def answer(embedder: Embedder, fit: Fit) -> Array:
-            [result] = embedder.read(self._requests([Path(path)]), _WARNING)
-            if result.error:
-                raise FslError(f"Cannot read {path}: {result.error}")
-            parts = embedder.store.embeddings(result.rows)
-            return fit.heat_map(
-                parts[[fit.of_file(parts)[0]]], result.request.region, key
-            ).over_picture()
+        def answer(model: Model) -> Array:
+            files = [
+                each.read(self._requests([Path(path)]), _WARNING)[0]
+                for each in (model, heat_maps.prepared_model(session, _WARNING))
+            ]
+            if error := files[0].result.error or files[1].result.error:
+                raise FslError(f"Cannot read {path}: {error}")
+            deciding, scores = model.fit.of_file(files[0].parts)
+            shown = key or int(model.fit.classes[scores.probabilities.argmax()])
+            close, region = files[1], files[1].result.request.region
+            return close.model.fit.heat_map(close.parts[[deciding]], region, shown).over_picture()
 
         return session.with_model(answer, _WARNING)
 
@@ -204,7 +211,7 @@ class Labeler:
 
     def search(self, text: str, count: int) -> list[Path]:
         """The `count` unlabeled images that the words fit best, best first."""
-        self._combination.require(SEARCH)
+        (self._session.learning.combination if self._session else self._combination).require(SEARCH)
         if not text.strip():
             raise FslError("Give some words to search for.")
         undecided = (Status.PREDICTED, Status.UNKNOWN)
@@ -238,9 +245,8 @@ class Labeler:
 
     def _start(self, project: Project, mode: Mode) -> Session:
         if self._session:
-            self._hardware = (
-                self._session.reading.hardware
-            )  # a GPU that has failed is not tried again
+            # A GPU or a tower that has failed is not tried again.
+            self._hardware = self._session.reading.hardware
         self._close()
         self._arranger = Arranger()
         self._session = Session(project, self._hardware, mode, self._make_encoder)
@@ -259,25 +265,21 @@ class Labeler:
             region = Region.for_path(path, self._regions) if cropped else WHOLE
             yield EmbeddingRequest(path, region, tones.for_file(path.name))
 
-    def _of_file(
-        self, path: Path, result: EmbeddingResult, embedder: Embedder, fit: Fit
-    ) -> Prediction:
-        if result.error:
-            return Prediction(path, None, None, {}, None, False, result.error)
+    def _of_file(self, path: Path, file: ReadFile) -> Prediction:
+        if error := file.result.error:
+            return Prediction(path, None, None, {}, None, False, error)
         # One file at a time: matrix products round differently in batches of different sizes.
-        return self._prediction(path, fit, fit.of_file(embedder.store.embeddings(result.rows))[1])
+        return self._prediction(path, file.model.fit, file.model.fit.of_file(file.parts)[1])
 
-    def _of_picture(self, picture: Image.Image | Array, embedder: Embedder, fit: Fit) -> Prediction:
+    def _of_picture(self, picture: Image.Image | Array, model: Model) -> Prediction:
         """It is taken for a camera's frame."""
-        project, encoder = self._fitted().project, embedder.encoder
+        project = self._fitted().project
         try:
             image = in_memory(picture, project.tones)
         except UnreadableImage as error:
             return Prediction(None, None, None, {}, None, False, str(error))
-        framed = encoder.frame(image, settings.camera_region(project))
-        return self._prediction(
-            None, fit, fit.classifier.score(encoder.embed([framed], at_once=True))
-        )
+        embedding = model.embed(image, settings.camera_region(project))
+        return self._prediction(None, model.fit, model.fit.classifier.score(embedding))
 
     def _prediction(self, path: Path | None, fit: Fit, scores: Scores) -> Prediction:
         names = [self._names[key] for key in fit.classes.tolist()]
@@ -290,9 +292,9 @@ class Labeler:
 
 def _reusing_encoders() -> MakeEncoder:
     """So that a second fit does not load the model again."""
-    made: dict[tuple[str, Hardware], Encoder] = {}
+    made: dict[tuple[str, bool, Hardware], Encoder] = {}
     return lambda backbone, hardware: made.setdefault(
-        (backbone.key, hardware), encoder_for(backbone, hardware)
+        (backbone.key, backbone.has_text, hardware), encoder_for(backbone, hardware)
     )
 
 
@@ -315,7 +317,9 @@ def _require_examples(session: Session, names: Mapping[int, str]) -> None:
             f"Cannot read {project.file_of(i).path}: {errors[i]}"
             for i in project.labelled_as([key])
         ]
-        problems += ["Its name says nothing, so describe it."] * session.reading.backbone.has_words
+        problems += [
+            "Its name says nothing, so describe it."
+        ] * session.learning.combination.has_words
         raise FslError(
             " ".join([f"The class “{names[key]}” has no readable example.", *problems[:1]])
         )

@@ -42,7 +42,9 @@ def stage():
     backbone = backbones.resolve()
     (folder := STAGED / "bundled" / backbone.base.name).mkdir(parents=True)
     shutil.copyfile(fetch(backbone.base, None, SILENT), folder / WEIGHTS)
-    for each in (backbones.resolve(look=look) for look in backbones.LOOKS):
+    for each in (
+        backbones.resolve(look=look) for look in (backbones.FULL, backbones.QUICK, backbones.CLOSE)
+    ):
         (folder / f"{each.key}.onnx").write_bytes(prepared_graph(each, None, SILENT))
     reader = QImageReader(str(resource("icon.svg")))
     reader.setScaledSize(reader.size() * (512 / reader.size().width()))

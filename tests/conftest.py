@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -30,8 +31,10 @@ from fsl_desktop import Labeler
 from fsl_desktop.cli.main import main
 from fsl_desktop.embedding import image_text
 from fsl_desktop.engine.browsing import plotting
+from fsl_desktop.engine.learning import automatic
 from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.engine.session import Mode, Session
+from fsl_desktop.engine.vectors import tower_reading
 from fsl_desktop.media import drawn
 from fsl_desktop.methods.label_policy import ONE_LABEL
 from fsl_desktop.project import edits
@@ -50,6 +53,18 @@ def pytest_collection_finish():
     gc.set_threshold(50_000)
 
 
+FOLLOW = tower_reading.TowerReading.follow
+
+
+def without_tower(self, hardware):
+    FOLLOW(self, replace(hardware, runs_tower=False))
+
+
+@pytest.fixture
+def both_models(monkeypatch):
+    monkeypatch.setattr(tower_reading.TowerReading, "follow", FOLLOW)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory, pytestconfig):
     """One cache for the run and all its workers, so that each picture is read once."""
@@ -60,6 +75,9 @@ def cache(tmp_path_factory, pytestconfig):
         patch.setenv("FSL_DESKTOP_CACHE", str(folder))
         patch.setenv("FSL_DESKTOP_DATA", str(tmp_path_factory.mktemp("data")))
         share_models(patch, kept("models"))
+        # The backbone answers alone, but where a test asks for `both_models` or `colours`.
+        patch.setattr(tower_reading.TowerReading, "follow", without_tower)
+        patch.setattr(automatic, "has_text_tower", lambda _: False)
         yield folder
 
 
@@ -177,12 +195,12 @@ def scenes(leaves, tmp_path_factory):
 
 
 @pytest.fixture
-def colours(tmp_path, monkeypatch):
+def colours(tmp_path, monkeypatch, both_models):
     """Pictures by colour, and a fake in place of the image-text model."""
     monkeypatch.setattr(
         image_text,
         "ImageTextEncoder",
-        lambda backbone, _: FakeComputer()(backbone, Hardware("cpu")),
+        lambda backbone, hardware: FakeComputer()(backbone, replace(hardware, device="cpu")),
     )
     return swatches(tmp_path / "colours")
 

@@ -10,11 +10,10 @@ import onnxruntime
 import pytest
 import torch
 from conftest import rows, run
-from fakes import DARK, FakeComputer
+from fakes import FakeComputer
 from PIL import Image
 
 from fsl_desktop import FslError, Labeler
-from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.embedding.networks.network import blank
 from fsl_desktop.embedding.runtimes import cpu, to_onnx
@@ -32,8 +31,6 @@ def causes(backbone, look, words, multi_label, method):
     found = {
         "backbone .* patches": is_close and backbone != "dinov2-small",
         "backbone .* image-text": words and backbone == "conv4-omniglot",
-        "several labels .* patches": multi_label and is_close,
-        "several labels .* image-text": multi_label and words,
         "method .* patches": is_neural and is_close,
         "method .* image-text": is_neural and words,
         "method .* one label": is_neural and multi_label,
@@ -43,25 +40,31 @@ def causes(backbone, look, words, multi_label, method):
 
 
 class FakeNetwork(torch.nn.Module):
+    """The fake encoder's arithmetic, for the exporter."""
+
     def __init__(self, encoder):
         super().__init__()
-        self.projection = torch.nn.Buffer(torch.tensor(encoder.projection).float())
+        self.encoder = encoder
 
     def forward(self, pixels):
-        cells = pixels.float().unflatten(2, (7, -1)).unflatten(1, (7, -1)).mean((2, 4))
-        return (cells.flatten(1) / 255 - DARK) @ self.projection
+        return self.encoder.rows(pixels)
 
 
 @functools.cache
-def fake_graph(name):
-    backbone = backbones.resolve(name)
-    network = FakeNetwork(FakeComputer()(backbone, Hardware("cpu"))).eval()
-    return to_onnx._exported(network, blank(backbone.size), to_onnx.OPSET, {}).SerializeToString()
+def fake_graph(backbone):
+    network, free = FakeNetwork(FakeComputer()(backbone, Hardware("cpu"))).eval(), {}
+    if backbone.is_close:
+        free = {axis: 14 * torch.export.Dim(f"side_{axis}", min=2) for axis in (1, 2)}
+    return to_onnx._exported(network, blank(backbone.size), to_onnx.OPSET, free).SerializeToString()
 
 
 @pytest.mark.parametrize(
     ("backbone", "look", "words", "multi_label", "method"),
-    [*itertools.product(BACKBONES, ("full", "close"), (False, True), (False, True), METHODS)],
+    [
+        *itertools.product(
+            BACKBONES, ("auto", "full", "close"), (False, True), (False, True), METHODS
+        )
+    ],
 )
 def test_a_combination_works_or_is_refused(
     backbone, look, words, multi_label, method, tmp_path, capsys, monkeypatch, request
@@ -88,16 +91,14 @@ def test_a_combination_works_or_is_refused(
     truth |= {"clip-red.avi": "red", "clip-blue.avi": "blue"}
     assert {name: row["label"] for name, row in rows(out).items()} == truth
 
-    monkeypatch.setattr(cpu, "prepared_graph", lambda *_: fake_graph(backbone))
-    refusals = {"onnx": "patches"} if look == "close" else {"onnx": "image-text"} if words else {}
-    # Tracing 13 views takes seconds, so one neural method stands for the rest on those backbones.
+    monkeypatch.setattr(cpu, "prepared_graph", lambda own, *_: fake_graph(own))
+    # Tracing takes seconds. So one neural method stands for the rest on backbones with 13 views,
+    # and as there is a background, the automatic look stands for the close one.
     is_traced = backbone == "conv4-omniglot" or method in ("adaptive", "siamese")
+    is_traced &= look == "full" or (look, backbone, method) == ("auto", BACKBONES[0], "adaptive")
     for name in FORMATS if is_traced else FORMATS.keys() - {"onnx"}:
-        target = tmp_path / f"exported-{name}"
-        status = run("export", path, "--format", name, "--out", target)
-        assert (status, target.exists()) == ((1, False) if name in refusals else (0, True))
-        assert refusals.get(name, "") in capsys.readouterr().err
-    if is_traced and "onnx" not in refusals:
+        assert run("export", path, "--format", name, "--out", tmp_path / f"exported-{name}") == 0
+    if is_traced:
         model = onnxruntime.InferenceSession(tmp_path / "exported-onnx")
         for said in Labeler.open(path).predict(paths[-1] for paths in swatches.values()):
             shares, novelty = model.run(None, {"image": np.asarray(Image.open(said.path))})

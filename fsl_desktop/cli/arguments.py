@@ -58,9 +58,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
         metavar="0..1",
         help="how readily an image is unknown: never at 0 (default 0.5, or the project's)",
     )
-    label.add_argument(
-        "--heat-maps", type=Path, metavar="DIR", help="a new folder for overlays; with --look close"
-    )
+    label.add_argument("--heat-maps", type=Path, metavar="DIR", help="a new folder for heat maps")
     _background_option(label)
     _channel_option(label)
     _column_options(label)
@@ -81,6 +79,9 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     export.add_argument("--include-predicted", action="store_true", help="add the model's answers")
     export.add_argument("--min-confidence", type=_between(float, 0, 1), metavar="0..1")
     export.add_argument("--overwrite", action="store_true", help="replace a file; never a folder")
+    export.add_argument(
+        "--heat-map", action="store_true", help="with --format onnx: give it as a third output"
+    )
     _folder_option(export)
     _details_option(export)
     _content_options(export, takes_labels=False)
@@ -187,6 +188,13 @@ def _word_options(parser: argparse.ArgumentParser) -> None:
         "--words", action="store_true", help="use the classes' names too; downloads 1.5 GB once"
     )
     parser.add_argument("--classes", metavar="LIST", help="such as fox,badger; with --words")
+    parser.add_argument(
+        "--describe",
+        action="append",
+        nargs=2,
+        metavar=("CLASS", "TEXT"),
+        help="what a class looks like, for a name that says too little; with --words",
+    )
 
 
 def _background_option(parser: argparse.ArgumentParser) -> None:
@@ -233,8 +241,9 @@ def _model_options(parser: argparse.ArgumentParser) -> None:
     )
     model.add_argument(
         "--look",
-        choices=["full", "quick", "close"],
-        help="full (default); quick is twice as fast; close finds small subjects and defects",
+        choices=["auto", "full", "quick", "close"],
+        help="auto (default) is the most accurate; full and quick are faster; close always looks "
+        "for small subjects and defects",
     )
     model.add_argument("--method", choices=METHODS, metavar="NAME", help=", ".join(METHODS))
     model.add_argument("--detail", type=int, metavar="PIXELS", help="input side, 112 to 448")

@@ -64,6 +64,8 @@ def export(options: Namespace) -> None:
     kind = FORMATS[options.format]
     if options.details and kind.name != "csv":
         raise FslError("--details adds columns to a table, so it goes with --format csv.")
+    if options.heat_map and kind.statuses:
+        raise FslError("--heat-map adds an output to the model, so it goes with --format onnx.")
     if options.folder and not kind.statuses:
         raise FslError("A model holds no images, so --folder does not apply to it.")
     project = Project.open_copy(options.project)
@@ -75,7 +77,8 @@ def export(options: Namespace) -> None:
     ):
         outside = Selection.usual(kind, project).outside
         selection = Selection(_statuses(options, kind), options.min_confidence or 0, outside)
-        job = Export(kind, options.out, selection, options.overwrite, details=options.details)
+        job = Export(kind, options.out, selection, options.overwrite)
+        job = replace(job, details=options.details, with_heat_map=options.heat_map)
         job.check(session)
         session.finish(reporter)
         if session.learning.method_problem:

@@ -9,7 +9,7 @@ from fsl_desktop.cli.terminal import terminal_reporter
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.engine.tuning import model_swap
-from fsl_desktop.engine.tuning.trials import FINE_TUNING, TuningTrial
+from fsl_desktop.engine.tuning.trials import TuningTrial
 from fsl_desktop.errors import FslError
 from fsl_desktop.project import model_choice
 from fsl_desktop.project.project import Project
@@ -28,7 +28,6 @@ def finetune(options: Namespace) -> None:
         if options.revert:
             _revert(session, reporter)
             return
-        model_choice.combination(project).require(FINE_TUNING)
         session.finish(reporter)
         session.learning.require_fit()
         trial = TuningTrial(session, recipe)

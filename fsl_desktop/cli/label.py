@@ -46,7 +46,7 @@ def label(options: Namespace) -> None:
             shared.choose_model(project, options)  # again, to overrule another project's choices
         shared.choose_classes(project, options)
         if options.heat_maps:
-            model_choice.combination(project).require(heat_maps.HEAT_MAPS)
+            heat_maps.require_heat_maps(model_choice.combination(project))
             check_folder(options.heat_maps, [options.folder.resolve()])
         with Session(project, shared.hardware(options), Mode.MODEL_ONLY) as session:
             session.finish(reporter)  # the examples first: without them the folder need not be read

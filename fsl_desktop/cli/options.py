@@ -2,6 +2,7 @@
 
 import csv
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from fsl_desktop.project.project import Project
 from fsl_desktop.support.paths import require_parent
 
 _CLASSES_BY_NAME = Abilities("--classes", EVERY_FEATURE, {Feature.WORDS}, "leave it out")
+_DESCRIPTIONS = replace(_CLASSES_BY_NAME, title="--describe")
 
 
 def hardware(options: Namespace) -> Hardware:
@@ -54,6 +56,9 @@ def choose_classes(project: Project, options: Namespace) -> None:
         model_choice.combination(project).require(_CLASSES_BY_NAME)
         [names] = csv.reader([" ".join(options.classes.splitlines()) or " "], skipinitialspace=True)
         project.apply(edits.add_examples(project, {name: [] for name in names}))
+    for name, description in options.describe or ():
+        model_choice.combination(project).require(_DESCRIPTIONS)
+        project.apply(edits.describe_named_class(project, name, description))
     if options.background:
         project.apply(edits.name_background(project, options.background))
 

@@ -14,8 +14,7 @@ from pathlib import Path
 
 from fsl_desktop.cli import options as shared
 from fsl_desktop.cli.terminal import terminal_reporter, warn
-from fsl_desktop.embedding.embedder import Embedder
-from fsl_desktop.engine.learning.fit import Fit
+from fsl_desktop.engine.learning.model import Model
 from fsl_desktop.engine.live.answers import LiveAnswer, LiveModel
 from fsl_desktop.engine.live.events import EventDetector
 from fsl_desktop.engine.live.receivers import Message, Receiver, host_and_port
@@ -48,7 +47,7 @@ def watch(options: Namespace) -> None:
     ):
         with terminal_reporter() as reporter:
             session.finish(reporter)
-            session.with_model(lambda embedder, _: embedder.encoder.load(reporter), reporter)
+            session.with_model(lambda model: model.embedder.encoder.load(reporter), reporter)
         region, detector = settings.camera_region(project), EventDetector()
         source = (frames if is_file(options.source) else _newest)(options.source)
         # An earlier log is replaced only once the source is known to work.
@@ -95,8 +94,8 @@ def _teller(options: Namespace, held: ExitStack) -> Callable[[float, Message], N
     return tell
 
 
-def _answer(frame: Frame, region: Region, embedder: Embedder, fit: Fit) -> LiveAnswer:
-    return LiveModel(embedder.encoder, fit, region).answer(frame)
+def _answer(frame: Frame, region: Region, model: Model) -> LiveAnswer:
+    return LiveModel(model, region).answer(frame)
 
 
 def _newest(source: str) -> Generator[Frame, None, None]:

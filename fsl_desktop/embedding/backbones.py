@@ -4,32 +4,33 @@ import functools
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, astuple, dataclass, replace
+from dataclasses import astuple, dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 from PIL import Image
 
-from fsl_desktop.abilities import Feature
 from fsl_desktop.embedding.checkpoints import CHECKPOINTS, IMAGE_TEXT, Checkpoint, checkpoint
-from fsl_desktop.embedding.views import FULL_VIEWS, VIEWS
+from fsl_desktop.embedding.views import FULL_VIEWS, TOWER_VIEWS, VIEWS
 from fsl_desktop.errors import FslError, cause
 from fsl_desktop.media.framing import WHOLE, Region, frame, frame_in_patches
 from fsl_desktop.methods.adaptive.view_gate import SIGNS
 from fsl_desktop.methods.base import Prior
 from fsl_desktop.methods.embeddings import EmbeddingShape
 from fsl_desktop.methods.segments import DEPTHS
-from fsl_desktop.methods.words.text_view import TEXT_VIEW, with_text_view
+from fsl_desktop.methods.words.text_view import TEXT_VIEW
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.paths import resource
 
 DEFAULT = "dinov2-small"
-QUICK, FULL, CLOSE = "quick", "full", "close"
-LOOKS = (FULL, QUICK, CLOSE)
+AUTO, QUICK, FULL, CLOSE = "auto", "quick", "full", "close"
+LOOKS = (AUTO, FULL, QUICK, CLOSE)
 _FULL_SIZE, _CLOSE_SIZE = 224, 336
 MIN_SIZE, MAX_SIZE = 112, 448
+_MOST_ROUNDS = 20
 _MAX_WEIGHTS_BYTES = 500_000_000
 # Raise this with any change to decoding, framing, pooling or quantising, to retire the cache.
 _PIPELINE = 1
@@ -73,7 +74,7 @@ class Backbone:
     tuned_on: frozenset[str] = frozenset()  # the content hashes of a fine-tuning's images
     keeps_shape: bool = False  # see `framing.frame`
     is_close: bool = False  # whether it keeps a summary of the patches too
-    wordless: "Backbone | None" = None  # set where the image-text model's embedding is a last view
+    has_text: bool = False  # of the image tower: whether the text tower is to be ready too
 
     def __repr__(self) -> str:
         return f"Backbone({self.base.name}, {self.size})"
@@ -98,11 +99,13 @@ class Backbone:
     @cached_property
     def key(self) -> str:
         """Changes with anything that changes the embeddings, but for the runtime."""
+        return self.key_with("")
+
+    def key_with(self, addition: str) -> str:
         base = self.base
         source = f"{_PIPELINE} {base.repository or base.architecture} {base.revision} {self.size}"
         source += " keeps shape" * self.keeps_shape + " close" * self.is_close
-        source += f" {IMAGE_TEXT.revision}" * self.has_words
-        digest = hashlib.sha256(source.encode())
+        digest = hashlib.sha256((source + addition).encode())
         for name, tensor in sorted(self.tensors.items()):
             digest.update(name.encode() + tensor.tobytes())
         return digest.hexdigest()[:16]
@@ -120,7 +123,9 @@ class Backbone:
     @property
     def shape(self) -> EmbeddingShape:
         names = [view.name for view in VIEWS] if self.base.family.has_head else ["whole"]
-        sizes = zip([*names, TEXT_VIEW], self.prior.view_sizes, strict=False)
+        if self.base == IMAGE_TEXT:
+            names = [TEXT_VIEW, *(view.name for view in TOWER_VIEWS)]
+        sizes = zip(names, self.prior.view_sizes, strict=False)
         return EmbeddingShape(dict(sizes), DEPTHS * self.base.width * self.is_close)
 
     def frame(self, image: Image.Image, region: Region = WHOLE) -> Array:
@@ -128,21 +133,13 @@ class Backbone:
             return frame_in_patches(image, self.size, region)
         return frame(image, self.size, region, self.keeps_shape)
 
-    @property
-    def features(self) -> set[Feature]:
-        uses = {Feature.CLOSE_LOOK: self.is_close, Feature.WORDS: self.has_words}
-        return {feature for feature, is_used in uses.items() if is_used}
-
-    @property
-    def has_words(self) -> bool:
-        return self.wordless is not None
-
-    def with_words(self) -> "Backbone":
-        """The last step in choosing a backbone."""
-        return replace(self, prior=with_text_view(self.prior), wordless=self)
-
     def closer(self) -> "Backbone":
         return replace(self, size=_CLOSE_SIZE, is_close=True)
+
+    def whole(self) -> "Backbone":
+        """Without the close look."""
+        size = _FULL_SIZE if self.keeps_shape else self.base.size
+        return replace(self, size=size, is_close=False) if self.is_close else self
 
     def at_size(self, size: int | None) -> "Backbone":
         if size is None or size == self.size:
@@ -158,8 +155,9 @@ def resolve(choice: str | Path = DEFAULT, look: str = FULL) -> Backbone:
     """By name, or from a file of trained weights. `Combination` says whether it can work."""
     if look not in LOOKS:
         raise FslError(f"Unknown look “{look}”. Choose from {', '.join(LOOKS)}.")
-    if look == CLOSE:
-        return resolve(choice, FULL).closer()
+    if look in (AUTO, CLOSE):
+        full = resolve(choice, FULL)
+        return full.closer() if look == CLOSE else full
     path = Path(choice)
     if str(choice) not in CHECKPOINTS and (path.suffix == ".safetensors" or path.is_file()):
         try:
@@ -181,16 +179,24 @@ def _shipped(base: Checkpoint, look: str) -> Backbone:
     return Backbone(base, base.size, prior=untrained_prior(base))
 
 
+def about_weights(weights: bytes) -> dict[str, Any]:
+    header = json.loads(weights[8 : 8 + int.from_bytes(weights[:8], "little")])
+    return dict(json.loads(header["__metadata__"][_METADATA_KEY]))
+
+
+def prior_from(about: Mapping[str, Any]) -> Prior:
+    lists = {k: tuple(v) for k, v in about["prior"].items() if isinstance(v, list)}
+    return Prior(**about["prior"] | lists)
+
+
 def from_weights(weights: bytes, name: str) -> Backbone:
     try:
         safetensors.numpy.load(weights)
-        header = json.loads(weights[8 : 8 + int.from_bytes(weights[:8], "little")])
-        about = json.loads(header["__metadata__"][_METADATA_KEY])
+        about = about_weights(weights)
         if about["version"] > _WEIGHTS_VERSION:
             raise FslError(f"{name} was written by a newer fsl-desktop. Upgrade to use it.")
-        lists = {k: tuple(v) for k, v in about["prior"].items() if isinstance(v, list)}
-        prior = Prior(**about["prior"] | lists)
-        positive = (*prior.view_weights, prior.shrinkage, prior.view_pull)
+        prior = prior_from(about)
+        positive = (*prior.view_weights, prior.shrinkage, prior.view_pull, prior.guess_shrinkage)
         base = checkpoint(about["base"])
         layouts = [untrained_prior(base).view_sizes] + [
             FULL_PRIOR.view_sizes
@@ -204,6 +210,8 @@ def from_weights(weights: bytes, name: str) -> Backbone:
             raise ValueError("another gate")
         if len(prior.centre) not in (0, prior.dimensions):
             raise ValueError("another centre")
+        if not 1 <= prior.guess_rounds <= _MOST_ROUNDS:
+            raise ValueError("impossible settings")
         if min(positive) <= 0 or not np.isfinite(np.hstack(astuple(prior))).all():
             raise ValueError("impossible settings")
         tuned_on = frozenset(about.get("tuned on", ()))
@@ -219,7 +227,8 @@ def with_weights(backbone: Backbone, tensors: dict[str, Array], prior: Prior) ->
         "base": backbone.base.name,
         "size": backbone.size,
         "keeps shape": backbone.keeps_shape,
-        "prior": asdict(prior),
+        # Without its defaults, so that a file says only what earlier releases can read.
+        "prior": {e.name: v for e in fields(prior) if (v := getattr(prior, e.name)) != e.default},
         "tuned on": sorted(backbone.tuned_on),
     }
     weights = safetensors.numpy.save(tensors, {_METADATA_KEY: json.dumps(about)})
@@ -229,7 +238,3 @@ def with_weights(backbone: Backbone, tensors: dict[str, Array], prior: Prior) ->
 def with_method(backbone: Backbone, method: str, weights: Mapping[str, Array]) -> Backbone:
     named = {f"{_METHOD}{method}.{name}": tensor for name, tensor in weights.items()}
     return with_weights(backbone, backbone._all_tensors | named, backbone.prior)
-
-
-# So that every runtime can run it as it runs a backbone.
-IMAGE_TOWER = Backbone(IMAGE_TEXT, IMAGE_TEXT.size, prior=untrained_prior(IMAGE_TEXT))

@@ -1,10 +1,11 @@
 """What turns framed pictures into embeddings, and the computer that it runs on."""
 
 import itertools
+import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
 
@@ -17,7 +18,6 @@ from fsl_desktop.embedding.runtimes import starting
 from fsl_desktop.errors import Cancelled, cause
 from fsl_desktop.media.framing import PATCH_SIDE, Region
 from fsl_desktop.methods.embeddings import Embeddings, EmbeddingShape
-from fsl_desktop.methods.segments import Segments
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.progress import SILENT, Progress, Reporter
 
@@ -32,7 +32,8 @@ class Hardware:
 
     device: str = "auto"
     model_folder: Path | None = None
-    asks_first: bool = False  # before it downloads the image-text model
+    asks_over: float = math.inf  # bytes of the image-text model, before it downloads them
+    runs_tower: bool = field(default=True, compare=False)  # for the automatic look, until it fails
 
     def after(self, failure: GpuFailed, notify: Callable[[str], None]) -> "Hardware":
         notify(f"The GPU failed ({str(failure)[:100]}), so the CPU takes over.")
@@ -104,10 +105,6 @@ class BackboneEncoder:
             self._device = device_trials.choose(wanted, self._backbone, folder, reporter)
         return Runtime(self._device, starting.PRECISIONS[self._device])
 
-    def use(self, device: str) -> None:
-        """One that another encoder has chosen."""
-        self._device = device
-
     def load(self, reporter: Reporter) -> None:
         with self._loading, self._watching_gpu():
             if self._network is None:
@@ -127,12 +124,8 @@ class BackboneEncoder:
     def _embed(self, pixels: Array, at_once: bool) -> Embeddings:
         assert self._network
         rows = self._network.embed_at_once(pixels) if at_once else self._network.embed(pixels)
-        matrix, patches = np.split(rows, [self.shape.dimensions], 1)
-        segments = None
-        if width := self.shape.patch_width:
-            grids = patches.reshape(len(rows), pixels.shape[1] // PATCH_SIDE, -1, width)
-            segments = Segments.joined([Segments.of(each) for each in grids])
-        return Embeddings(matrix.astype(np.float16), self.shape.views, segments)
+        grid = [side // PATCH_SIDE for side in pixels.shape[1:3]]
+        return Embeddings.of_network(rows, self.shape, grid)
 
     @contextmanager
     def _watching_gpu(self) -> Iterator[None]:

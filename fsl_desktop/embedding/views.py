@@ -40,3 +40,18 @@ FULL_VIEWS = (
     View("centre", 3, 256, 0.15),
     *(view._replace(weight=0.8 * view.weight) for view in VIEWS[2:]),
 )
+
+
+class TowerView(NamedTuple):
+    """Of the image tower. These follow the view in which it meets words."""
+
+    kind: Literal["token", "centre", "spread"]
+    size: int
+
+    @property
+    def name(self) -> str:
+        return f"tower {self.kind}"
+
+
+TOWER_BLOCK = 8  # whose patches are pooled: later ones only repeat the token
+TOWER_VIEWS = (TowerView("token", 384), TowerView("centre", 192), TowerView("spread", 128))

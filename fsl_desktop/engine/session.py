@@ -5,11 +5,10 @@ from collections.abc import Callable, Collection
 from typing import Self, TypeVar
 
 from fsl_desktop.embedding.cache.blobs import BlobCache
-from fsl_desktop.embedding.embedder import Embedder
 from fsl_desktop.embedding.encoder import GpuFailed, Hardware, MakeEncoder
 from fsl_desktop.embedding.image_text import encoder_for
-from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.learning.learning import Learning
+from fsl_desktop.engine.learning.model import Model
 from fsl_desktop.engine.learning.spot_checker import SpotChecker
 from fsl_desktop.engine.library.folders import Folders
 from fsl_desktop.engine.library.item_table import ItemTable
@@ -18,6 +17,7 @@ from fsl_desktop.engine.shared import Mode as Mode
 from fsl_desktop.engine.shared import Shared
 from fsl_desktop.engine.snapshot import Snapshot
 from fsl_desktop.engine.subjects.subjects import Subjects
+from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
 from fsl_desktop.engine.vectors.reading import Reading
 from fsl_desktop.errors import FslError
 from fsl_desktop.project import model_choice, tracking
@@ -54,7 +54,7 @@ class Session:
         self.project, self.versions, self.notices = project, shared.versions, shared.notices
         self.subjects, self.worker = Subjects(table), shared.worker
         self.remembered = BlobCache("predictions")  # what makes reopening quick
-        self._is_closed, self._choice = False, model_choice.of(project)
+        self._is_closed = False
         self.folders = Folders(shared, table, self._labels_followed, self._sync)
         try:
             self._autosave = Autosave(project, table, self.worker("archive"), shared.failed)
@@ -63,6 +63,7 @@ class Session:
         except FslError:
             project.close()
             raise
+        self._choice = self._model_state()
         self._autosave.guarded(lambda: tracking.forget_unused(project))
         self.learning = Learning(shared, table, self.reading)
         self._encoders, self._fitter = self.reading.encoders, self.learning.fitter
@@ -98,7 +99,7 @@ class Session:
         """From MODEL_ONLY: label the folders too."""
         if self._shared.mode is Mode.MODEL_ONLY:
             self._shared.mode, self._fitter.frozen = Mode.COMMAND, keep_fit
-            for embeddings in self._encoders.all:
+            for embeddings in self.reading.all:
                 embeddings.opens_folders = True
 
     def favour(self, visible: Collection[int]) -> None:
@@ -106,15 +107,13 @@ class Session:
         self._fitter.visible = ids(visible)
         self._encoders.working.favour(self._fitter.visible)
 
-    def with_model(
-        self, work: Callable[[Embedder, Fit], Result], reporter: Reporter = SILENT
-    ) -> Result:
+    def with_model(self, work: Callable[[Model], Result], reporter: Reporter = SILENT) -> Result:
         """Blocks. If the GPU fails, the fit is made again on the CPU, and the work is repeated."""
         while True:
             try:
-                fit = self.learning.require_fit()
-                assert self.reading.embedder
-                return work(self.reading.embedder, fit)
+                self.learning.require_fit()
+                assert self.learning.model
+                return work(self.learning.model)
             except GpuFailed as failure:
                 self.reading.model_failed(failure)
                 self.finish(reporter)
@@ -156,10 +155,12 @@ class Session:
             reading.is_done, vectors.has_fingerprint, vectors.signatures, may_measure
         )
         all_read = reading.is_done and not self.folders.is_following
-        self.learning.step(all_read)
+        self.learning.step(all_read, self.folders.missing)
+        guarded(lambda: self.learning.note_findings(all_read))
+        self._follow_model()
         if self._saves:
-            is_last = all_read and not reading.is_improving
-            self._autosave.step(self._encoders.serving, self.learning.training_set, is_last)
+            is_last = all_read and not (reading.is_improving or reading.tower.is_preparing)
+            self._autosave.step(self._kept, self.learning.training_set, is_last)
 
     def finish(self, reporter: Reporter = SILENT) -> None:
         """Pump until nothing is left to do, and raise the first failure."""
@@ -185,12 +186,12 @@ class Session:
             return
         self._is_closed = True
         try:
-            for embeddings in self._encoders.all:
+            self.learning.close()
+            for embeddings in self.reading.all:
                 embeddings.close()
             if self._saves:
                 self._take_news()
-                serving, training_set = self._encoders.serving, self.learning.training_set
-                self._autosave.finish(serving, training_set, self._shared.mailbox)
+                self._autosave.finish(self._kept, self.learning.training_set, self._shared.mailbox)
                 self._autosave.guarded(self.project.flush)
             if self._shared.is_window and self.learning.fit:
                 self.remembered.put(self._predictions_key, self.table.predictions())
@@ -205,6 +206,12 @@ class Session:
         return self._shared.mode.scans and not self._fitter.frozen
 
     @property
+    def _kept(self) -> list[ItemEmbeddings]:
+        """The embeddings that a fit rests on, the backbone's first."""
+        tower = self.reading.tower
+        return [self._encoders.serving, *filter(None, [tower.embeddings] * bool(tower.vectors))]
+
+    @property
     def _predictions_key(self) -> str:
         own = self._encoders.coming or self._encoders.serving
         return f"{self.project.setting('id')} {own.backbone.key}"
@@ -213,14 +220,26 @@ class Session:
         self.versions.count_edit()
         self.folders.hold_off()
         self._autosave.try_again()
-        if self._choice != (choice := model_choice.of(self.project)):
-            self._choice = choice
-            self._encoders.drop_candidate()
-            self._fitter.fit_again()
+        self._follow_model()
         self.table.use_rules(self.learning.novelty_limit, self.project.classes.keys())
         self._sync()
         if self.project.path:
             self._autosave.guarded(lambda: self.spot_checker.close_if_orphaned(self.notices.warn))
+
+    def _model_state(self) -> tuple[model_choice.ModelChoice, bool, bool]:
+        chosen = model_choice.combination(self.project)
+        return model_choice.of(self.project), chosen.backbone.is_close, chosen.has_words
+
+    def _follow_model(self) -> None:
+        """The project's choice, and what the automatic look has added to it."""
+        before, self._choice = self._choice, self._model_state()
+        if before[:2] != self._choice[:2]:
+            self._encoders.drop_candidate()
+            self.learning.close()
+        if before != self._choice:
+            self.reading.tower.follow(self.reading.hardware)
+            self._fitter.fit_again()
+            self.versions.count_edit()
 
     def _sync(self) -> None:
         if self._shared.mode.scans:
@@ -238,6 +257,7 @@ class Session:
         """From the project to the table and the encoders, and from those to the fitter."""
         if len(touched := self.folders.take_touched()):
             self._encoders.want(touched, self.folders.missing)
+            self.reading.tower.want(touched, self.folders.missing)
         self._autosave.consider(touched, self._encoders.serving.take_read())
         self.learning.notice(touched)
 

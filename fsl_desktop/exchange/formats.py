@@ -90,7 +90,6 @@ FORMATS = {
             "One file that labels a picture as this project does, with onnxruntime alone.",
             (),
             suffix="onnx",
-            works_with=frozenset({Feature.SEVERAL_LABELS}),
         ),
     )
 }

@@ -9,6 +9,7 @@ from PySide6.QtCore import QSettings
 
 from fsl_desktop.support.paths import data_folder
 
+AGREED_DOWNLOAD = "agreed download"  # in bytes, so that a broken one goes on unasked
 _RECENT = 8
 
 

@@ -18,7 +18,7 @@ from fsl_desktop.support.arrays import Array
 MOST_KEPT_ASPECT = 4 / 3  # a longer picture's middle is squeezed by what is left over
 _BICUBIC = Image.Resampling.BICUBIC
 PATCH_SIDE = 14  # pixels, in DINOv2
-_LEAST_PATCHES = 6  # along the short side of a very long picture
+LEAST_PATCHES = 6  # along the short side of a very long picture
 FINGERPRINT_SIDE = 32
 FINGERPRINT_BYTES = FINGERPRINT_SIDE**2
 
@@ -96,7 +96,7 @@ def frame_in_patches(image: Image.Image, size: int, region: Region = WHOLE) -> A
     """(height, width, 3) uint8 in the region's own shape, with about the area of the square."""
     box = left, top, right, bottom = region.box(*image.size)
     most, sides = (size // PATCH_SIDE) ** 2, (right - left, bottom - top)
-    short = max(_LEAST_PATCHES, round(math.sqrt(most * min(sides) / max(sides))))
+    short = max(LEAST_PATCHES, round(math.sqrt(most * min(sides) / max(sides))))
     across, down = (short, most // short) if sides[0] < sides[1] else (most // short, short)
     return np.asarray(image.resize((PATCH_SIDE * across, PATCH_SIDE * down), _BICUBIC, box, 3))
 

@@ -15,6 +15,7 @@ from fsl_desktop.support.arrays import Array, as_float32, ids, one_hot
 from fsl_desktop.support.progress import Check
 
 FOLDER_SAMPLE = 1000  # how many unlabelled images a fit looks at
+NO_HEAT = "A heat map needs examples, or a folder in which to find some."
 _FEATURE_LENGTH = 3  # at which squared distances make about the right logits
 
 
@@ -31,7 +32,15 @@ class Prior:
     gate_usual: tuple[float, ...] = ()  # each view's mean gate in training
     uncentred: float = 0.0  # the share of the centre that is left in
     view_pull: float = 0.2  # of a project's view weights towards the learned ones
-    lasting_folder_share: float = 0.0  # of the scores, from five examples a class on
+    stretch: float = 0.0  # of the folder's main axes
+    first_folder_share: float = 0.75  # of the scores, at one example a class
+    lasting_folder_share: float = 0.0  # and from five on
+    guess_rounds: int = 2  # in which the folder's images are guessed, and then teach
+    guess_pull: float = 0.5  # of one round's prototypes on the next round's guesses
+    guess_sharpness: float = 8.0
+    guess_shrinkage: float = 8.0  # a factor: guessed labels say less about the scatter
+    neighbour_trust: float = 0.8  # against an image's own scores
+    one_sided_link: float = 0.1  # the weight of one that only one of two neighbours would make
     log_sharpness: float = 0.0  # these three shift the default calibration
     novelty_shift: float = 0.0
     overlap_shift: float = 0.0
@@ -94,6 +103,10 @@ class Task:
         names = ("examples", "has", "unbiased", "takes")
         return replace(self, places={}, **{name: getattr(self, name)[kept] for name in names})
 
+    def narrowed(self, dimensions: int) -> "Task":
+        names = ("examples", "folder", "negatives")
+        return replace(self, **{name: getattr(self, name).narrowed(dimensions) for name in names})
+
 
 class Scores(NamedTuple):
     probabilities: Array  # (n, classes)
@@ -122,17 +135,23 @@ class Classifier(ABC):
     def score(self, embeddings: Embeddings) -> Scores:
         """Each row's scores depend on that row alone.
 
-        The ONNX export traces this with torch tensors, so an exportable classifier keeps to the
-        array API standard here.
+        The ONNX export traces this with torch tensors, so it keeps to what both kinds of array do.
         """
+
+    def needs_tower(self, embeddings: Embeddings) -> Array:
+        """Which of these would get a better answer with the image tower's views beside them."""
+        return np.zeros(len(embeddings), bool)
 
     @property
     def has_heat_maps(self) -> bool:
         return False
 
-    def heat(self, embedding: Embeddings, column: int | None = None) -> Array:
-        """(rows, columns): how much each patch speaks for a class, by default the best one."""
-        raise FslError("A heat map needs examples, or a folder in which to find some.")
+    def heat(self, embedding: Embeddings) -> Array:
+        """(classes, SEGMENTS): how much each of one picture's segments speaks for each class.
+
+        It is about 0 on the background, and 1 on a usual target. It is traced as `score` is.
+        """
+        raise FslError(NO_HEAT)
 
     @property
     def unhelpful_names(self) -> Array:

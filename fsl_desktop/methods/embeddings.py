@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
+from array_api_compat import array_namespace
 
 from fsl_desktop.methods.segments import Segments
 from fsl_desktop.support.arrays import Array
@@ -33,6 +34,15 @@ class Embeddings:
     views: Mapping[str, slice] = field(default_factory=dict)
     segments: Segments | None = None
 
+    @classmethod
+    def of_network(cls, rows: Array, shape: EmbeddingShape, grid: Sequence[int]) -> "Embeddings":
+        """From its output: the views, and then any patches. The ONNX export traces this."""
+        xp, segments = array_namespace(rows), None
+        if width := shape.patch_width:
+            grids = rows[:, shape.dimensions :].reshape(len(rows), *grid, width)
+            segments = Segments.joined([Segments.of(each) for each in grids])
+        return cls(xp.astype(rows[:, : shape.dimensions], xp.float16), shape.views, segments)
+
     def __len__(self) -> int:
         return len(self.matrix)
 
@@ -42,6 +52,18 @@ class Embeddings:
 
     def view(self, name: str) -> Array:
         return self.matrix[:, self.views[name]]
+
+    def beside(self, other: "Embeddings") -> "Embeddings":
+        """With another model's views of the same pictures after its own."""
+        start = self.matrix.shape[1]
+        moved = {name: slice(start + e.start, start + e.stop) for name, e in other.views.items()}
+        matrix = array_namespace(self.matrix).concat([self.matrix, other.matrix], axis=1)
+        return Embeddings(matrix, {**self.views, **moved}, self.segments)
+
+    def narrowed(self, dimensions: int) -> "Embeddings":
+        """Only the views that lie within its first dimensions."""
+        views = {name: each for name, each in self.views.items() if each.stop <= dimensions}
+        return Embeddings(self.matrix[:, :dimensions], views, self.segments)
 
     @staticmethod
     def joined(parts: Sequence["Embeddings"]) -> "Embeddings":

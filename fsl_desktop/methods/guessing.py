@@ -5,11 +5,10 @@ A classifier that compares whole pictures first smooths its guesses by label pro
 
 import numpy as np
 
+from fsl_desktop.methods.base import Prior
 from fsl_desktop.support.arrays import Array, one_hot
 
 _NEIGHBOURS = 5
-_ONE_SIDED = 0.1  # the weight of a link that only one of two images would make
-_TRUST = 0.8  # in the neighbours, against an image's own scores
 _GUESS_WEIGHT = 0.6  # of a surely guessed image, against an example
 _MOST = 8.0  # examples' worth that a class may borrow, so that corrections still move it
 
@@ -17,7 +16,7 @@ _MOST = 8.0  # examples' worth that a class may borrow, so that corrections stil
 class Neighbours:
     """Links the folder's images to their nearest neighbours, examples among them."""
 
-    def __init__(self, examples: Array, has: Array, folder: Array) -> None:
+    def __init__(self, examples: Array, has: Array, folder: Array, prior: Prior) -> None:
         """`examples` and `folder` are points."""
         points = np.concatenate([examples, folder])
         likeness = points @ points.T
@@ -26,8 +25,9 @@ class Neighbours:
         nearest = np.argpartition(-likeness, neighbours - 1, axis=1)[:, :neighbours]
         chosen = np.zeros_like(likeness)
         np.put_along_axis(chosen, nearest, 1, 1)
-        links = (chosen * chosen.T + _ONE_SIDED * np.maximum(chosen, chosen.T))[len(examples) :]
-        links *= _TRUST / (links.sum(1, keepdims=True) + 1)
+        either = np.maximum(chosen, chosen.T)
+        links = (chosen * chosen.T + prior.one_sided_link * either)[len(examples) :]
+        links *= prior.neighbour_trust / (links.sum(1, keepdims=True) + 1)
         self._own_share = 1 - links.sum(1, keepdims=True)
         self._taught, self._links = links[:, : len(examples)] @ has, links[:, len(examples) :]
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from array_api_compat import array_namespace
 
-from fsl_desktop.abilities import EVERY_FEATURE, Abilities, Feature
+from fsl_desktop.abilities import Feature
 from fsl_desktop.methods.base import Scores
 from fsl_desktop.methods.novelty import likeness, novelty
-from fsl_desktop.support.arrays import Array, one_hot, run_starts
+from fsl_desktop.support.arrays import Array, constant, one_hot, run_starts, sigmoid, softmax
 
 Labels = tuple[int, ...]
 Pooled = tuple[Array, Scores]  # for each subject: the part that shows it best, and its scores
@@ -18,6 +18,7 @@ Pooled = tuple[Array, Scores]  # for each subject: the part that shows it best, 
 PoolingRule = Callable[[Array, Scores, int | None], Pooled]
 
 _APPLIES = 0.5
+_LEAST = 1e-7  # probability
 
 
 class Answers(NamedTuple):
@@ -36,7 +37,29 @@ class LabelPolicy(ABC):
     allows_several: bool
     least_classes: int  # from which probabilities mean something
     features: Set[Feature]  # that it brings into a project
-    abilities: Abilities
+
+    @abstractmethod
+    def logits(self, probabilities: Array) -> Array:
+        """In which evidence adds up. The ONNX export traces this and the next four."""
+
+    @abstractmethod
+    def probabilities(self, logits: Array) -> Array: ...
+
+    @abstractmethod
+    def scores(self, logits: Array, novelty: Array) -> Scores:
+        """`novelty` is that of a classifier which had a part in the logits."""
+
+    @abstractmethod
+    def with_background(self, odds: Array, background: int | None) -> Array:
+        """Logits, from each class's log odds against its rivals. The background's own are 0."""
+
+    @abstractmethod
+    def sureness(self, probabilities: Array) -> Array:
+        """For each image, the probability of the least sure part of its answer."""
+
+    @abstractmethod
+    def rivals(self, has: Array, column: int, background: int | None) -> Array:
+        """How far each image is of those from which this class must be told."""
 
     @abstractmethod
     def applying(self, probabilities: Array, background: int | None) -> Array:
@@ -48,6 +71,12 @@ class LabelPolicy(ABC):
     @abstractmethod
     def loss(self, probabilities: Array, has: Array) -> Array:
         """For each image, minus the log of the probability that it has just these labels."""
+
+    @abstractmethod
+    def objections(
+        self, probabilities: Array, has: Array, background: int | None, least_odds: float
+    ) -> tuple[Array, Array]:
+        """For each image, the odds against its labels, and those that it should then have."""
 
     @abstractmethod
     def pooled(
@@ -63,6 +92,12 @@ class LabelPolicy(ABC):
     def shown(self, confidence: float, weakest: float) -> float:
         """The figure to write beside an image's labels."""
 
+    def credit(self, probabilities: Array, has: Array, background: int | None) -> Array:
+        """For each image: of the labels that it has or is given, the share that are both."""
+        given = self.applying(probabilities, background)
+        shares: Array = (given & has).sum(1) / (given | has).sum(1)
+        return shares
+
     def are_right(self, probabilities: Array, has: Array, background: int | None) -> Array:
         """An answer is right if it gives exactly the true labels."""
         right: Array = (self.applying(probabilities, background) == has).all(1)
@@ -71,7 +106,26 @@ class LabelPolicy(ABC):
 
 class _OneLabel(LabelPolicy):
     allows_several, least_classes, features = False, 2, frozenset()
-    abilities = Abilities("One label an image", EVERY_FEATURE)
+
+    def logits(self, probabilities: Array) -> Array:
+        logits: Array = array_namespace(probabilities).log(probabilities + _LEAST)
+        return logits
+
+    def probabilities(self, logits: Array) -> Array:
+        return softmax(logits)
+
+    def scores(self, logits: Array, novelty: Array) -> Scores:
+        return Scores(softmax(logits), novelty)
+
+    def with_background(self, odds: Array, background: int | None) -> Array:
+        return odds
+
+    def sureness(self, probabilities: Array) -> Array:
+        best: Array = array_namespace(probabilities).max(probabilities, axis=1)
+        return best
+
+    def rivals(self, has: Array, column: int, background: int | None) -> Array:
+        return 1 - has[:, column] if background is None else has[:, background]
 
     def applying(self, probabilities: Array, background: int | None) -> Array:
         return one_hot(probabilities.argmax(1), probabilities.shape[1])
@@ -86,6 +140,14 @@ class _OneLabel(LabelPolicy):
 
     def loss(self, probabilities: Array, has: Array) -> Array:
         return _surprise(probabilities[has])
+
+    def objections(
+        self, probabilities: Array, has: Array, background: int | None, least_odds: float
+    ) -> tuple[Array, Array]:
+        best = probabilities.max(1)
+        odds = best / np.maximum((probabilities * has).max(1), 1e-30)
+        is_clear = (odds > least_odds) & (best > _APPLIES)
+        return odds, np.where(is_clear[:, None], self.applying(probabilities, background), has)
 
     def pooled(
         self, rule: PoolingRule, subjects: Array, scores: Scores, background: int | None
@@ -103,9 +165,29 @@ class _SeveralLabels(LabelPolicy):
     """The background means that there is nothing, so it never goes with another label."""
 
     allows_several, least_classes, features = True, 1, frozenset({Feature.SEVERAL_LABELS})
-    abilities = Abilities("The classifier for several labels", features)
 
-    def scores(self, probabilities: Array) -> Scores:
+    def logits(self, probabilities: Array) -> Array:
+        return ONE_LABEL.logits(probabilities) - ONE_LABEL.logits(1 - probabilities)
+
+    def probabilities(self, logits: Array) -> Array:
+        return sigmoid(logits)
+
+    def scores(self, logits: Array, novelty: Array) -> Scores:
+        return self.of_probabilities(sigmoid(logits))
+
+    def with_background(self, odds: Array, background: int | None) -> Array:
+        xp, is_own = array_namespace(odds), constant(np.arange(odds.shape[1]) == background, odds)
+        logits: Array = odds - is_own * xp.max(odds - 1e6 * is_own, axis=1, keepdims=True)
+        return logits
+
+    def sureness(self, probabilities: Array) -> Array:
+        least: Array = array_namespace(probabilities).min(abs(probabilities - 0.5), axis=1)
+        return least + 0.5
+
+    def rivals(self, has: Array, column: int, background: int | None) -> Array:
+        return 1 - has[:, column]
+
+    def of_probabilities(self, probabilities: Array) -> Scores:
         """An image is unknown where no label applies."""
         best = array_namespace(probabilities).max(probabilities, axis=1)
         return Scores(probabilities, novelty(best, sure=1, edge=_APPLIES))
@@ -132,6 +214,18 @@ class _SeveralLabels(LabelPolicy):
         losses: Array = _surprise(np.where(has, probabilities, 1 - probabilities)).sum(1)
         return losses
 
+    def objections(
+        self, probabilities: Array, has: Array, background: int | None, least_odds: float
+    ) -> tuple[Array, Array]:
+        """Only the labels that are clearly wrong, or clearly missing, change."""
+        against = np.exp(np.where(has, -1, 1) * self.logits(probabilities))
+        is_clear = (against > least_odds) & (self.applying(probabilities, background) != has)
+        instead = has ^ is_clear
+        is_odd = ~instead.any(1) | (instead @ (np.arange(has.shape[1]) == background))
+        is_odd &= is_clear.any(1)
+        instead[is_odd] = self.applying(probabilities[is_odd], background)
+        return against.max(1), instead
+
     def pooled(
         self, rule: PoolingRule, subjects: Array, scores: Scores, background: int | None
     ) -> Pooled:
@@ -143,7 +237,7 @@ class _SeveralLabels(LabelPolicy):
             np.maximum.reduceat(parts, starts),
         )
         showing = parts[np.arange(len(parts)), pooled.argmax(1)[subjects]]
-        return np.lexsort((-showing, subjects))[starts], self.scores(pooled)
+        return np.lexsort((-showing, subjects))[starts], self.of_probabilities(pooled)
 
     def given(self, had: Labels, label: int, background: int | None) -> Labels:
         kept = (each for each in had if background not in (each, label))

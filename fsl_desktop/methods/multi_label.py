@@ -4,11 +4,9 @@ An example lacks the labels that it was not given. The folder helps in three way
 count more, its guessed labels teach a little, and its scores show how common each label is.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from array_api_compat import array_namespace
 from scipy.special import expit, logit
 
 from fsl_desktop.methods import folds
@@ -18,7 +16,8 @@ from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.guessing import Neighbours, guess_weights
 from fsl_desktop.methods.label_policy import SEVERAL_LABELS
 from fsl_desktop.methods.space import Space
-from fsl_desktop.support.arrays import Array, constant, ridge_solve
+from fsl_desktop.methods.stretch import stretching
+from fsl_desktop.support.arrays import Array, constant, ridge_solve, sigmoid
 from fsl_desktop.support.progress import Check
 
 _RIDGE, _GUESS_RIDGE = 0.3, 1.0
@@ -39,8 +38,7 @@ class MultiLabelClassifier(Classifier):
 
     def score(self, embeddings: Embeddings) -> Scores:
         products = self.space.project(embeddings.matrix, self.directions)
-        halved = (products + constant(self.offsets, products)) / 2
-        return SEVERAL_LABELS.scores((1 + array_namespace(halved).tanh(halved)) / 2)  # a sigmoid
+        return SEVERAL_LABELS.of_probabilities(sigmoid(products + constant(self.offsets, products)))
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,8 @@ class MultiLabelLearner(Learner):
         groups = folds.groups(copies, task.labels, task.takes)
         space = self._space(rows, unlabelled)
         examples, folder = space.points(rows), space.points(unlabelled)
-        stretch = _stretching(np.concatenate([examples[:_SAMPLE], folder]), task.class_count)
+        everything = np.concatenate([examples[:_SAMPLE], folder])
+        stretch = stretching(everything, task.class_count, _STRETCH)
         examples, folder = (
             np.pad(stretch(each), ((0, 0), (0, 1)), constant_values=1)
             for each in (examples, folder)
@@ -65,7 +64,7 @@ class MultiLabelLearner(Learner):
         tested = expit(_SOFTENING * (left_out * slopes + offsets))[: len(groups)]
         if len(folder) and len(examples) < _ENOUGH_EXAMPLES:
             guessed = expit(folder @ weights * slopes + offsets)
-            guessed = Neighbours(examples, has, folder).beliefs(guessed)
+            guessed = Neighbours(examples, has, folder, self.prior).beliefs(guessed)
             root = np.sqrt(guess_weights(guessed).sum(1, keepdims=True), dtype=np.float32)
             targets = np.concatenate([has, root * guessed], dtype=np.float32)
             joint = _ridge(np.concatenate([examples, root * folder]), targets, _GUESS_RIDGE, groups)
@@ -84,20 +83,6 @@ class MultiLabelLearner(Learner):
         counts = len(labelled) + len(unlabelled), 1
         centre = np.average([np.mean(means, 0), self.prior.usual_centre], 0, counts)
         return self.prior.space(centre.astype(np.float32))
-
-
-def _stretching(points: Array, count: int) -> Callable[[Array], Array]:
-    """A symmetric linear map that keeps these points' mean length."""
-    energies, vectors = np.linalg.eigh(points @ points.T)
-    energies = np.maximum(energies, 1e-6)
-    axes = (points.T @ vectors / np.sqrt(energies)).T
-    gains = (
-        _STRETCH
-        * np.minimum(energies / energies[-min(max(count, 3), len(energies))], 1)
-        * (energies > 1e-4)
-    )
-    length = np.sqrt(energies @ np.square(1 + gains) / len(points)) + 1e-3
-    return lambda rows: ((rows + (rows @ axes.T * gains) @ axes) / length).astype(np.float32)
 
 
 def _ridge(points: Array, targets: Array, ridge: float, groups: Array) -> tuple[Array, Array]:

@@ -23,7 +23,7 @@ class Space:
         return [slice(end - size, end) for end, size in zip(ends, self.sizes, strict=True)]
 
     def points(self, matrix: Array) -> Array:
-        """From (n, dimensions) raw views."""
+        """From (n, dimensions) raw views. Those of another model may follow them."""
         views, gains = self._centred(matrix)
         scaled = [view * gains[:, :, place] for place, view in enumerate(views)]
         points: Array = array_namespace(matrix).concat(scaled, axis=1)
@@ -39,7 +39,7 @@ class Space:
 
     def _centred(self, matrix: Array) -> tuple[list[Array], Array]:
         """The views, and the (n, 1, views) factors that give them their lengths."""
-        xp, centred = array_namespace(matrix), as_float32(matrix)
+        xp, centred = array_namespace(matrix), as_float32(matrix[:, : len(self.centre)])
         centred -= constant(self.centre, centred)
         views = [centred[:, own] for own in self.views]
         squared = xp.concat([view[:, None] @ view[..., None] for view in views], axis=2)

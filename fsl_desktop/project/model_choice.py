@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypedDict, Unpack
 
+from fsl_desktop.abilities import Feature
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.checkpoints import CHECKPOINTS, checkpoint
@@ -14,13 +15,17 @@ from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.errors import FslError
 from fsl_desktop.methods import catalogue
 from fsl_desktop.methods.label_policy import label_policy
+from fsl_desktop.project import findings
 from fsl_desktop.project.edits import change_settings
+from fsl_desktop.project.findings import YES
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.project.records import Setting
 from fsl_desktop.project.storage.store import Store
 from fsl_desktop.support.formatting import valid_text
 
 _TUNED, _AWAITED = "tuned weights", "awaited weights"
+_NO_WORDS = "declined names"
+UPGRADE = "automatic look"  # the offer
 
 
 class ModelChoice(NamedTuple):
@@ -45,6 +50,11 @@ class ModelChoice(NamedTuple):
         known = CHECKPOINTS.get(self.backbone)
         return bool(known and known.family.has_looks and not self.weights)
 
+    @property
+    def is_automatic(self) -> bool:
+        """Where the backbone or the method cannot use what it adds, that look is the full one."""
+        return self.look == backbones.AUTO and self.has_looks and self.method == catalogue.DEFAULT
+
 
 _NAMES = [field.replace("_", " ") for field in ModelChoice._fields]
 
@@ -62,8 +72,28 @@ def of(project: Project) -> ModelChoice:
     return ModelChoice(*map(project.setting, _NAMES, ModelChoice()))
 
 
-def combination(project: Project) -> Combination:
+def chosen(project: Project) -> Combination:
+    """Without what the automatic look has added."""
     return _combination(project.store, of(project))
+
+
+def combination(project: Project) -> Combination:
+    return _completed(project, of(project))
+
+
+def _completed(project: Project, choice: ModelChoice) -> Combination:
+    if not choice.is_automatic:
+        return _combination(project.store, choice)
+    found = findings.of(project)
+    adds = {
+        Feature.CLOSE_LOOK: project.background is not None or found.close_look_helps == YES,
+        Feature.WORDS: found.used_names == YES and may_add_names(project),
+    }
+    return _combination(project.store, choice, frozenset(each for each in adds if adds[each]))
+
+
+def may_add_names(project: Project) -> bool:
+    return not (project.setting("words") or project.setting(_NO_WORDS))
 
 
 def backbone(project: Project) -> Backbone:
@@ -71,11 +101,13 @@ def backbone(project: Project) -> Backbone:
 
 
 @functools.lru_cache(32)  # the window asks often, and about many choices
-def _combination(store: Store, choice: ModelChoice) -> Combination:
+def _combination(
+    store: Store, choice: ModelChoice, added: frozenset[Feature] = frozenset()
+) -> Combination:
     if key := choice.tuned_weights or choice.weights:
-        return _around(_stored(store, key, choice.backbone), choice)
+        return _around(_stored(store, key, choice.backbone), choice, added)
     # Through `checkpoint`, so that someone else's project cannot name a file here.
-    return _around(backbones.resolve(checkpoint(choice.backbone).name, choice.look), choice)
+    return _around(backbones.resolve(checkpoint(choice.backbone).name, choice.look), choice, added)
 
 
 @functools.lru_cache(2)
@@ -83,11 +115,19 @@ def _stored(store: Store, key: str, name: str) -> Backbone:
     return backbones.from_weights(store.value("weights", key) or b"", name)
 
 
-def _around(chosen: Backbone, choice: ModelChoice) -> Combination:
-    chosen = chosen.closer() if choice.look == backbones.CLOSE else chosen
-    chosen = chosen.at_size(int(choice.detail) if choice.detail else None)
-    policy = label_policy(bool(choice.several_labels))
-    return Combination(chosen.with_words() if choice.words else chosen, choice.method, policy)
+def _around(
+    network: Backbone, choice: ModelChoice, added: frozenset[Feature] = frozenset()
+) -> Combination:
+    is_close = choice.look == backbones.CLOSE or Feature.CLOSE_LOOK in added
+    network = network.closer() if is_close else network
+    return Combination(
+        network.at_size(int(choice.detail) if choice.detail else None),
+        choice.method,
+        label_policy(bool(choice.several_labels)),
+        has_words=bool(choice.words) or Feature.WORDS in added,
+        is_automatic=choice.is_automatic,
+        added=added,
+    )
 
 
 def _weights_row(chosen: Backbone | None) -> tuple[str, Mapping[str, tuple[bytes]]]:
@@ -108,7 +148,8 @@ def choose(project: Project, **changes: Unpack[Changes]) -> Edit:
     if "backbone" in changes:
         new, from_file = _with_backbone(old, changes["backbone"])
     if (look := changes.get("look", new.look)) != new.look:
-        new = new._replace(look=look, tuned_weights="" if new.has_looks else new.tuned_weights)
+        has_other_head = new.has_looks and backbones.QUICK in (look, new.look)
+        new = new._replace(look=look, tuned_weights="" if has_other_head else new.tuned_weights)
     if "detail" in changes:
         new = new._replace(detail="" if changes["detail"] is None else str(changes["detail"]))
     new = new._replace(
@@ -117,13 +158,14 @@ def choose(project: Project, **changes: Unpack[Changes]) -> Edit:
         several_labels="yes" * changes.get("several_labels", bool(new.several_labels)),
     )
     _require_workable(project, old, new, from_file)
-    # A look that was chosen is stored even if it is the same: see `can_upgrade`.
     named = {name.replace("_", " ") for name in changes} - {"backbone"}
-    values = {k: v for k, v in new.settings.items() if v != old.settings[k] or k in named}
+    values = {k: v for k, v in new.settings.items() if v != old.settings[k]}
     if (new.backbone, new.weights, new.look) != (old.backbone, old.weights, old.look):
         values[_AWAITED] = ""  # a fine-tuning belongs to the model that it was made from
-    if changes.get("words") is False:
-        values["declined words"] = "yes"
+    if changes.get("words") is False and combination(project).has_words:
+        values |= {"declined words": "yes", _NO_WORDS: "yes"}
+    if "look" in changes:
+        values[f"declined {UPGRADE}"] = "yes"
     edit = change_settings(f"change {named.pop() if len(named) == 1 else 'model'}", values)
     return Edit(edit.name, {**edit.tables, "weights": _weights_row(from_file)[1]})
 
@@ -167,57 +209,62 @@ def _require_workable(
         )
 
 
-def use(chosen: Combination) -> Edit:
+def use(wanted: Combination) -> Edit:
     """For a new project, and a backbone that is at hand already."""
-    backbone = chosen.backbone
+    backbone = wanted.backbone
     key, weights = _weights_row(backbone)
     choice = ModelChoice(
         backbone=backbone.base.name,
         weights=key,
         detail=str(backbone.size),
         look=backbone.look,
-        words="yes" * backbone.has_words,
-        method=chosen.method,
-        several_labels="yes" * chosen.policy.allows_several,
+        words="yes" * wanted.has_words,
+        method=wanted.method,
+        several_labels="yes" * wanted.policy.allows_several,
     )
+    if wanted.is_automatic:  # whose standard detail depends on how closely it looks
+        is_standard = backbone.size == backbones.resolve(backbone.base.name).size
+        choice = choice._replace(
+            look=backbones.AUTO,
+            weights="",
+            tuned_weights=key * bool(backbone.tuned_on),
+            detail="" if is_standard else choice.detail,
+        )
     edit = change_settings("change model", choice.settings)
     return Edit(edit.name, {**edit.tables, "weights": weights})
 
 
-def can_offer(project: Project, **changes: Unpack[Changes]) -> bool:
-    """Whether this would be a change that works, to one of the usual backbones."""
-    if not (choice := of(project)).has_looks or why_not(project, **changes):
-        return False
-    rows = choose(project, **changes).tables["settings"]
-    return any(rows.get(name, (value,)) != (value,) for name, value in choice.settings.items())
+def can_offer_words(project: Project) -> bool:
+    is_usual = of(project).has_looks and not combination(project).has_words
+    return is_usual and not why_not(project, words=True)
 
 
 def can_upgrade(project: Project) -> bool:
-    """Whether it has the quick look only because it is older than the full one."""
+    """Whether it is older than the automatic look, and would lose nothing by it."""
     choice = of(project)
-    return choice.has_looks and not (project.setting("look") or choice.tuned_weights)
+    if not choice._replace(look=backbones.AUTO).is_automatic:
+        return False
+    return choice.look == backbones.FULL or not (project.setting("look") or choice.tuned_weights)
 
 
 def first_look(project: Project) -> Backbone | None:
     """The quick look, if it can answer until the project's own model has read the images."""
     choice = of(project)
     is_usual = choice.has_looks and not choice.tuned_weights and choice.method == catalogue.DEFAULT
-    has_only_names = choice.words and not project.decisions  # which the quick look cannot read
-    if not is_usual or has_only_names or choice.look == backbones.QUICK:
+    if not is_usual or choice.look == backbones.QUICK:
         return None
     return backbones.resolve(choice.backbone, backbones.QUICK)
 
 
-def untuned_backbone(project: Project) -> Backbone:
-    """Without the image-text model, which is never fine-tuned."""
-    return _combination(project.store, of(project)._replace(tuned_weights="", words="")).backbone
+def untuned(project: Project) -> Combination:
+    return _completed(project, of(project)._replace(tuned_weights=""))
 
 
 def awaited_backbone(project: Project) -> Backbone | None:
     """A fine-tuned model that takes over once it has read every image."""
     key = project.setting(_AWAITED)
     choice = of(project)._replace(tuned_weights=key)
-    return _combination(project.store, choice).backbone if key else None
+    return _completed(project, choice).backbone if key else None
 
 
 def await_backbone(project: Project, tuned: Backbone | None) -> None:

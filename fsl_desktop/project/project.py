@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fsl_desktop.embedding.backbones import FULL
+from fsl_desktop.embedding.backbones import AUTO
 from fsl_desktop.errors import ProjectError, cause
 from fsl_desktop.media.framing import WHOLE, Region
 from fsl_desktop.media.tones import Tones
@@ -60,7 +60,7 @@ class Project(Contents):
     @classmethod
     def new(cls, path: Path | None = None) -> "Project":
         project = cls(Store.in_memory())
-        project.write({"settings": {"id": Setting(uuid.uuid4().hex), "look": Setting(FULL)}})
+        project.write({"settings": {"id": Setting(uuid.uuid4().hex), "look": Setting(AUTO)}})
         if path:
             project.save_as(path)
         return project

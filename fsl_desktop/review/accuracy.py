@@ -59,11 +59,17 @@ def estimates(
     return found
 
 
-def possible_mistakes(left_out: LeftOut, labels: Array, classes: Array) -> tuple[Array, Array]:
-    """Examples that the rest would clearly put elsewhere, worst first, and where they would."""
-    own = np.searchsorted(classes, labels[left_out.examples])
-    given = left_out.probabilities[np.arange(len(own)), own]
-    best = left_out.probabilities.max(1, initial=0)
-    suspect = np.flatnonzero((best > _MISTAKE_ODDS * given) & (best > 0.5))
-    suspect = suspect[np.argsort(given[suspect] / best[suspect], kind="stable")]
-    return left_out.examples[suspect], classes[left_out.probabilities[suspect].argmax(1)]
+def possible_mistakes(
+    left_out: LeftOut, has: Array, policy: LabelPolicy, background: int | None
+) -> tuple[Array, Array]:
+    """Examples that the rest would clearly label otherwise, worst first, and how they would.
+
+    With several labels, one that is missing counts as one that is wrong does.
+    """
+    given, probabilities = has[left_out.examples], left_out.probabilities
+    if not len(given):
+        return left_out.examples, given
+    odds, instead = policy.objections(probabilities, given, background, _MISTAKE_ODDS)
+    suspect = np.flatnonzero((instead != given).any(1))
+    suspect = suspect[np.argsort(-odds[suspect], kind="stable")]
+    return left_out.examples[suspect], instead[suspect]

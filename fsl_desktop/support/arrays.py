@@ -24,6 +24,11 @@ def softmax(logits: Array) -> Array:
     return shares
 
 
+def sigmoid(logits: Array) -> Array:
+    shares: Array = (1 + array_namespace(logits).tanh(logits / 2)) / 2
+    return shares
+
+
 def constant(values: Array, beside: Array) -> Array:
     """As the same kind of array as `beside`, which is a torch tensor while a model is exported."""
     converted: Array = array_namespace(beside).asarray(values.astype(np.float32, copy=False))
@@ -32,8 +37,8 @@ def constant(values: Array, beside: Array) -> Array:
 
 def squared_distances(rows: Array, others: Array) -> Array:
     """(n, d) and (m, d) to (n, m)."""
-    lengths = np.einsum("nd,nd->n", rows, rows)[:, None] + np.einsum("md,md->m", others, others)
-    distances: Array = np.maximum(lengths - 2 * rows @ others.T, 0)
+    lengths = (rows * rows).sum(1)[:, None] + (others * others).sum(1)
+    distances: Array = array_namespace(rows).clip(lengths - 2 * rows @ others.T, min=0.0)
     return distances
 
 
@@ -51,6 +56,13 @@ def one_hot(columns: Array, count: int) -> Array:
 def run_starts(ascending: Array) -> Array:
     """Where each run of equal values begins. None is negative."""
     return np.flatnonzero(np.diff(ascending, prepend=-1))
+
+
+def least(keys: Array, count: int) -> Array:
+    """The places of so many of the least, in order."""
+    places = np.argpartition(keys, count)[:count] if len(keys) > count else np.arange(len(keys))
+    ordered: Array = places[np.argsort(keys[places])]
+    return ordered
 
 
 def chunks(count: int, size: int) -> Iterator[slice]:

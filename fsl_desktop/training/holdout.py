@@ -78,9 +78,9 @@ class Paired:
 
     @classmethod
     def of(cls, labels: Array, groups: Array, before: Array, after: Array) -> "Paired":
-        """`before` and `after` say whether each label was got right."""
+        """`before` and `after` say how far each label was got right, from 0 to 1."""
         weights = 100 * sample_weights(labels, groups)
-        changes = np.bincount(groups, weights * (after.astype(int) - before))
+        changes = np.bincount(groups, weights * (after.astype(float) - before))
         error = float(np.sqrt(changes @ changes))
         # If the models were equally good, each change could as well have gone the other way.
         changes = changes[changes != 0]

@@ -47,3 +47,18 @@ class MetricPrototypes(nn.Module):
             noise = (shrinkage * leverage / (1 - leverage).clamp_min(1e-4)).mean()
             logits = logits + self.noise_share * noise / counts
         return logits
+
+
+def several_labels_loss(features: Tensor, has: Tensor, support: int) -> Tensor:
+    """Each label has two prototypes: of the examples with it, and of those without.
+
+    The first `support` rows are the examples, and the rest are the queries.
+    """
+    sides = torch.stack([has[:support].T, 1 - has[:support].T])
+    counts = sides.sum(2, keepdim=True)
+    prototypes = sides @ features[:support] / counts.clamp_min(1)
+    distances = (features[support:, None, None] - prototypes).square().sum(3)
+    are_taught = (counts > 0).all(0).T.to(features)
+    return functional.binary_cross_entropy_with_logits(
+        distances[:, 1] - distances[:, 0], has[support:], are_taught
+    )

@@ -14,7 +14,9 @@ from PIL import Image
 from torchvision.datasets import ImageFolder
 
 from fsl_desktop import Labeler
+from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.encoder import Hardware
+from fsl_desktop.embedding.tower import PLAIN_TOWER
 from fsl_desktop.engine.output.exporting import Export
 from fsl_desktop.engine.output.results import Selection
 from fsl_desktop.engine.session import Mode, Session
@@ -23,7 +25,7 @@ from fsl_desktop.exchange.formats import FORMATS
 from fsl_desktop.exchange.onnx.framing_graph import framing_graph
 from fsl_desktop.exchange.readers import any_source
 from fsl_desktop.exchange.readers.imported import import_edit
-from fsl_desktop.media.framing import Region, frame
+from fsl_desktop.media.framing import Region
 from fsl_desktop.project import edits
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Origin, Status
@@ -244,15 +246,16 @@ def test_nothing_is_overwritten_and_a_cancel_leaves_nothing(session, photos, exa
 
 
 @pytest.mark.parametrize(
-    "shape", [(1, 1), (32, 40), (154, 154), (216, 288), (300, 400), (500, 200)]
+    "shape", [(1, 1), (32, 40), (154, 154), (216, 288), (300, 400), (500, 200), (900, 600)]
 )
-@pytest.mark.parametrize(("size", "keeps_shape"), [(154, False), (224, True)])
-def test_the_graph_frames_a_picture_to_the_last_level(shape, size, keeps_shape):
+@pytest.mark.parametrize("look", ["quick", "full", "close", "tower"])
+def test_the_graph_frames_a_picture_to_the_last_level(shape, look):
+    backbone = PLAIN_TOWER if look == "tower" else backbones.resolve(look=look)
     pixels = np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)
     graph = onnxruntime.InferenceSession(
-        framing_graph(Region(), size, keeps_shape, 10, 23).SerializeToString()
+        framing_graph(backbone, Region(), 10, 23).SerializeToString()
     )
-    framed = frame(Image.fromarray(pixels), size, keeps_shape=keeps_shape)
+    framed = backbone.frame(Image.fromarray(pixels))
     assert (graph.run(None, {"image": pixels})[0][0] == framed).all()
 
 

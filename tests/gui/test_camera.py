@@ -96,7 +96,7 @@ def test_a_frame_and_the_same_picture_as_a_file_get_the_same_answer(
             }
             for n, p in enumerate(Labeler.open(project.path).predict(paths))
         ]
-    model = LiveModel(session.reading.embedder.encoder, session.learning.fit, region)
+    model = LiveModel(session.learning.model, region)
     novelties = [model.answer(frame).novelty for frame in camera.frames(video)]
     assert novelties == pytest.approx(
         [p.novelty for p in Labeler.open(project.path).predict(paths)], abs=1e-5

@@ -12,9 +12,8 @@ def test_an_inspector_goes_from_good_parts_to_a_marked_defect(user, parts):
     user.drop(user.window, found["good"][0].parents[1])
     user.drop(user.work.classes.new_class, *found["good"][:5])
     user.name_the_new_class("good")
-    for offer in ("Yes, it is", "Look closer"):
-        user.wait(lambda offer=offer: user.offered(offer))
-        user.click(user.button(offer))
+    user.wait(lambda: user.offered("Yes, it is"))
+    user.click(user.button("Yes, it is"))
     user.settle()
     assert all(name.startswith("stained") for name in user.shown()[:12])
 
@@ -51,3 +50,13 @@ def test_an_inspector_goes_from_good_parts_to_a_marked_defect(user, parts):
     assert user.controller.session.learning.fit is not fit
     user.press("Ctrl+Z")
     assert not user.project.decisions[item].place
+
+
+def test_a_heat_map_comes_when_it_is_asked_for(taught):
+    taught.select("Oak-06.jpg")
+    answers, item = taught.labels(), taught.controller.current
+    taught.press("F3")
+    taught.wait(lambda: taught.controller.heat.overlay(item))
+    taught.settle()
+    assert taught.labels() == answers
+    assert not taught.controller.session.reading.backbone.is_close

@@ -16,6 +16,7 @@ from fsl_desktop.methods.label_policy import ONE_LABEL
 from fsl_desktop.methods.novelty import novelty_limit
 from fsl_desktop.methods.space import Space
 from fsl_desktop.review import accuracy
+from fsl_desktop.support.arrays import one_hot
 from fsl_desktop.training.loss import MetricPrototypes
 
 PRIOR = Prior((64, 64), (0.5, 0.5), 0.12, 0.9)
@@ -159,8 +160,8 @@ def test_a_wrong_label_is_flagged():
     rows, labels = draw([10] * 3)
     labels[3] = 2
     left_out = fit(task(rows, labels)).left_out
-    suspects, instead = accuracy.possible_mistakes(left_out, labels, np.arange(3))
-    assert (suspects.tolist(), instead.tolist()) == ([3], [0])
+    suspects, instead = accuracy.possible_mistakes(left_out, one_hot(labels, 3), ONE_LABEL, None)
+    assert (suspects.tolist(), instead.tolist()) == ([3], [[True, False, False]])
 
 
 def test_a_folder_of_one_class_is_not_unknown():

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import onnxruntime
 import pytest
 from conftest import rows, run
 from PIL import Image
@@ -12,6 +13,7 @@ from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.methods.base import Task
 from fsl_desktop.methods.embeddings import Embeddings
+from fsl_desktop.methods.heat import heat_map
 from fsl_desktop.methods.segments import Segments
 
 CLOSE = backbones.resolve(look="close")
@@ -52,16 +54,16 @@ def test_good_examples_alone_rank_every_stain_as_more_novel(close, parts):
     assert np.abs(peak(close.explain(folder[-1])) - places[folder[-1]]).max() < 0.08
 
 
-def test_what_cannot_be_done_is_refused_with_the_reason(labeler, parts):
+def test_what_cannot_be_done_is_refused_with_the_reason(parts):
     with pytest.raises(FslError, match="close look"):
-        labeler.explain(parts[0]["good"][0])
+        Labeler(backbone="pixels").fit(parts[0]).explain(parts[0]["good"][0])
     with pytest.raises(FslError, match="patches"):
         Labeler(backbone="pixels", look="close")
     with pytest.raises(FslError, match="not one of the classes: good"):
         Labeler().fit({"good": parts[0]["good"]}, background="empty")
 
 
-def test_label_writes_overlays_and_the_model_export_refuses(parts, tmp_path, capsys):
+def test_label_writes_overlays_and_the_exported_model_gives_the_same(parts, tmp_path):
     found, _ = parts
     table, project, maps = (tmp_path / name for name in ("given.csv", "p.fsl", "maps"))
     table.write_text("file,label\n" + "".join(f"{p},{n}\n" for n in found for p in found[n][:4]))
@@ -70,13 +72,25 @@ def test_label_writes_overlays_and_the_model_export_refuses(parts, tmp_path, cap
     assert run("label", root, "--examples", table, "--out", tmp_path / "out.csv", *flags) == 0
     assert rows(tmp_path / "out.csv")["stained/stained-09.jpg"]["label"] == "stained"
     assert [Image.open(path).size for path in maps.rglob("*.jpg")] == [(320, 240)] * 24
-    assert run("export", project, "--format", "onnx", "--out", tmp_path / "m.onnx") == 1
-    assert "close look answers from their patches" in capsys.readouterr().err
+    exported = tmp_path / "m.onnx"
+    assert run("export", project, "--format", "onnx", "--heat-map", "--out", exported) == 0
+    model, labeler = onnxruntime.InferenceSession(exported), Labeler.open(project)
+    Image.open(found["stained"][9]).rotate(90, expand=True).save(upright := tmp_path / "up.png")
+    for said in labeler.predict([*found["good"][8:10], *found["stained"][8:10], upright]):
+        shares, novelty, heat = model.run(None, {"image": np.asarray(Image.open(said.path))})
+        assert [*shares, novelty] == pytest.approx(
+            [*said.probabilities.values(), said.novelty], abs=0.01
+        )
+        assert heat == pytest.approx(labeler.explain(said.path), abs=0.01)
 
 
 def of_patches(patches, rng):
     views = rng.normal(size=(len(patches), CLOSE.shape.dimensions)).astype(np.float16)
     return Embeddings(views, segments=Segments.joined([Segments.of(each) for each in patches]))
+
+
+def map_of(classifier, picture, column):
+    return heat_map(classifier.heat(picture)[column], picture.segments.members(0))
 
 
 def test_a_marked_box_says_which_of_two_odd_things_is_the_class():
@@ -95,9 +109,8 @@ def test_a_marked_box_says_which_of_two_odd_things_is_the_class():
     marked = learner.fit(replace(task, places={5: np.array([0, 0, 0.25, 0.25])}))
     assert unmarked.score(asked).probabilities.argmax(1)[0] == 0
     assert marked.score(asked).probabilities.argmax(1).tolist() == [1, 0, 0]
-    assert (
-        peak(marked.heat(examples[[6]], 1)).max() < 0.25 < peak(unmarked.heat(examples[[6]], 1))[0]
-    )
+    assert peak(map_of(marked, examples[[6]], 1)).max() < 0.25
+    assert peak(map_of(unmarked, examples[[6]], 1))[0] > 0.25
 
 
 def test_a_lone_odd_patch_survives_the_summary():
@@ -124,7 +137,7 @@ def test_a_quick_refit_learns_a_changed_class_and_keeps_the_others(background):
     before = learner.fit(task)
     examples = Embeddings.joined([task.examples[:12], pictures(*[3] * 6)])
     after = learner.refit(replace(task, examples=examples), before)
-    assert after.detectors[1] is before.detectors[1]
+    assert after.detectors.by_column[1] is before.detectors.by_column[1]
     assert after.score(pictures(0, 1, 3)).probabilities.argmax(1).tolist() == [0, 1, 2]
     new = pictures(3)
-    assert before.heat(new, 2).max() < 0.5 < after.heat(new, 2).max()
+    assert before.heat(new)[2].max() < 0.5 < after.heat(new)[2].max()

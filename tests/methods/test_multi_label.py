@@ -34,10 +34,9 @@ def test_a_few_examples_alone_are_enough(leaves, count):
     ]
 
 
-def test_what_gives_one_label_refuses_several():
-    for options in ({"look": "close"}, {"words": True}, {"method": "nearest"}):
-        with pytest.raises(FslError, match=r"several labels|one label"):
-            Labeler(multi_label=True, **options)
+def test_a_method_that_gives_one_label_refuses_several():
+    with pytest.raises(FslError, match="one label"):
+        Labeler(multi_label=True, method="nearest")
 
 
 def test_several_labels_go_in_and_out(scenes, tmp_path, capsys):
@@ -125,7 +124,8 @@ def test_rare_tags_come_from_a_one_hot_table_and_untagged_images_go_out(photos, 
 def test_another_project_brings_only_the_settings_that_allow_several(examples, tmp_path):
     assert run("import", old := tmp_path / "old.fsl", examples, "--videos") == 0
     with closing(Project.open(old)) as project:
-        project.apply(model_choice.choose(project, look="close"))
+        project.apply(model_choice.choose(project, look="quick", method="nearest"))
     assert run("import", new := tmp_path / "new.fsl", old, "--multi-label") == 0
     with closing(Project.open(new)) as project:
-        assert (model_choice.of(project).look, project.has_videos) == ("full", True)
+        choice = model_choice.of(project)
+        assert (choice.look, choice.method, project.has_videos) == ("quick", "adaptive", True)

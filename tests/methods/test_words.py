@@ -129,8 +129,6 @@ def test_a_project_from_names_answers_without_its_folder_or_the_text_tower(
     asked = FakeImageText.asked
     assert labels(Labeler.open(project), swatches(tmp_path / "new")) == {n: {n} for n in colours}
     assert FakeImageText.asked == asked
-    assert run("export", project, "--format", "onnx", "--out", tmp_path / "m.onnx") == 1
-    assert "Turn words off" in capsys.readouterr().err
 
 
 def test_the_real_model_knows_names_in_other_languages(leaves, tmp_path, empty_cache):

@@ -10,6 +10,7 @@ from PIL import Image
 from fsl_desktop import Labeler
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.engine.session import Mode, Session
@@ -24,7 +25,7 @@ from fsl_desktop.project import edits, model_choice
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import File
 from fsl_desktop.project.sources import PictureSources
-from fsl_desktop.support.arrays import unit
+from fsl_desktop.support.arrays import one_hot, unit
 from fsl_desktop.support.progress import SILENT
 from fsl_desktop.training import holdout
 from fsl_desktop.training.finetune import frozen_features, trainer
@@ -117,12 +118,20 @@ def pictures():
     return marked_leaves(72, TAUGHT, [(30, 30), (200, 30), (30, 200)], 96)
 
 
-def tune(pictures, labels, groups=None, **recipe):
-    labelled = Labelled(
-        pictures, labels, np.arange(len(labels)) if groups is None else groups, np.eye(len(labels))
+def labelled_as(pictures, labels, groups=None):
+    groups, has = (
+        np.arange(len(labels)) if groups is None else groups,
+        one_hot(labels, max(labels) + 1),
     )
-    start, recipe = backbones.resolve(SMALL), TuningRecipe(**recipe)
-    events = list(trainer.finetune(start, None, "prototypical", labelled, recipe, Goal.WIN, "cpu"))
+    return Labelled(pictures, labels, has, None, groups, np.eye(len(labels)))
+
+
+def tune(pictures, labels, groups=None, **recipe):
+    start, labelled = (
+        Combination(backbones.resolve(SMALL), "prototypical"),
+        labelled_as(pictures, labels, groups),
+    )
+    events = list(trainer.finetune(start, None, labelled, TuningRecipe(**recipe), Goal.WIN, "cpu"))
     return ([each for each in events if isinstance(each, k)] for k in (Point, Verdict, Backbone))
 
 
@@ -153,9 +162,9 @@ def test_dinov2_wins_where_the_class_is_not_what_catches_the_eye(monkeypatch):
     monkeypatch.setattr(frozen_features, "_OUTPUTS", 0)  # so that it makes the fewest variants
     start, places = backbones.resolve().at_size(112), np.arange(36)
     pictures = marked_leaves(36, list(drawn.KINDS), [(30, 30), (200, 200)], 112)
-    labelled = Labelled(pictures, places % 2, places, np.eye(36))
+    labelled = labelled_as(pictures, places % 2)
     weights, recipe = fetch(start.base, None, SILENT), TuningRecipe(9, shots=4, queries=4)
-    events = trainer.finetune(start, weights, "adaptive", labelled, recipe, Goal.WIN, "cpu")
+    events = trainer.finetune(Combination(start), weights, labelled, recipe, Goal.WIN, "cpu")
     verdict = next(each for each in events if isinstance(each, Verdict))
     assert verdict.wins
     assert verdict.paired.before < 80 < 90 < verdict.paired.after

@@ -14,7 +14,7 @@ from torch.nn import functional
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.checkpoints import DINO, IMAGE_TEXT
 from fsl_desktop.embedding.networks.head import Head
-from fsl_desktop.embedding.networks.siglip import ImageTower
+from fsl_desktop.embedding.networks.siglip import ImageTower, TowerWithHead
 from fsl_desktop.embedding.networks.small import Conv4, Pixels
 from fsl_desktop.embedding.views import STAGES
 from fsl_desktop.errors import ModelUnavailable, cause
@@ -119,7 +119,9 @@ class CloseNetwork(Network):
     """Each row is the embedding, and then every patch as the last two stages see it."""
 
     def forward(self, pixels: Tensor) -> Tensor:
-        stages, grid = self.trunk(pixels), [side // PATCH_SIDE for side in pixels.shape[1:3]]
+        return self.rows(self.trunk(pixels), [side // PATCH_SIDE for side in pixels.shape[1:3]])
+
+    def rows(self, stages: list[Tensor], grid: list[int]) -> Tensor:
         patches = torch.stack([tokens[:, 1:].float() for tokens in stages[-2:]], 2)
         return torch.cat([self.head.project(self.head.pool(stages, grid)), patches.flatten(1)], 1)
 
@@ -137,7 +139,7 @@ def build(backbone: Backbone, weights: Path | None) -> AnyNetwork:
     try:
         network: AnyNetwork
         if weights and base == IMAGE_TEXT:
-            network = ImageTower(weights)
+            network = (TowerWithHead if backbone.trained else ImageTower)(weights)
         elif weights:
             trunk = _trunk(backbone, safetensors.torch.load_file(weights))
             network = (CloseNetwork if backbone.is_close else Network)(trunk, backbone)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import timm
 import torch
@@ -11,7 +12,10 @@ from timm.layers.norm import LayerNorm
 from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
+from fsl_desktop.embedding.views import TOWER_BLOCK, TOWER_VIEWS
+
 _DEPTH, _WIDTH, _HEADS = 12, 768, 12
+_SIDE, _CENTRE_PULL = 14, 4.0  # in patches; and see `head`
 _PARTS = ("weight", "bias")
 _BLOCK_NAMES = {
     "norm1": "layer_norm1",
@@ -51,8 +55,41 @@ class ImageTower(nn.Module):
         self.eval().requires_grad_(False)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        images = pixels.permute(0, 3, 1, 2).to(next(self.parameters()).dtype) / 127.5 - 1
-        return nn.functional.normalize(self.trunk(images).float())
+        return nn.functional.normalize(self.trunk(self._scaled(pixels)).float())
+
+    def _scaled(self, pixels: Tensor) -> Tensor:
+        return (
+            pixels.permute(0, 3, 1, 2).to(self.trunk.get_parameter("pos_embed").dtype) / 127.5 - 1
+        )
+
+
+class TowerWithHead(ImageTower):
+    """After that embedding come the TOWER_VIEWS, each with a trained projection."""
+
+    def __init__(self, weights: Path) -> None:
+        super().__init__(weights)
+        self.projections = nn.ParameterList(torch.zeros(_WIDTH, view.size) for view in TOWER_VIEWS)
+        # The usual size of each input of each linear layer, for the CPU's rounding.
+        inputs = sum(each.in_features for each in block_layers(self.trunk).values())
+        self.channel_sizes = nn.Buffer(torch.ones(inputs))
+        steps = torch.linspace(-1, 1, 2 * _SIDE + 1)[1::2].square()
+        nearness = -_CENTRE_PULL * (steps[:, None] + steps).flatten()
+        self.centre = nn.Buffer(nearness.softmax(0), persistent=False)
+
+    def pool(self, pixels: Tensor) -> list[Tensor]:
+        """The views before projection."""
+        trunk: Any = self.trunk
+        middle = trunk.blocks[:TOWER_BLOCK](
+            trunk._pos_embed(trunk.patch_embed(self._scaled(pixels)))
+        )
+        token = trunk.attn_pool(trunk.norm(trunk.blocks[TOWER_BLOCK:](middle)))
+        patches = nn.functional.layer_norm(middle.float(), [_WIDTH])
+        return [nn.functional.normalize(token.float()), self.centre @ patches, patches.std(1)]
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        pooled = self.pool(pixels)
+        views = (view @ each for view, each in zip(pooled, self.projections, strict=True))
+        return torch.cat([pooled[0], *views], 1)
 
 
 class TextTower(nn.Module):
@@ -77,6 +114,11 @@ class TextTower(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         last = self.blocks(tokens + self.positions)[:, -1]
         return nn.functional.normalize(self.head(self.norm(last)))
+
+
+def block_layers(trunk: nn.Module) -> dict[str, nn.Linear]:
+    named = trunk.named_modules()
+    return {n: e for n, e in named if n.startswith("blocks.") and isinstance(e, nn.Linear)}
 
 
 def _reader(weights: Path, tower: str) -> Read:

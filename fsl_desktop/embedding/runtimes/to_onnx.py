@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.checkpoints import IMAGE_TEXT
 from fsl_desktop.embedding.networks.network import CloseNetwork, DinoTrunk, blank, build
-from fsl_desktop.embedding.networks.siglip import TextTower
+from fsl_desktop.embedding.networks.siglip import TextTower, TowerWithHead, block_layers
 from fsl_desktop.media.framing import PATCH_SIDE
 
 OPSET = 23
@@ -25,13 +25,19 @@ _WEBGPU_OPSET = 21  # its provider lacks the later attention operator
 # By order: the first block's MLP and the third's last layer. In DINOv2 their inputs have outliers,
 # and rounding them causes more error than all the other layers together.
 _EXACT_LAYERS = (2, 3, 11)
-_EXACT_IN_TOWERS = {*range(3, 48, 4), *range(48, 60)}  # each MLP's last layer, and the pooling
+_AFTER_BLOCKS = range(48, 60)  # of a tower: its pooling and its head
+_EXACT_IN_TOWERS = {*range(3, 48, 4), *_AFTER_BLOCKS}  # and each MLP's last layer
 
 
 def compile_backbone(backbone: Backbone, weights: Path | None) -> Iterator[bytes]:
     """For a helper process: exporting holds the GIL for seconds."""
-    exact = _EXACT_IN_TOWERS if backbone.base == IMAGE_TEXT else _EXACT_LAYERS
-    yield quantised(build(backbone, weights), blank(backbone.size), exact)
+    network = build(backbone, weights)
+    exact: Container[int] = _EXACT_IN_TOWERS if backbone.base == IMAGE_TEXT else _EXACT_LAYERS
+    if isinstance(network, TowerWithHead):
+        _even_out(network.trunk, network.channel_sizes)
+        _pack_blocks(network.trunk)
+        exact = _AFTER_BLOCKS
+    yield quantised(network, blank(backbone.size), exact)
 
 
 def compile_for_webgpu(backbone: Backbone, weights: Path | None) -> Iterator[bytes]:
@@ -120,6 +126,32 @@ def _fold_layer_scales(module: nn.Module) -> None:
                     setattr(block, name, nn.Identity())
 
 
+class _EvenedLinear(nn.Module):
+    """A linear layer whose input survives being rounded with one scale for all its numbers.
+
+    Loud channels hand some of their size to the weights (Xiao et al. 2023), and each token is
+    brought to the same size and back.
+    """
+
+    def __init__(self, linear: nn.Linear, channel_sizes: Tensor) -> None:
+        super().__init__()
+        gains = channel_sizes.sqrt()
+        self.damping, self.bias = nn.Buffer(1 / gains), linear.bias
+        self.weight = nn.Buffer((linear.weight.detach() * gains).T.contiguous())
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        damped = tokens * self.damping
+        sizes = damped.abs().amax(-1, keepdim=True) + 1e-6
+        return (damped / sizes) @ self.weight * sizes + self.bias
+
+
+def _even_out(trunk: nn.Module, channel_sizes: Tensor) -> None:
+    layers = block_layers(trunk)
+    parts = channel_sizes.split([each.in_features for each in layers.values()])
+    for (name, layer), sizes in zip(layers.items(), parts, strict=True):
+        trunk.set_submodule(name, _EvenedLinear(layer, sizes))
+
+
 class _PackedAttention(nn.Module):
     """timm's attention without its copies: ONNX's operator parts the heads by itself."""
 
@@ -139,5 +171,9 @@ class _PackedAttention(nn.Module):
 def _pack_attention(module: nn.Module) -> None:
     for trunk in module.modules():
         if isinstance(trunk, DinoTrunk):
-            for block in trunk.model.blocks:
-                block.attn = _PackedAttention(block.attn)
+            _pack_blocks(trunk.model)
+
+
+def _pack_blocks(model: Any) -> None:
+    for block in model.blocks:
+        block.attn = _PackedAttention(block.attn)

@@ -16,6 +16,7 @@ from fsl_desktop.engine.browsing.word_search import WordSearch
 from fsl_desktop.engine.library.item_table import UNDECIDED
 from fsl_desktop.engine.snapshot import Snapshot
 from fsl_desktop.media.find import local_times
+from fsl_desktop.methods.label_policy import Labels
 from fsl_desktop.project.records import Status
 from fsl_desktop.review import groups
 from fsl_desktop.review.duplicates import frames_with_small_change
@@ -33,7 +34,7 @@ class Arrangement:
     images: Array
     sections: list[int] = field(default_factory=list)  # the sizes of the groups, if there are any
     totals: list[int] = field(default_factory=list)  # the same, counting members not shown
-    instead: dict[int, int] = field(default_factory=dict)  # the class that a mistake looks like
+    instead: dict[int, Labels] = field(default_factory=dict)  # those that a mistake seems to have
 
 
 class Arranger:

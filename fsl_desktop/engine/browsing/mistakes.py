@@ -2,38 +2,45 @@
 
 import numpy as np
 
-from fsl_desktop.abilities import Abilities, Feature
 from fsl_desktop.engine.snapshot import Snapshot
+from fsl_desktop.methods.label_policy import Labels
 from fsl_desktop.project.records import Status
 from fsl_desktop.review import accuracy
 from fsl_desktop.support.arrays import Array, ids
 from fsl_desktop.support.progress import Check, checked
 
-MISTAKES = Abilities("Looking for mistakes", {Feature.CLOSE_LOOK, Feature.WORDS})
 _COPY = 0.95  # the likeness from which another example is taken for the same picture
 _NEIGHBOURS = 3
 _MOST_JUDGED, _MOST_COMPARED = 100, 500  # suspects, and examples of each of two classes
 
 
-def doubted(state: Snapshot) -> dict[int, int]:
-    """By item, the class that it looks like, the surest first. Quick: it reads no embedding."""
+def doubted(state: Snapshot) -> dict[int, Labels]:
+    """By item, the labels that it seems to have, the surest first. It reads no embedding."""
     fit, table = state.checked, state.table
-    if not (fit and fit.left_out) or state.combination.why_not(MISTAKES):
+    if not (fit and fit.left_out):
         return {}
-    labels = fit.classes[fit.examples.has.argmax(1)]
-    places, instead = accuracy.possible_mistakes(fit.left_out, labels, fit.classes)
-    items = fit.examples.items[places]
-    is_open = ~table.is_kept[items] & (table.label[items] == labels[places])
-    return dict(zip(items[is_open].tolist(), instead[is_open].tolist(), strict=True))
+    has, background = fit.examples.has, fit.training_set.background_column
+    found = {}
+    mistakes = accuracy.possible_mistakes(fit.left_out, has, fit.policy, background)
+    for place, instead in zip(*mistakes, strict=True):
+        item, judged = int(fit.examples.items[place]), set(fit.classes[has[place]].tolist())
+        proposed = fit.classes[instead].tolist()
+        # A part of a burst or clip teaches only the labels that it shows.
+        labels = table.labels_of(item)
+        proposed += [each for each in labels if each not in judged and each not in proposed]
+        is_current = judged <= set(labels) and set(proposed) != set(labels)
+        if is_current and not table.is_kept[item]:
+            found[item] = tuple(proposed)
+    return found
 
 
-def suspects(state: Snapshot, check: Check) -> dict[int, int]:
+def suspects(state: Snapshot, check: Check) -> dict[int, Labels]:
     """The doubted, less those that are doubted only because a copy of them is mislabelled."""
     found = checked(enumerate(doubted(state).items()), check)
     return {
-        item: other
-        for rank, (item, other) in found
-        if rank >= _MOST_JUDGED or not _is_original(item, other, state)
+        item: labels
+        for rank, (item, labels) in found
+        if rank >= _MOST_JUDGED or not _is_original(item, labels[0], state)
     }
 
 

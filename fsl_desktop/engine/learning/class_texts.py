@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from fsl_desktop.embedding.checkpoints import IMAGE_TEXT
-from fsl_desktop.embedding.encoder import Encoder, WordEncoder
+from fsl_desktop.embedding.encoder import WordEncoder
 from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.methods.words.text_view import WIDTH, prompts
 from fsl_desktop.project.project import Project
@@ -30,16 +30,17 @@ class ClassTexts:
     def has_all(self, texts: Mapping[int, str]) -> bool:
         return all(self._stored.get(key, ("",))[0] == text for key, text in texts.items())
 
-    def embeddings(self, training_set: TrainingSet, encoder: Encoder, check: Check) -> Array:
+    def embeddings(
+        self, training_set: TrainingSet, encoder: WordEncoder | None, check: Check
+    ) -> Array:
         """Any thread. A row for each class; zeros for one without a text."""
-        assert isinstance(encoder, WordEncoder)
         rows = np.zeros((len(training_set.classes), WIDTH), np.float32)
         for column, key in enumerate(training_set.classes.tolist()):
             check()
             known, vector = self._stored.get(key, ("", b""))
             if (text := training_set.texts.get(key)) == known:
                 rows[column] = np.frombuffer(vector, "<f4")
-            elif text:
+            elif text and encoder:
                 rows[column] = unit(
                     encoder.embed_texts(prompts(text), Reporter(check=check)).mean(0)
                 )
@@ -47,9 +48,7 @@ class ClassTexts:
 
     def keep(self, training_set: TrainingSet, embeddings: Array) -> None:
         made = zip(training_set.classes.tolist(), embeddings.astype("<f4"), strict=True)
-        rows = {
-            k: (training_set.texts[k], row.tobytes()) for k, row in made if k in training_set.texts
-        }
+        rows = {k: (training_set.texts[k], row.tobytes()) for k, row in made if row.any()}
         new = {key: row for key, row in rows.items() if row != self._stored.get(key)}
         self._stored = self._stored | new
         self._project.write(

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from fsl_desktop.embedding.cache.store import NO_ROW
+from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.engine.library import label_sets
 from fsl_desktop.engine.library.item_table import ItemTable, Kind
@@ -15,14 +17,19 @@ from fsl_desktop.engine.subjects.teaching import TeachingParts
 from fsl_desktop.engine.vectors.vectors import Vectors
 from fsl_desktop.media.framing import Region
 from fsl_desktop.media.heat_map import HeatMap
-from fsl_desktop.methods.base import Classifier, LeftOut, Scores
+from fsl_desktop.methods.base import Classifier, LeftOut, Scores, Task
+from fsl_desktop.methods.centre import sameness
+from fsl_desktop.methods.close.classifier import segments_of
 from fsl_desktop.methods.embeddings import Embeddings
+from fsl_desktop.methods.heat import heat_map
 from fsl_desktop.methods.label_policy import Answers, LabelPolicy, Pooled
 from fsl_desktop.review import accuracy
+from fsl_desktop.review.estimate import Evidence, neighbour_agreement
 from fsl_desktop.support.arrays import Array, chunks, one_hot, place_of
 from fsl_desktop.support.progress import Check, checked
 
 _MUCH_ALIKE, _CONFUSED, _ENOUGH_TESTED = 0.5, 0.8, 6
+_AGREEING = 400  # images, as in the folders on which the estimate was fitted
 _CHUNK = 1024  # fewer, and the threads would spend their time passing the GIL
 
 
@@ -31,6 +38,7 @@ class Fit:
     """A fitted classifier, and what it was fitted to. It never changes: any thread may use it."""
 
     number: int  # rises with each fit of a session
+    combination: Combination  # as it was fitted: without a tower that had not read enough
     classifier: Classifier
     training_set: TrainingSet
     examples: TeachingParts
@@ -38,6 +46,30 @@ class Fit:
     estimates: dict[int, accuracy.ClassEstimate]  # only from a thorough fit, as is `left_out`
     sameness: float  # of the folder's pictures
     agreement: float  # of the labels of those that look alike
+
+    @classmethod
+    def of(
+        cls,
+        number: int,
+        combination: Combination,
+        classifier: Classifier,
+        training_set: TrainingSet,
+        examples: TeachingParts,
+        task: Task,
+        check: Check,
+    ) -> "Fit":
+        policy, classes = training_set.policy, training_set.classes
+        return cls(
+            number,
+            combination,
+            classifier,
+            training_set,
+            examples,
+            task.unbiased,
+            accuracy.estimates(classifier.left_out, task, policy, classes, check),
+            sameness(task.folder, combination.backbone.prior),
+            _agreement(classifier, task),
+        )
 
     @property
     def classes(self) -> Array:
@@ -82,7 +114,10 @@ class Fit:
 
     def heat_map(self, embedding: Embeddings, region: Region, label: int | None = None) -> HeatMap:
         """For a class id; by default for the best class."""
-        return HeatMap(self.classifier.heat(embedding, place_of(label, self.classes)), region)
+        if (column := place_of(label, self.classes)) is None:
+            column = int(self.classifier.score(embedding).probabilities.argmax())
+        heat = self.classifier.heat(embedding)[column]
+        return HeatMap(heat_map(heat, segments_of(embedding).members(0)), region)
 
     def left_out_shares(self, image: int) -> Array | None:
         """An example's probabilities by the other examples alone, if it was left out."""
@@ -110,9 +145,8 @@ class Fit:
         subjects = Subjects(table).numbered(items)
         order = np.argsort(subjects, kind="stable")
         places, rows, times = vectors.parts(items[order])
-        owners, batches = order[places], checked(chunks(len(rows), _CHUNK), check)
-        found = [self.classifier.score(vectors.store.embeddings(rows[each])) for each in batches]
-        parts = Scores(*map(np.concatenate, zip(*found, strict=True)))
+        owners = order[places]
+        parts, are_waiting = self.of_parts(vectors, items[owners], rows, check)
         kinds = table.kind[items[np.unique(subjects, return_index=True)[1]]]
         deciding, scores = self._pooled(subjects[owners], kinds, parts)
         best, applies, confidence, weakest, margin = self.answers(scores)
@@ -133,7 +167,43 @@ class Fit:
         ]
         is_chosen = owners[deciding][subjects] == np.arange(len(items))
         columns["is_deciding"] = is_chosen & ~table.are_set_aside(items)
+        columns["awaits_tower"] = np.bincount(owners, are_waiting) > 0
+        if self.named_only:  # such a class can be seen only by the tower
+            columns["guess"][columns["awaits_tower"]] = 0
         return scores.at(subjects), columns
+
+    def of_parts(
+        self, vectors: Vectors, items: Array, rows: Array, check: Check = lambda: None
+    ) -> tuple[Scores, Array]:
+        """Their scores, and which of them the tower would improve but has not read."""
+        scores = Scores(
+            *(np.empty(e, np.float32) for e in ((len(rows), len(self.classes)), len(rows)))
+        )
+        are_waiting = np.zeros(len(rows), bool)
+        for part in checked(chunks(len(rows), _CHUNK), check):
+            own = vectors.store.embeddings(rows[part])
+            needs = self.classifier.needs_tower(own)
+            kinds = [(np.arange(len(own)), own)]
+            if needs.any() and vectors.tower:
+                theirs = vectors.tower_rows(items[part], rows[part])
+                if (gets := needs & (theirs != NO_ROW)).any():
+                    both = own[gets].beside(vectors.tower.store.embeddings(theirs[gets]))
+                    kinds = [(np.flatnonzero(~gets), own[~gets]), (np.flatnonzero(gets), both)]
+                    needs &= ~gets
+            are_waiting[part] = needs
+            for places, embeddings in kinds:
+                if len(places):
+                    for whole, found in zip(scores, self.classifier.score(embeddings), strict=True):
+                        whole[part.start + places] = found
+        return scores, are_waiting
 
     def _pooled(self, subjects: Array, kinds: Array, parts: Scores) -> Pooled:
         return pooled(subjects, kinds, parts, self.policy, self.training_set.background_column)
+
+
+def _agreement(classifier: Classifier, task: Task) -> float:
+    if not len(folder := task.folder[:_AGREEING]):
+        return Evidence().agreement
+    probabilities, novelty = classifier.score(folder)
+    points = classifier.space.points(folder.matrix)
+    return neighbour_agreement(points, probabilities.argmax(1), novelty <= 1)

@@ -15,18 +15,16 @@ from fsl_desktop.embedding.devices import core_count
 from fsl_desktop.engine.jobs.workers import Job, Worker
 from fsl_desktop.engine.learning.class_texts import ClassTexts
 from fsl_desktop.engine.learning.fit import Fit
+from fsl_desktop.engine.learning.tower_lesson import TOWER_SAMPLE, TowerLesson
 from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.subjects.subjects import Subjects
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
-from fsl_desktop.engine.vectors.vectors import Vectors
+from fsl_desktop.engine.vectors.tower_reading import TowerReading
+from fsl_desktop.engine.vectors.vectors import Vectors, WordVectors
 from fsl_desktop.methods import catalogue
-from fsl_desktop.methods.base import Classifier, Learner, Task
-from fsl_desktop.methods.centre import sameness
-from fsl_desktop.project import model_choice
+from fsl_desktop.project import findings, model_choice
 from fsl_desktop.project.project import Project
-from fsl_desktop.review import accuracy
-from fsl_desktop.review.estimate import Evidence, neighbour_agreement
 from fsl_desktop.support.arrays import Array, ids, is_among
 
 _IDLE = 1.0  # seconds without a change before the slow adaptation runs
@@ -35,7 +33,7 @@ _SCORED_WITH_FIT = 2048  # so that under quick keys, which cut scoring short, al
 _SHOWN_CHUNK = 8192
 _SHOWN_EVERY = 0.5  # seconds; a redraw takes the cores from the scoring
 _MOST_THREADS = 4
-_AGREEING = 400  # images, as in the folders on which the estimate was fitted
+_WORTH_WAITING_FOR = 4  # new examples, that the tower is about to read
 
 _Batch = tuple[Array, dict[str, Any]]  # items, and their columns
 
@@ -71,12 +69,14 @@ class Fitter:
         self._tried_thorough = True
         self._thorough_at = self._shown_at = 0.0
         self._read_at_fit = 0
+        self._is_waiting = False  # for the tower
+        self._lesson: TowerLesson | None = None  # of the last fit that was begun
 
     @property
     def training_set(self) -> TrainingSet:
-        classes, choice = self._project.classes, model_choice.of(self._project)
-        if not self._training_set or self._choices != (classes, choice):
-            self._choices = classes.copy(), choice
+        classes, choice = self._project.classes, model_choice.combination(self._project)
+        if not self._training_set or self._choices != (classes, choice.features):
+            self._choices = classes.copy(), choice.features
             self._training_set = TrainingSet.of(self._table, self._project)
         return self._training_set
 
@@ -88,7 +88,7 @@ class Fitter:
     def is_final(self, all_read: bool) -> bool:
         """Whether the scores will stay as they are, until a label changes or more is read."""
         is_thorough = self.frozen or (self._tried_thorough and not self._outdated(all_read))
-        pending = self._has_unscored or self._worker.busy()
+        pending = self._has_unscored or self._is_waiting or self._worker.busy()
         return is_thorough and not (self._relabelling or self._refining or (all_read and pending))
 
     def notice(self, embedded: Array, touched: Array | None = None) -> None:
@@ -103,6 +103,10 @@ class Fitter:
             self._thorough_at = time.monotonic() + _IDLE
             if self._refining:
                 self._worker.cancel("fit")
+
+    def notice_tower(self, read: Array) -> None:
+        self._score_again(read)
+        self._stale |= bool(self._lesson and is_among(read, self._lesson.read.items).any())
 
     def notice_regrouped(self, items: Array) -> None:
         """These items are now of other subjects."""
@@ -119,7 +123,7 @@ class Fitter:
         """The embeddings are another model's from here on, so even a frozen fit is made again."""
         self._worker.cancel("fit")
         self._worker.cancel("score")
-        self.fit = self.checked = None
+        self.fit = self.checked = self._lesson = None
         self._stale = True
 
     def fit_again(self) -> None:
@@ -135,17 +139,34 @@ class Fitter:
         same_sample = np.array_equal(self.training_set.folder, self._begun.folder)
         return bool(all_read or grown) and not same_sample
 
-    def step(self, embeddings: ItemEmbeddings, all_read: bool, interactive: bool) -> None:
+    def step(
+        self,
+        embeddings: ItemEmbeddings,
+        tower: TowerReading | None,
+        all_read: bool,
+        interactive: bool,
+    ) -> None:
         if self._worker.busy("fit") or not (interactive or all_read):
             return
-        if embeddings.backbone.has_words and not self._can_use_words(embeddings):
-            return
+        vectors = replace(embeddings.vectors, tower=tower.vectors if tower else None)
+        lesson = None
+        if tower and not (self.frozen and self.fit):
+            lesson = TowerLesson.of(self.training_set, vectors, tower)
+            self._is_waiting = self._waits_for(tower, interactive)
+            if self._is_waiting:
+                return
+            if lesson and lesson.unread and not (self._lesson or self.training_set.texts):
+                lesson = None  # the backbone alone knows more of the folder
+            last = self._lesson
+            self._stale |= lesson.improves_on(last) if lesson and last else lesson is not last
+        words = tower.words if tower else None
+        start = partial(self._start, embeddings.backbone, vectors, lesson, words)
         if not (self.frozen and self.fit) and self._outdated(all_read):
             self._relabelling, self._refining = True, False
             is_few = len(self.training_set.examples) <= _ALWAYS_THOROUGH
             # Detectors are slow even on a few.
             is_slow = self.fit is not None and self.fit.classifier.has_heat_maps
-            self._start(embeddings, not interactive or (is_few and not is_slow))
+            start(not interactive or (is_few and not is_slow))
         elif self._worker.busy("score"):
             return
         elif self._has_unscored and self.fit:
@@ -154,26 +175,45 @@ class Fitter:
             self._has_unscored, self._changed = False, []
             self._worker.submit(
                 "score",
-                partial(self._score, self.fit, embeddings.vectors, self._table.snapshot()),
+                partial(self._score, self.fit, vectors, self._table.snapshot()),
                 self._all_scored,
                 gives_way=False,
             )
         elif not (self.frozen or self._tried_thorough) and time.monotonic() > self._thorough_at:
             self._refining = True
-            self._start(embeddings, thorough=True)
+            start(True)
         else:
             self._has_unscored, self._changed = False, []
             self._relabelling = self._refining = False
 
-    def _can_use_words(self, embeddings: ItemEmbeddings) -> bool:
-        """The reader prepares the text tower, since it shows its progress."""
-        is_ready = embeddings.reader.is_ready or self._texts.has_all(self.training_set.texts)
-        return is_ready and embeddings.vectors.open_store is not None
+    def _waits_for(self, tower: TowerReading, interactive: bool) -> bool:
+        """A command waits for all of it. The window waits only to keep its answers steady."""
+        wanted = self.training_set
+        if not interactive:
+            unread = tower.awaited(np.r_[wanted.labelled, wanted.folder[:TOWER_SAMPLE]])
+            return tower.is_preparing or len(unread) > 0
+        if tower.is_preparing and not (tower.embeddings and tower.embeddings.reader.failure):
+            is_reopened = not tower.vectors and not self.fit and self._used_tower
+            return is_reopened or not self._texts.has_all(wanted.texts)
+        is_reading = bool(tower.embeddings and not tower.embeddings.reader.failure)
+        unread_labels = len(tower.awaited(wanted.labelled)) * is_reading
+        return bool(self._lesson) and 0 < unread_labels <= _WORTH_WAITING_FOR
 
-    def _start(self, embeddings: ItemEmbeddings, thorough: bool) -> None:
-        training_set = self._begun = self.training_set
-        if not embeddings.backbone.has_words:  # it serves until the one with words has read all
-            training_set = replace(training_set, texts={})
+    @property
+    def _used_tower(self) -> bool:
+        return findings.of(self._project).used_tower == findings.YES
+
+    def _start(
+        self,
+        backbone: Backbone,
+        vectors: Vectors,
+        lesson: TowerLesson | None,
+        words: WordVectors | None,
+        thorough: bool,
+    ) -> None:
+        self._begun, self._lesson = self.training_set, lesson
+        training_set = lesson.read if lesson else self._begun.without_texts()
+        vectors = vectors if lesson else replace(vectors, tower=None)
         self._worker.cancel("score")
         self._stale, self._tried_thorough = False, thorough or not len(training_set.classes)
         self._read_at_fit, self.problem = int(np.count_nonzero(self._table.embedded)), ""
@@ -182,33 +222,20 @@ class Fitter:
             self._table.set(np.flatnonzero(self._table.guess), guess=0)
             self._scored()
             return
-        backbone, vectors = embeddings.backbone, embeddings.vectors
-        learner = self._learner(backbone, training_set)
+        combination = self._combination(backbone, training_set, has_tower=bool(lesson))
+        learner = combination.learner()
         task_later = training_set.task_later(self._project, backbone, vectors)
         previous, table = self.fit.classifier if self.fit else None, self._table.snapshot()
         number = self._count = self._count + 1
 
         def work(job: Job) -> None:
             examples, task = task_later()
-            if backbone.has_words:
-                texts = self._texts.embeddings(training_set, embeddings.reader.encoder, job.check)
+            if combination.has_words:
+                texts = self._texts.embeddings(training_set, words and words.encoder, job.check)
                 job.post(self._texts.keep, training_set, texts)
                 task = replace(task, texts=texts)
             classifier = learner.fit(task, job.check) if thorough else learner.refit(task, previous)
-            estimates = accuracy.estimates(
-                classifier.left_out, task, training_set.policy, training_set.classes, job.check
-            )
-            alike, agreement = sameness(task.folder, backbone.prior), _agreement(classifier, task)
-            fit = Fit(
-                number,
-                classifier,
-                training_set,
-                examples,
-                task.unbiased,
-                estimates,
-                alike,
-                agreement,
-            )
+            fit = Fit.of(number, combination, classifier, training_set, examples, task, job.check)
             visible = self.visible[self.visible < len(table)]
             shown = list(_scored(fit, vectors, table, visible[table.embedded[visible]], job))
             job.post(self._show, fit, shown)
@@ -219,12 +246,18 @@ class Fitter:
 
         self._worker.submit("fit", work)
 
-    def _learner(self, backbone: Backbone, training_set: TrainingSet) -> Learner:
-        counts = len(training_set.examples), len(training_set.classes)
-        method, policy = model_choice.of(self._project).method, self._project.policy
-        chosen = Combination(backbone, method, policy, *counts)
-        self.problem = chosen.why_not() if method != catalogue.DEFAULT else ""
-        return (replace(chosen, method=catalogue.DEFAULT) if self.problem else chosen).learner()
+    def _combination(
+        self, backbone: Backbone, training_set: TrainingSet, has_tower: bool
+    ) -> Combination:
+        chosen = replace(
+            model_choice.combination(self._project),
+            backbone=backbone,
+            examples=len(training_set.examples),
+            classes=len(training_set.classes),
+        )
+        chosen = chosen if has_tower else chosen.alone()
+        self.problem = chosen.why_not() if chosen.method != catalogue.DEFAULT else ""
+        return replace(chosen, method=catalogue.DEFAULT) if self.problem else chosen
 
     def _score(self, fit: Fit, vectors: Vectors, table: ItemTable, job: Job) -> None:
         """On the worker."""
@@ -266,11 +299,3 @@ def _scored(
             lambda some: (some, fit.of_items(table, vectors, some, job.check)[1]),
             Subjects(table).batches(items, _SHOWN_CHUNK),
         )
-
-
-def _agreement(classifier: Classifier, task: Task) -> float:
-    if not len(folder := task.folder[:_AGREEING]):
-        return Evidence().agreement
-    probabilities, novelty = classifier.score(folder)
-    points = classifier.space.points(folder.matrix)
-    return neighbour_agreement(points, probabilities.argmax(1), novelty <= 1)

@@ -4,9 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from fsl_desktop.embedding.combination import Combination
+from fsl_desktop.engine.learning.automatic import AutomaticLook
+from fsl_desktop.engine.learning.close_up import CloseUp
 from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.learning.fitter import Fitter
+from fsl_desktop.engine.learning.model import Model
 from fsl_desktop.engine.learning.second_look import SecondLook
+from fsl_desktop.engine.learning.tower_lesson import TOWER_SAMPLE
 from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.shared import Shared
@@ -23,7 +27,7 @@ from fsl_desktop.support.arrays import Array
 class Learning:
     """The fit, and how final its scores are.
 
-    For the owner's thread. `fitter`, `notice` and `step` are for the session alone.
+    For the owner's thread. `fitter`, and the methods from `notice` on, are for the session alone.
     """
 
     def __init__(self, shared: Shared, table: ItemTable, reading: Reading) -> None:
@@ -32,6 +36,8 @@ class Learning:
         self.fitter = Fitter(project, table, worker, shared.versions.count_scores)
         self._bursts = BurstFinder(project, table)
         self._second_look: SecondLook | None = None
+        self._automatic = AutomaticLook(shared, reading)
+        self._close_up: CloseUp | None = None
         self._when_final: list[tuple[Callable[[], object], bool]] = []
 
     @property
@@ -50,7 +56,7 @@ class Learning:
 
     def require_fit(self) -> Fit:
         if self.fit is None:
-            named = ", or a name that says what it shows" * self._reading.backbone.has_words
+            named = ", or a name that says what it shows" * self.combination.has_words
             raise FslError(
                 f"There are no readable examples. Give at least one class an image{named}."
             )
@@ -62,7 +68,31 @@ class Learning:
         """The fit and the embeddings behind an item's answer."""
         if item and (second := self._second_look) and self._table.is_improved[item]:
             return second.fit, second.embeddings.vectors
-        return self.fit, self._reading.vectors
+        return self.fit, replace(self._reading.vectors, tower=self._reading.tower.vectors)
+
+    @property
+    def model(self) -> Model | None:
+        if not (self.fit and self._reading.embedder):
+            return None
+        tower = self._reading.tower.embeddings if self.fit.combination.tower else None
+        return Model(self.fit, self._reading.embedder, tower.reader.embedder if tower else None)
+
+    def heat_source(self, items: Array) -> tuple[Fit | None, Vectors]:
+        """A fit with heat maps, once there is one. If need be, these items are read for it."""
+        if self.combination.backbone.is_close:
+            return self.scorer_of(int(items[0]) if len(items) == 1 else None)
+        close_up = self._looking_closely()
+        close_up.ask(items)
+        return close_up.fit, close_up.embeddings.vectors
+
+    @property
+    def heat_model(self) -> Model | None:
+        """As `heat_source`, for pictures from elsewhere."""
+        if self.combination.backbone.is_close:
+            return self.model if self.fit and self.fit.combination.backbone.is_close else None
+        close_up = self._looking_closely()
+        embedder = close_up.embeddings.reader.embedder
+        return Model(close_up.fit, embedder) if close_up.fit and embedder else None
 
     @property
     def training_set(self) -> TrainingSet:
@@ -90,7 +120,14 @@ class Learning:
 
     @property
     def is_idle(self) -> bool:
-        return not self._when_final and self.fitter.is_final(all_read=True)
+        tower, close_up = self._reading.tower, self._close_up
+        is_busy = tower.is_preparing or tower.remaining or (close_up and not close_up.is_idle)
+        is_due = self._when_final or self._wants_close_trial
+        return not (is_busy or is_due) and self.fitter.is_final(all_read=True)
+
+    @property
+    def _wants_close_trial(self) -> bool:
+        return not self.fitter.frozen and self._automatic.wants_close_trial(self.checked_fit)
 
     def when_final(self, action: Callable[[], object], improved: bool = False) -> None:
         """Call it from a pump, once the scores are the thorough fit's, and `improved` if asked."""
@@ -100,18 +137,30 @@ class Learning:
         """These items have new files or decisions."""
         shared, encoders = self._shared, self._reading.encoders
         self._follow_second_look(touched)
-        if shared.versions.model != encoders.swaps:
-            shared.versions.model = encoders.swaps
+        tower = self._reading.tower
+        if shared.versions.model != encoders.swaps + tower.swaps:
+            shared.versions.model = encoders.swaps + tower.swaps
             self.fitter.start_over()
+            self.close()
+        if self._close_up and len(touched):
+            self._close_up.update(touched)
+        if tower.embeddings and len(read := tower.embeddings.take_changed()):
+            self.fitter.notice_tower(read)
+            shared.versions.count_scores()
         changed = encoders.take_changed(shared.notices.warn)
         shared.versions.embeddings += bool(len(changed))
         if len(changed) or len(touched):
             self.fitter.notice(changed, touched)
             shared.versions.count_scores()
 
-    def step(self, all_read: bool) -> None:
-        fitter, versions = self.fitter, self._shared.versions
-        serving = self._reading.encoders.serving
+    def step(self, all_read: bool, missing_folders: set[int]) -> None:
+        fitter, versions, tower = self.fitter, self._shared.versions, self._reading.tower
+        encoders, is_kept = self._reading.encoders, fitter.frozen and self.fit
+        tower.order(
+            self.training_set.folder[: 0 if is_kept else TOWER_SAMPLE],
+            is_its_turn=encoders.serving.is_done and not encoders.coming,
+        )
+        serving = encoders.serving
         if self._second_look:
             self._second_look.step(fitter.visible, serving.is_done)
         state = versions.files, versions.embeddings, all_read
@@ -121,10 +170,40 @@ class Learning:
         due = [each for each in self._when_final if not (each[1] and self._reading.is_improving)]
         if due:
             fitter.hurry()
-        fitter.step(serving, all_read, self._shared.is_window)
+        fitter.step(serving, tower, all_read, self._shared.is_window)
+        if self._close_up:
+            self._step_close_up(self._close_up, missing_folders)
         if due and fitter.is_final(all_read):
             self._when_final.remove(due[0])
             due[0][0]()
+
+    def note_findings(self, all_read: bool) -> None:
+        """Those of the automatic look. It may fail to be saved."""
+        self._automatic.note_models(self.fit)
+        is_settled = all_read and not self._reading.is_improving and self.fitter.is_final(all_read)
+        if is_settled and self.checked_fit and self._wants_close_trial:
+            close_up = self._looking_closely()
+            if close_up.is_idle:
+                self._automatic.note_close_trial(self.checked_fit, close_up.fit)
+
+    def close(self) -> None:
+        if self._close_up:
+            self._close_up.close()
+        self._close_up = None
+
+    def _looking_closely(self) -> CloseUp:
+        if not self._close_up:
+            shared, reading = self._shared, self._reading
+            embeddings = reading.start(self.combination.backbone.closer(), reading.hardware)
+            worker, changed = shared.worker("close up"), shared.versions.count_scores
+            self._close_up = CloseUp(shared.project, self._table, embeddings, worker, changed)
+        return self._close_up
+
+    def _step_close_up(self, close_up: CloseUp, missing_folders: set[int]) -> None:
+        close_up.step(self.training_set, missing_folders)
+        if failure := close_up.embeddings.reader.failure:
+            self._reading.model_failed(failure)
+            self.close()
 
     def _follow_second_look(self, touched: Array) -> None:
         shared, second = self._shared, self._second_look

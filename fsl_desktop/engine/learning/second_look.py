@@ -11,7 +11,7 @@ from fsl_desktop.engine.learning.fitter import Fitter
 from fsl_desktop.engine.library.item_table import SCORES, UNDECIDED, ItemTable
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
 from fsl_desktop.project.project import Project
-from fsl_desktop.support.arrays import Array, ids, is_among
+from fsl_desktop.support.arrays import Array, ids, is_among, least
 
 _SUBJECTS = ("kind", "subject", "subject_size")
 _ORDERED_EVERY = 2.0  # seconds
@@ -60,7 +60,7 @@ class SecondLook:
             self._table.put(known, **shown)
             self._fitter.notice_regrouped(known[regrouped])
         self._fitter.visible = visible
-        self._fitter.step(self.embeddings, all_read=False, interactive=True)
+        self._fitter.step(self.embeddings, None, all_read=False, interactive=True)
         if first_is_done and time.monotonic() > self._order_due:
             self.embeddings.order = self._order()
             self._order_due = time.monotonic() + _ORDERED_EVERY
@@ -79,7 +79,9 @@ class SecondLook:
         shown, unread = self._shown, self.embeddings.unread
         unread = unread[unread < len(shown)]
         margins = np.where(shown.decision[unread] == UNDECIDED, shown.margin[unread], np.inf)
-        doubtful, sample = (unread[_least(keys)] for keys in (margins, shown.content_key[unread]))
+        doubtful, sample = (
+            unread[least(keys, _ORDERED)] for keys in (margins, shown.content_key[unread])
+        )
         sample = sample[~is_among(sample, doubtful[: len(sample) // 2])]
         doubtful = doubtful[~is_among(doubtful, sample)]
         turns = np.r_[np.arange(len(doubtful)), 2 * np.arange(len(sample)) + 1.5]
@@ -99,12 +101,3 @@ class SecondLook:
                 items, is_improved=True, **{name: getattr(own, name)[items] for name in SCORES}
             )
             self._scored()
-
-
-def _least(keys: Array) -> Array:
-    """The places of the least, in order."""
-    places = (
-        np.argpartition(keys, _ORDERED)[:_ORDERED] if len(keys) > _ORDERED else np.arange(len(keys))
-    )
-    ordered: Array = places[np.argsort(keys[places])]
-    return ordered

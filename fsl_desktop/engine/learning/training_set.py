@@ -1,7 +1,7 @@
 """What a fit learns from."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -61,7 +61,7 @@ class TrainingSet:
         is_confirmed, is_none = (table.decision == CODE[e] for e in (Status.CONFIRMED, Status.NONE))
         labelled = np.flatnonzero(table.embedded & (is_confirmed | is_none))
         accepted = table.listed & table.embedded & (table.decision == CODE[Status.ACCEPTED])
-        described = project.classes.items() if model_choice.of(project).words else ()
+        described = project.classes.items() if model_choice.combination(project).has_words else ()
         texts = ((key, class_text(each.name, each.description)) for key, each in described)
         columns = table.decided_label, table.decided_others, table.subject, table.place_key
         labels, others, subjects, place_keys = (each[labelled] for each in columns)
@@ -82,6 +82,14 @@ class TrainingSet:
         return self is other or all(
             np.array_equal(getattr(self, name), getattr(other, name)) for name in names
         )
+
+    def only(self, labelled: Array, folder: Array) -> "TrainingSet":
+        """The first is a mask or places, and the second is items."""
+        names = ("labelled", "labels", "others", "subjects", "place_keys")
+        return replace(self, folder=folder, **{e: getattr(self, e)[labelled] for e in names})
+
+    def without_texts(self) -> "TrainingSet":
+        return replace(self, texts={})
 
     @property
     def items(self) -> Array:
@@ -138,12 +146,12 @@ class TrainingSet:
             keys = examples.items.tolist()
             picked = np.array([decisions[key].origin in UNBIASED_ORIGINS for key in keys], bool)
             return examples, Task(
-                examples=vectors.store.embeddings(examples.rows),
+                examples=vectors.of_parts(examples.items, examples.rows),
                 has=examples.has,
                 unbiased=picked & ~backbone.has_seen(files.content[items.file[examples.items]]),
                 takes=items.take[examples.items],
                 folder=vectors[self.folder],
-                negatives=vectors.store.embeddings(negatives.rows),
+                negatives=vectors.of_parts(negatives.items, negatives.rows),
                 background=self.background_column,
                 places={at: box for at, box in enumerate(map(boxes.get, keys)) if box is not None},
             )

@@ -21,7 +21,7 @@ UNDECIDED = -1
 # What a fit says of an item.
 SCORES = (
     *("guess", "guess_others", "own_guess", "is_deciding", "moment"),
-    *("probability", "weakest", "margin", "novelty"),
+    *("probability", "weakest", "margin", "novelty", "awaits_tower"),
 )
 
 
@@ -69,6 +69,7 @@ class ItemTable(Columns):
     weakest = Column(np.float32)
     margin = Column(np.float32)
     novelty = Column(np.float32)
+    awaits_tower = Column(bool)  # whether the image tower would improve them
 
     status = Column(np.int8, CODE[Status.WAITING])
     label = Column(np.int32)  # 0 for none

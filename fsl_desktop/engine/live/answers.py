@@ -9,12 +9,12 @@ from functools import cached_property
 import numpy as np
 from PIL import Image
 
-from fsl_desktop.embedding.encoder import Encoder
-from fsl_desktop.engine.learning.fit import Fit
+from fsl_desktop.engine.learning.model import Model, embed_now
 from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.media.camera import Capture, Frame
 from fsl_desktop.media.decode import reduced_jpeg
-from fsl_desktop.media.framing import Region, fingerprint, frame
+from fsl_desktop.media.framing import WHOLE, Region, fingerprint, frame
+from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.project.sources import COPY_SIZE
 from fsl_desktop.review.duplicates import cell_differences
 from fsl_desktop.review.layout import Layout
@@ -27,26 +27,55 @@ _FRAME_GAP = 0.12  # seconds between the frames of a take
 
 @dataclass(frozen=True)
 class LiveModel:
-    encoder: Encoder
-    fit: Fit
+    model: Model
     region: Region
     layout: Layout | None = None
-    draws_heat: bool = False
+    heat_model: Model | None = None  # where a heat map is wanted
 
-    def answer(self, seen: Frame) -> "LiveAnswer":
-        """By the same steps as for a file."""
-        framed = self.encoder.frame(Image.fromarray(seen.pixels), self.region)
-        embedding = self.encoder.embed([framed], at_once=True)
-        scores = self.fit.classifier.score(embedding)
-        position = self.layout.place(embedding.matrix)[0] if self.layout else None
+    def answer(self, seen: Frame, scene: "StillScene | None" = None) -> "LiveAnswer":
+        """By the same steps as for a file. With a `scene`, the tower waits until it holds still."""
+        model, picture, overlay = self.model, Image.fromarray(seen.pixels), None
+        embedding = (scene.embed if scene else Model.embed)(model, picture, self.region)
+        scores = model.fit.classifier.score(embedding)
+        if heat := self.heat_model:
+            close = embedding if heat == model else heat.embed(picture, self.region)
+            overlay = heat.fit.heat_map(close, self.region).overlay()
         return LiveAnswer(
             seen,
-            self.fit.training_set,
+            model.fit.training_set,
             scores.probabilities[0],
             float(scores.novelty[0]),
-            position,
-            self.fit.heat_map(embedding, self.region).overlay() if self.draws_heat else None,
+            self.layout.place(embedding.matrix)[0] if self.layout else None,
+            overlay,
         )
+
+
+class StillScene:
+    """The tower takes too long for every frame, so one reading serves while nothing moves."""
+
+    def __init__(self) -> None:
+        self._mark: Array | None = None
+        self._read: tuple[object, Embeddings] | None = None  # by which tower
+
+    def embed(self, model: Model, picture: Image.Image, region: Region) -> Embeddings:
+        own, mark = embed_now(model.embedder, picture, region), _mark_of(picture, region)
+        is_still = self._mark is not None and not _differs(mark, [self._mark])
+        if not is_still:
+            self._mark, self._read = mark, None
+        # A class that has only a name can be seen only by the tower.
+        if not (model.tower and (is_still or model.fit.named_only) and model.needs_tower(own)):
+            return own
+        if not self._read or self._read[0] is not model.tower:
+            self._read = model.tower, embed_now(model.tower, picture, region)
+        return own.beside(self._read[1])
+
+
+def _mark_of(picture: Image.Image, region: Region) -> Array:
+    return fingerprint(frame(picture, 64, region))
+
+
+def _differs(mark: Array, others: list[Array]) -> bool:
+    return bool(cell_differences(mark, np.stack(others)).max(1).min() > 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +148,7 @@ class LiveClassifier:
     def _serve(self) -> None:
         seen: Frame | None = None
         used: LiveModel | None = None
+        scene = StillScene()
         while not self._closed.wait(0.03 if self._capture.ended else 0):
             newer = self._capture.newer_than(seen, 0.03)
             if newer and time.monotonic() > newer.arrived + _STALE:
@@ -128,7 +158,7 @@ class LiveClassifier:
                 self.latest = None
             elif newer or model != used:  # a still picture is answered again after a refit
                 try:
-                    self.latest, used = model.answer(seen), model
+                    self.latest, used = model.answer(seen, scene), model
                 except Exception as error:
                     self.failure, self.model = error, None
 
@@ -148,7 +178,7 @@ class Take:
         self._due = seen.arrived + _FRAME_GAP
         whole = Image.fromarray(seen.pixels)
         picture = whole.crop(self._region.box(*whole.size))
-        mark = fingerprint(frame(picture, 64))
-        if not self._marks or cell_differences(mark, np.stack(self._marks)).max(1).min() > 1:
+        mark = _mark_of(picture, WHOLE)
+        if not self._marks or _differs(mark, self._marks):
             self._marks.append(mark)
             self.pictures.append(reduced_jpeg(picture, COPY_SIZE, 92))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fsl_desktop.embedding.combination import Combination
+from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.output.problems import require_folders
 from fsl_desktop.engine.output.results import Results, Selection
 from fsl_desktop.engine.session import Session
@@ -37,6 +38,7 @@ class Export:
     overwrite: bool = False
     for_excel: bool = False
     details: bool = False
+    with_heat_map: bool = False  # as the model's third output
 
     def check(self, session: Session) -> None:
         """Refuse what cannot be written, or a place that cannot take it, before the work."""
@@ -115,7 +117,10 @@ class Export:
 
     def _model(self, session: Session) -> Work:
         project, fit = session.project, session.learning.require_fit()
-        backbone, folder = session.reading.backbone, session.reading.hardware.model_folder
+        backbones = [*filter(None, (fit.combination.backbone, fit.combination.tower))]
+        folder = session.reading.hardware.model_folder
+        if self.with_heat_map and (problem := why_no_heat_output(fit)):
+            raise FslError(problem)
         regions = set(project.regions().values()) or {settings.camera_region(project)}
         region = next(iter(regions)) if len(regions) == 1 else WHOLE
         limit = session.learning.novelty_limit
@@ -142,16 +147,15 @@ class Export:
                     "The model takes 8-bit RGB. Scale deep pictures by its metadata “ranges” "
                     "first, as docs/formats.md shows."
                 )
-            network = prepared_graph(backbone, folder, reporter)
+            networks = [(each, prepared_graph(each, folder, reporter)) for each in backbones]
             reporter.report(Progress("Writing the model"))
             job = "fsl_desktop.exchange.onnx.model:assemble"
             [model] = helper_process.run(
                 job,
-                network,
-                backbone.size,
-                backbone.keeps_shape,
+                networks,
                 region,
                 fit.classifier,
+                self.with_heat_map,
                 about,
                 check=reporter.check,
             )
@@ -171,6 +175,13 @@ def why_not_exported(session: Session, kind: Format, selection: Selection) -> st
         has_several = bool(table.others[selection.among(table)].any())
         chosen = Combination(chosen.backbone, policy=label_policy(has_several))
     return chosen.why_not(kind.abilities)
+
+
+def why_no_heat_output(fit: Fit | None) -> str:
+    """Empty if the exported model can give a heat map."""
+    if fit and fit.classifier.has_heat_maps:
+        return ""
+    return "The model gives a heat map where it looks closely. Name a background class first."
 
 
 def changed_labels(project: Project) -> dict[int, str]:

@@ -7,11 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsl_desktop.embedding.backbones import CLOSE
 from fsl_desktop.engine.browsing.mistakes import doubted
 from fsl_desktop.engine.library.item_table import UNDECIDED
 from fsl_desktop.engine.session import Session
-from fsl_desktop.project import model_choice
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Setting, Status
 from fsl_desktop.review.estimate import Estimate, Evidence, estimate
@@ -97,7 +95,6 @@ class Step(Enum):
     ADD_FOLDER = auto()
     TEACH = auto()
     ADD_EXAMPLES = auto()
-    LOOK_CLOSER = auto()
     CHECK_NEXT = auto()
     SEE_UNKNOWN = auto()
     SEE_MISTAKES = auto()
@@ -125,14 +122,6 @@ def next_step(session: Session, found: Estimate | None) -> tuple[Step, int | Non
         return Step.SEE_MISTAKES if has_mistakes else Step.HAND_OVER, None
     if fewest and counts[fewest] < _FEW_EXAMPLES and not (is_good and counts[fewest]):
         return Step.ADD_EXAMPLES, fewest
-    checked = session.learning.checked_fit
-    if (
-        checked
-        and checked.needs_closer_look
-        and model_choice.can_offer(project, look=CLOSE)
-        and not is_good
-    ):
-        return Step.LOOK_CLOSER, None
     if not predicted or unknown > _UNLIKE * (predicted + unknown) or not fit.has_probabilities:
         return Step.SEE_UNKNOWN, None
     return Step.SPOT_CHECK if is_good else Step.CHECK_NEXT, None

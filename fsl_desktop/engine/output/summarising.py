@@ -103,7 +103,7 @@ def _method(session: Session, among: Array) -> list[str]:
     model = (
         backbone.base.name
         + ", fine-tuned" * bool(backbone.tuned_on)
-        + " and SigLIP 2" * backbone.has_words
+        + " and SigLIP 2" * bool((fit := session.learning.fit) and fit.combination.tower)
     )
     examples = counted(int(table.has(Status.CONFIRMED).sum()), "example")
     lines = [

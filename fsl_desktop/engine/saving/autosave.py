@@ -73,22 +73,26 @@ class Autosave:
                 self._failed(error)
             self._resting_until = time.monotonic() + _REST_AFTER_FAILURE
 
-    def step(self, embeddings: ItemEmbeddings, training_set: TrainingSet, all_read: bool) -> None:
+    def step(
+        self, embeddings: list[ItemEmbeddings], training_set: TrainingSet, all_read: bool
+    ) -> None:
         if not self._resting:
             self.guarded(lambda: self._save(embeddings, training_set, all_read))
 
     def finish(
-        self, embeddings: ItemEmbeddings, training_set: TrainingSet, mailbox: Mailbox
+        self, embeddings: list[ItemEmbeddings], training_set: TrainingSet, mailbox: Mailbox
     ) -> None:
         """At closing. An example's file may be on a card that is about to be wiped."""
         self.archiver.keep(embeddings, training_set.items, only=False)
         deadline = time.monotonic() + 10
         while self.busy and time.monotonic() < deadline:
             self.guarded(self.archiver.step)
-            self.guarded(lambda: self.signatures.step(embeddings.vectors))
+            self.guarded(lambda: self.signatures.step(embeddings[0].vectors))
             self.guarded(lambda: mailbox.deliver(0.05, wait=0.002))
 
-    def _save(self, embeddings: ItemEmbeddings, training_set: TrainingSet, all_read: bool) -> None:
+    def _save(
+        self, embeddings: list[ItemEmbeddings], training_set: TrainingSet, all_read: bool
+    ) -> None:
         due = time.monotonic() >= self._due
         # While the folder is being read its sample keeps changing, so only examples are kept.
         if (due or all_read) and self._kept != (training_set, all_read):
@@ -98,7 +102,7 @@ class Autosave:
             )
         self.archiver.step()
         if self.signatures.busy:
-            self.signatures.step(embeddings.vectors)
+            self.signatures.step(embeddings[0].vectors)
         if due or self._project.unsaved_count >= (1 if all_read else _ROWS_A_STEP):
             self._project.flush(_ROWS_A_STEP)
             self._due = time.monotonic() + _EVERY

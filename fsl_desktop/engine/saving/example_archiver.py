@@ -3,7 +3,6 @@
 from itertools import islice
 from pathlib import Path
 
-from fsl_desktop.embedding.cache.store import NO_ROW
 from fsl_desktop.engine.jobs.workers import Job, Worker
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
 from fsl_desktop.errors import UnreadableImage
@@ -57,12 +56,14 @@ class ExampleArchiver:
         self._copied -= set(examples.tolist())
         self._to_copy |= dict.fromkeys([*examples.tolist(), *self._under_way])
 
-    def keep(self, embeddings: ItemEmbeddings, items: Array, only: bool) -> None:
+    def keep(self, models: list[ItemEmbeddings], items: Array, only: bool) -> None:
         """Store these items' embeddings and, with `only`, no others. An example keeps all parts."""
-        project, vectors = self._project, embeddings.vectors
+        project = self._project
+        sources = {each.reader.encoder.key: each.vectors for each in models}
         keys = {
-            embeddings.key_in_project(item)
-            for item in items[vectors.rows[items] != NO_ROW].tolist()
+            each.key_in_project(item)
+            for each in models
+            for item in items[each.are_embedded(items)].tolist()
         }
         if only:
             self._to_write = {
@@ -72,11 +73,12 @@ class ExampleArchiver:
             replaced = (
                 k
                 for k in self._stored.keys() - keys
-                if k.item in vectors or not self._is_example(k)
+                if all(k.item in each for each in sources.values()) or not self._is_example(k)
             )
             self._to_write |= dict.fromkeys(replaced)
             self._compared = {key: self._compared[key] for key in keys & self._compared.keys()}
         for key in keys:
+            vectors = sources[key.encoder]
             frames = vectors.clips.get(key.item) if self._is_example(key) else None
             rows = frames.rows if frames else vectors.rows[[key.item]]
             if self._compared.get(key) != (place := (id(vectors.store), rows.tobytes())):

@@ -10,6 +10,7 @@ from fsl_desktop.embedding.cache.blobs import BlobCache
 from fsl_desktop.embedding.embedder import Embedder, EmbeddingRequest, EmbeddingResult
 from fsl_desktop.embedding.encoder import Encoder
 from fsl_desktop.engine.jobs.workers import Job, Worker
+from fsl_desktop.support.formatting import byte_size
 from fsl_desktop.support.progress import Progress, Reporter
 
 _FAVOURED_RUN = 4  # after this many favoured images, one of the rest is read
@@ -38,6 +39,7 @@ class EmbeddingWorker:
         self.preparing: Progress | None = None
         self.failure: Exception | None = None
         self.loads_at_once = False  # and not only when an image misses the cache
+        self.announces_download = False  # where nothing may show its progress
         self._times: deque[float] = deque(maxlen=200)
 
     @property
@@ -102,6 +104,9 @@ class EmbeddingWorker:
                 return
 
     def _report(self, progress: Progress | None) -> None:
+        if progress and progress.unit == "B" and self.announces_download:
+            self.announces_download = False
+            self._notify(f"Downloading a model of {byte_size(progress.total)}. This is done once.")
         self.preparing = progress
 
     def _ended(self, failure: Exception | None) -> None:

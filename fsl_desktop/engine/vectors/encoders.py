@@ -5,10 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from fsl_desktop.embedding.backbones import Backbone
-from fsl_desktop.embedding.encoder import GpuFailed, Hardware, WordEncoder
+from fsl_desktop.embedding.encoder import GpuFailed, Hardware
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
-from fsl_desktop.engine.vectors.vectors import ReadingState, WordVectors
 from fsl_desktop.project import model_choice
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.arrays import Array, ids, is_among
@@ -53,17 +52,6 @@ class Encoders:
     def working(self) -> ItemEmbeddings:
         is_waiting = self.coming and not self.serving.is_done and self.coming.order is not None
         return self.staged if self.staged and not is_waiting else self.serving
-
-    @property
-    def words(self) -> WordVectors | None:
-        own = self.coming or self.serving
-        if (
-            own.backbone.has_words
-            and own.reader.is_ready
-            and isinstance(own.reader.encoder, WordEncoder)
-        ):
-            return WordVectors(own.reader.encoder, own.vectors)
-        return None
 
     def want(self, items: Array, missing_folders: set[int]) -> None:
         self._missing_folders = missing_folders
@@ -142,20 +130,6 @@ class Encoders:
                     notify(f"Cannot read {project.file_of(item).path}: {serving.errors[item]}")
             self._table.set(changed, embedded=serving.are_embedded(changed), unreadable=unreadable)
         return changed
-
-    @property
-    def state(self) -> ReadingState:
-        working = self.working
-        reader = working.reader
-        return ReadingState(
-            remaining=working.remaining,
-            rate=reader.rate,
-            device=reader.embedder.runtime.device if reader.embedder else "",
-            preparing=reader.preparing,
-            is_paused=working.is_paused,
-            failure=reader.failure or self.serving.reader.failure,
-            is_new_model=working is self.staged,
-        )
 
     @property
     def _has_answers(self) -> bool:

@@ -66,7 +66,7 @@ class ItemEmbeddings:
         self._state.grow(len(project.items))
         self._clips: dict[int, ClipFrames] = {}  # replaced and never changed, as `vectors` share it
         self._examples: set[int] = set()  # those that are due
-        self._kept = KeptEmbeddings(project, reader.encoder)
+        self._kept = KeptEmbeddings(project, backbone, reader.encoder)
         self._store: EmbeddingStore | None = None
         self._deferred: list[tuple[Array, Array]] = []  # calls of `want` before the store is open
         self._missing_folders: set[int] = set()
@@ -97,6 +97,14 @@ class ItemEmbeddings:
     def are_embedded(self, items: Array) -> Array:
         embedded: Array = self._state.row[items] != NO_ROW
         return embedded
+
+    def awaited(self, items: Array) -> Array:
+        """Those of these that have no embedding yet, and may still get one."""
+        if self._store is None:
+            return items
+        state = self._state
+        found: Array = items[(state.due[items] != _Due.NOTHING) & (state.row[items] == NO_ROW)]
+        return found
 
     @property
     def blank(self) -> Array:

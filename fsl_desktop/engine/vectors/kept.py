@@ -1,7 +1,15 @@
 """The embeddings that a project holds, by which it answers without its folders."""
 
+from collections.abc import Callable
+
+import numpy as np
+
+from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.cache.packing import Packing
+from fsl_desktop.embedding.checkpoints import IMAGE_TEXT
 from fsl_desktop.embedding.encoder import Encoder
+from fsl_desktop.embedding.tower import PLAIN_TOWER
+from fsl_desktop.project import model_choice
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.arrays import ids
 
@@ -12,10 +20,13 @@ class KeptEmbeddings:
     Format 1 did not mark the runtime. Such an embedding serves only where its file cannot be read.
     """
 
-    def __init__(self, project: Project, encoder: Encoder) -> None:
+    def __init__(self, project: Project, backbone: Backbone, encoder: Encoder) -> None:
         self._project, self.size = project, Packing(encoder.shape).size  # of one, in bytes
         self._by_runtime: dict[str, dict[int, tuple[str, bytes]]] = {}
+        parts = _parts_of_joined(project, backbone)
         for item, key, runtime, region, vector in project.store.rows("embeddings"):
+            if key in parts and isinstance(vector, bytes):
+                key, vector = encoder.key, parts[key](vector)
             is_whole = isinstance(vector, bytes) and vector and not len(vector) % self.size
             if key == encoder.key and is_whole and item in project.items:
                 self._by_runtime.setdefault(runtime, {})[item] = region, vector
@@ -42,3 +53,23 @@ class KeptEmbeddings:
         key = project.items.file[item]
         region = project.folders[folder].region if (folder := project.files.folder[key]) else ""
         return region + project.tones.for_file(project.files.path[key]).key
+
+
+def _parts_of_joined(project: Project, backbone: Backbone) -> dict[str, Callable[[bytes], bytes]]:
+    """Earlier releases kept a project with words as one row: the backbone's views, the tower's,
+    and any segments. By that row's key, this gives the function that cuts out one model's part.
+    """
+    own = model_choice.backbone(project)
+    if backbone.key not in (own.key, PLAIN_TOWER.key):
+        return {}
+    first, tower = Packing(own.shape), Packing(PLAIN_TOWER.shape)
+    is_towers = np.zeros(first.size + tower.size, bool)
+    is_towers[first.matrix_size :][: tower.size] = True
+
+    def part(joined: bytes) -> bytes:
+        if len(joined) % len(is_towers):
+            return b""
+        rows = np.frombuffer(joined, np.uint8).reshape(-1, len(is_towers))
+        return rows[:, is_towers == (backbone.key == PLAIN_TOWER.key)].tobytes()
+
+    return {own.key_with(f" {IMAGE_TEXT.revision}"): part}

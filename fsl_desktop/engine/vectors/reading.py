@@ -1,6 +1,7 @@
 """The part of a session that gives each item an embedding."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from fsl_desktop.engine.shared import Mode, Shared
 from fsl_desktop.engine.vectors.embedding_worker import EmbeddingWorker
 from fsl_desktop.engine.vectors.encoders import Encoders
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
+from fsl_desktop.engine.vectors.tower_reading import TowerReading
 from fsl_desktop.engine.vectors.vectors import ReadingState, Vectors, WordVectors
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.progress import Progress
@@ -22,7 +24,7 @@ from fsl_desktop.support.progress import Progress
 class Reading:
     """Which model reads the images, on what device, and how far it has got.
 
-    For the owner's thread. `encoders` and `step` are for the session alone.
+    For the owner's thread. `encoders`, `start` and `step` are for the session's parts alone.
     """
 
     def __init__(
@@ -38,7 +40,13 @@ class Reading:
         self._make_encoder, self._changed = make_encoder, changed
         self._choose_candidate: Callable[[], None] = lambda: None
         self.thumbnails = BlobCache("thumbnails")
-        self.encoders = Encoders(shared.project, table, hardware, self._start)
+        self.encoders = Encoders(shared.project, table, hardware, self.start)
+        self.tower = TowerReading(shared, table, self.start)
+        self.tower.follow(hardware)
+
+    @property
+    def all(self) -> list[ItemEmbeddings]:
+        return [*self.encoders.all, *filter(None, [self.tower.embeddings])]
 
     @property
     def hardware(self) -> Hardware:
@@ -55,11 +63,12 @@ class Reading:
 
     @property
     def vectors(self) -> Vectors:
+        """The backbone's."""
         return self.encoders.serving.vectors
 
     @property
     def words(self) -> WordVectors | None:
-        return self.encoders.words
+        return self.tower.words
 
     @property
     def errors(self) -> Mapping[int, str]:
@@ -80,11 +89,26 @@ class Reading:
     @property
     def is_improving(self) -> bool:
         """Whether the answers are not yet all from the project's own model."""
-        return self.encoders.coming is not None
+        return self.encoders.coming is not None or self.tower.remaining > 0
 
     @property
     def state(self) -> ReadingState:
-        return self.encoders.state
+        encoders, tower = self.encoders, self.tower.embeddings
+        working, remaining = encoders.working, encoders.working.remaining
+        failures = (each.reader.failure for each in (working, encoders.serving, tower) if each)
+        embedder, is_new_model = working.reader.embedder, working is encoders.staged
+        if tower and not (remaining or working.reader.preparing):
+            working, remaining = tower, self.tower.remaining
+            is_new_model |= remaining > 0
+        return ReadingState(
+            remaining=remaining,
+            rate=working.reader.rate,
+            device=embedder.runtime.device if embedder else "",
+            preparing=working.reader.preparing,
+            is_paused=working.is_paused,
+            failure=next(filter(None, failures), None),
+            is_new_model=is_new_model,
+        )
 
     def progress(self) -> Progress | None:
         state, table = self.state, self._table
@@ -97,16 +121,22 @@ class Reading:
         return Progress("Reading images", total - state.remaining, total)
 
     def pause(self) -> None:
-        for embeddings in self.encoders.all:
+        for embeddings in self.all:
             embeddings.pause()
 
     def resume(self) -> None:
-        for embeddings in self.encoders.all:
+        for embeddings in self.all:
             embeddings.resume()
 
     def use(self, hardware: Hardware) -> None:
-        self.encoders.use(hardware)
+        self.encoders.use(replace(hardware, runs_tower=True))
+        self.tower.follow(self.hardware)
         self._changed()
+
+    def allow_download(self, size: int) -> None:
+        """Of so many bytes of the image-text model."""
+        self.encoders.hardware = replace(self.hardware, asks_over=size, runs_tower=True)
+        self.tower.follow(self.hardware)
 
     def model_failed(self, error: Exception) -> None:
         """For a user of `embedder`: it is dealt with as a failure of the session's own reading."""
@@ -131,15 +161,27 @@ class Reading:
         if encoders.has_candidate and encoders.working.is_done and not self._folders.is_listing:
             guarded(self._choose_candidate)
         encoders.step(self._shared.notices.warn)
+        self._step_tower()
         if self._shared.is_window:
             encoders.consider_first_look()
             encoders.serving.retry(at_once=False)
 
-    def _start(self, backbone: Backbone, hardware: Hardware) -> ItemEmbeddings:
+    def _step_tower(self) -> None:
+        before, embedder = self.hardware, self.embedder
+        self.tower.follow(before)
+        device = embedder.runtime.device if embedder else ""
+        after = self.tower.step(before, "cpu" if before.device == "cpu" else device)
+        if after.device != before.device:
+            self.encoders.use(after)
+            self.tower.follow(after)
+        self.encoders.hardware = after
+
+    def start(self, backbone: Backbone, hardware: Hardware) -> ItemEmbeddings:
         shared, encoder = self._shared, self._make_encoder(backbone, hardware)
         thumbnails = self.thumbnails if shared.is_window else None
         reader = EmbeddingWorker(encoder, shared.worker("embed"), thumbnails, shared.notices.warn)
-        reader.loads_at_once = shared.is_window
+        reader.loads_at_once = shared.mode in (Mode.WINDOW, Mode.LISTED)
+        reader.announces_download = not shared.is_window
         embeddings = ItemEmbeddings(shared.project, backbone, reader, shared.worker("look up"))
         embeddings.opens_folders = shared.mode is not Mode.MODEL_ONLY
         return embeddings

@@ -19,9 +19,8 @@ def seconds_to_read(
     embedder: Embedder,
     pictures: Sequence[tuple[PictureSources, Region]],
     count: int,
-    cost: float = 1,
 ) -> float:
-    """For `count` images like these, by a model of `cost` times the embedder's. Any thread."""
+    """For `count` images like these. Any thread."""
     encoder, cores = embedder.encoder, devices.core_count()
     size, on_cpu = encoder.size, embedder.runtime.device == "cpu"
     encoder.load(SILENT)
@@ -35,7 +34,7 @@ def seconds_to_read(
     clock = time.thread_time if on_cpu else time.monotonic
     started = clock()
     encoder.embed(blank)
-    embedding = cost * (clock() - started) / len(blank)
+    embedding = (clock() - started) / len(blank)
     if on_cpu:
         return _PREPARING + count * (decoding + embedding) / cores
     return count * max(decoding / cores, embedding)

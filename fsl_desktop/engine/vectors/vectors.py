@@ -37,6 +37,7 @@ class Vectors:
     rows: Array
     has_fingerprint: Array
     clips: Mapping[int, ClipFrames]
+    tower: "Vectors | None" = None  # the image tower's, which has read only some items
 
     @property
     def store(self) -> EmbeddingStore:
@@ -53,6 +54,26 @@ class Vectors:
             times[end - len(each.rows) : end], rows[end - len(each.rows) : end] = each
         return Parts(places, rows, times)
 
+    def tower_rows(self, items: Array, rows: Array) -> Array:
+        """For parts, given by their items and rows: theirs in the tower's store, or NO_ROW."""
+        assert self.tower
+        found: Array = self.tower.rows[items]
+        for place in np.flatnonzero(is_among(items, ids(self.clips))).tolist():
+            item, row = items[place], rows[place]
+            own, theirs = self.clips[item].rows, self.tower.clips.get(item)
+            if theirs and len(theirs.rows) == len(own):
+                found[place] = theirs.rows[own == row][0]
+            elif row != self.rows[item]:  # a project keeps only an unlabelled clip's middle frame
+                found[place] = NO_ROW
+        return found
+
+    def of_parts(self, items: Array, rows: Array) -> Embeddings:
+        """With the tower's views, if there is a tower. It must then have read them."""
+        own = self.store.embeddings(rows)
+        if not self.tower:
+            return own
+        return own.beside(self.tower.store.embeddings(self.tower_rows(items, rows)))
+
     def at(self, item: int, time: float) -> Embeddings:
         """Of its part nearest that time."""
         _, rows, times = self.parts(ids([item]))
@@ -63,7 +84,7 @@ class Vectors:
 
     def __getitem__(self, items: Array) -> Embeddings:
         """Each must have been read."""
-        return self.store.embeddings(self.rows[items])
+        return self.of_parts(items, self.rows[items])
 
     def matrix(self, items: Array) -> Array:
         return self.store.matrix(self.rows[items])

@@ -1,4 +1,4 @@
-"""`framing.frame` as an ONNX graph.
+"""`Backbone.frame` as an ONNX graph.
 
 It follows Pillow's bicubic filter to the last level. ONNX's own Resize is off by one here and
 there, and the 8-bit network turns that into another label for one image in sixty.
@@ -8,7 +8,8 @@ import numpy as np
 import onnx
 from onnx import parser
 
-from fsl_desktop.media.framing import MOST_KEPT_ASPECT, Region, margin_of
+from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.media.framing import LEAST_PATCHES, MOST_KEPT_ASPECT, PATCH_SIDE, Region, margin_of
 
 _ONE = float(2**22)  # Pillow's weights are whole multiples of its inverse
 _DOUBLE, _UINT8 = onnx.TensorProto.DOUBLE, onnx.TensorProto.UINT8
@@ -27,14 +28,17 @@ def _weights(name: str, axis: int, other: str) -> str:
         @start = Mul(@side, near{axis})
         @aspect = Div(@length, {other}_length)
         @kept = Clip(@aspect, one, most_kept)
-        @even_step = Div(@length, size)
+        @even_step = Div(@length, @size)
         @inner_step = Div(@even_step, @kept)
         @saved = Sub(@even_step, @inner_step)
         @extra = Mul(@saved, margin_gain)
         @extra_steps = Mul(in_margin, @extra)
         @step = Add(@extra_steps, @inner_step)
         @extra_offsets = Mul(margins_before, @extra)
-        @inner_offsets = Mul(middles, @inner_step)
+        @results = Range(zero, @size, one)
+        @column = Unsqueeze(@results, last)
+        @middles = Add(@column, half)
+        @inner_offsets = Mul(@middles, @inner_step)
         @offsets = Add(@inner_offsets, @extra_offsets)
         @centres = Add(@offsets, @start)
         @indices = Range(zero, @side, one)
@@ -72,15 +76,44 @@ def _pass(name: str, left: str, right: str) -> str:
         {name} = Clip({name}_rounded, zero, white)"""
 
 
+_LONG_SIDE_FIRST = "is_tall = Greater(down_length, sideways_length)"
+# It begins with the rows where it drops over twice as many of them as of the columns.
+_PILLOWS_ORDER = """
+    fewer_rows = Sub(down_side, down_size)
+    fewer_columns = Sub(sideways_side, sideways_size)
+    doubled = Mul(fewer_columns, two)
+    rival = Max(doubled, zero)
+    is_tall = Greater(fewer_rows, rival)"""
+_SQUARE = """
+    down_size = Identity(size)
+    sideways_size = Identity(size)"""
+_IN_PATCHES = """
+    shorter = Min(down_length, sideways_length)
+    longer = Max(down_length, sideways_length)
+    stretched = Mul(patches, shorter)
+    squared = Div(stretched, longer)
+    root = Sqrt(squared)
+    nearest = Round(root)
+    few = Max(nearest, least_patches)
+    share = Div(patches, few)
+    many = Floor(share)
+    is_upright = Less(sideways_length, down_length)
+    rows = Where(is_upright, many, few)
+    columns = Where(is_upright, few, many)
+    down_size = Mul(rows, patch_side)
+    sideways_size = Mul(columns, patch_side)"""
+
+
 def framing_graph(
-    region: Region, size: int, keeps_shape: bool, ir_version: int, opset: int
+    backbone: Backbone, region: Region, ir_version: int, opset: int
 ) -> onnx.ModelProto:
-    margin, middles = margin_of(size), np.arange(size) + 0.5
+    size, keeps_shape = backbone.size, backbone.keeps_shape and not backbone.is_close
+    margin, middles = margin_of(size), np.arange(size if keeps_shape else 1) + 0.5
     columns = {
-        "middles": middles,
         "in_margin": np.abs(middles - size / 2) > size / 2 - margin,
         "margins_before": middles - (middles - margin).clip(0, size - 2 * margin),
     }
+    sides = "high, wide" if backbone.is_close else f"{size}, {size}"
     numbers = {
         "zero": 0,
         "half": 0.5,
@@ -90,40 +123,44 @@ def framing_graph(
         "five_halves": 2.5,
         "white": 255,
         "whole": _ONE,
-        "size": size,
         "most_kept": MOST_KEPT_ASPECT if keeps_shape else 1,
         "margin_gain": size / (2 * margin),
-        "least_tall": 0 if keeps_shape else size,
         "near0": region.top,
         "near1": region.left,
         "reach0": region.bottom - region.top,
         "reach1": region.right - region.left,
     }
+    if backbone.is_close:
+        patches = (size // PATCH_SIDE) ** 2
+        numbers |= {"patches": patches, "least_patches": LEAST_PATCHES, "patch_side": PATCH_SIDE}
+    else:
+        numbers["size"] = size
     constants = ", ".join(f"double {name} = {{{value:.15f}}}" for name, value in numbers.items())
     for name, values in columns.items():
-        constants += f", double[{size}, 1] {name} = {{{', '.join(f'{v:.1f}' for v in values)}}}"
+        listed = ", ".join(f"{value:.1f}" for value in values)
+        constants += f", double[{len(values)}, 1] {name} = {{{listed}}}"
     return parser.parse_model(f"""
         <ir_version: {ir_version}, opset_import: ["" : {opset}]>
-        framing (uint8[height, width, 3] image) => (uint8[1, {size}, {size}, 3] framed)
+        framing (uint8[height, width, 3] image) => (uint8[1, {sides}, 3] framed)
         <{constants},
          int64 axis0 = {{0}}, int64 axis1 = {{1}}, int64[1] first = {{0}}, int64[1] last = {{1}}>
         {{
             shape = Shape(image)
             {_length("down", 0)}
             {_length("sideways", 1)}
+            {_IN_PATCHES if backbone.is_close else _SQUARE}
             {_weights("down", 0, "sideways")}
             {_weights("sideways", 1, "down")}
             across = Transpose(sideways)
             planes = Transpose<perm = [2, 0, 1]>(image)
             levels = Cast<to = {_DOUBLE}>(planes)
-            rival = Max(sideways_length, least_tall)
-            is_tall = Greater(down_length, rival)
+            {_LONG_SIDE_FIRST if keeps_shape else _PILLOWS_ORDER}
             squeezed = If(is_tall) <
-                then_branch = tall () => (double[3, {size}, {size}] tall_result) {{
+                then_branch = tall () => (double[3, {sides}] tall_result) {{
                     {_pass("low", "down", "levels")}
                     {_pass("tall_result", "low", "across")}
                 }},
-                else_branch = wide () => (double[3, {size}, {size}] wide_result) {{
+                else_branch = wide () => (double[3, {sides}] wide_result) {{
                     {_pass("narrow", "levels", "across")}
                     {_pass("wide_result", "down", "narrow")}
                 }}>

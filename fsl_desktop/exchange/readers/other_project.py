@@ -3,29 +3,23 @@
 from contextlib import closing
 from pathlib import Path
 
-from fsl_desktop.embedding import backbones
 from fsl_desktop.exchange.readers.imported import ImportedLabel, ImportedLabels
 from fsl_desktop.media.content import Source
 from fsl_desktop.media.decode import reduced_jpeg
 from fsl_desktop.media.framing import WHOLE, Region
 from fsl_desktop.methods.catalogue import DEFAULT
 from fsl_desktop.project import model_choice
-from fsl_desktop.project.model_choice import Changes
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.sources import COPY_SIZE, PictureSources
 from fsl_desktop.support.progress import Check
 
 _CARRIED = ("strictness", "channels", "ranges", "videos", "burst gap")
-_FALLBACKS: tuple[Changes, ...] = ({"method": DEFAULT}, {"words": False}, {"look": backbones.FULL})
 
 
 def read(path: Path, check: Check, allows_several: bool) -> ImportedLabels:
     with closing(Project.open_copy(path)) as project:
-        if allows_several:  # which may rule out some of the other project's choices
-            for fallback in _FALLBACKS:
-                if model_choice.why_not(project, several_labels=True):
-                    project.apply(model_choice.choose(project, **fallback))
-            project.apply(model_choice.choose(project, several_labels=True))
+        if allows_several:  # which may rule out the other project's method
+            project.apply(model_choice.choose(project, several_labels=True, method=DEFAULT))
         values = {name: project.setting(name) for name in _CARRIED if project.setting(name)}
         values |= model_choice.of(project).settings  # whole, since only that is known to work
         found = ImportedLabels(classes=list(project.classes.values()), settings=values)

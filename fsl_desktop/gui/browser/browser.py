@@ -220,7 +220,7 @@ class Browser(QWidget):
         ]
         if new:
             self.show_query(Query(name=classes[new[0]].name))
-        elif self.query.words and not model_choice.of(self._controller.project).words:
+        elif self.query.words and not self._controller.has_words:
             self.show_query(Query())
         elif (self.query.words, self.query.stacks) != (
             self.filters.applied_to(self.query).words,
@@ -291,7 +291,7 @@ class Browser(QWidget):
         elif (
             query.name
             and not len(self.grid.images)
-            and model_choice.can_offer(controller.project, words=True)
+            and model_choice.can_offer_words(controller.project)
         ):
             turn_on = partial(
                 controller.edit, lambda: model_choice.choose(controller.project, words=True)
@@ -329,9 +329,9 @@ class Browser(QWidget):
             image,
             self._frozen.get(image) if self._shown_tab is Tab.SPOT_CHECK else None,
         )
-        other = controller.project.classes.get(self.grid.arrangement.instead.get(image, 0))
-        if other and text.status is Status.CONFIRMED and not controller.table.is_kept[image]:
-            return text._replace(badge=f"→ {other.name[:16]}?")
+        instead = self.grid.arrangement.instead.get(image)
+        if instead and text.status is Status.CONFIRMED and not controller.table.is_kept[image]:
+            return text._replace(badge=tiles.proposal(controller, image, instead))
         return text
 
     def _heading(self, section: int) -> tuple[str, str]:

@@ -13,7 +13,6 @@ from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.value_combo import ValueCombo
 from fsl_desktop.media.find import natural_order
-from fsl_desktop.project import model_choice
 from fsl_desktop.project.classes import class_text
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import chunks
@@ -79,7 +78,7 @@ class Filters(QWidget):
             folder=folder,
             subfolder=subfolder,
             name=text,
-            words=words if model_choice.of(project).words and query.tab is Tab.ALL else "",
+            words=words if self._controller.has_words and query.tab is Tab.ALL else "",
             order=order if sortable else Order.NAME,
             order_label=order_label,
             stacks=self._controller.stacks,
@@ -100,7 +99,7 @@ class Filters(QWidget):
             self.changed.emit()
 
     def _list_classes(self) -> None:
-        has_words = model_choice.of(self._controller.project).words
+        has_words = self._controller.has_words
         self.name.setPlaceholderText("Words or name" if has_words else "File name")
         classes = sorted(self._controller.project.classes.items())
         if classes == self._classes:

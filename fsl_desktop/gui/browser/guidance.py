@@ -3,7 +3,6 @@
 from collections import Counter
 
 from fsl_desktop.engine.browsing.copies import disagree
-from fsl_desktop.engine.browsing.mistakes import MISTAKES
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.project.records import Status
@@ -40,8 +39,6 @@ def empty_text(controller: ProjectController, query: Query) -> str:
         return "The best matches appear here as the images are read."
     if query.label or query.statuses or query.name or query.folder:
         return "No image matches these filters."
-    if query.tab is Tab.MISTAKES and (problem := controller.why_not(MISTAKES)):
-        return problem
     if query.tab in (Tab.NEXT, Tab.UNKNOWN, Tab.MISTAKES) and not session.learning.fit:
         return "Add a few examples to each class first.\nNot sure what the classes are? Try Groups."
     if not session.reading.is_done:
@@ -64,7 +61,7 @@ def hint(controller: ProjectController, query: Query) -> str:
             return ""
         if controller.project.policy.allows_several and taught:
             return answer_keys(controller)
-        if controller.heat.is_possible and taught > 1:
+        if controller.heat.is_at_hand and taught > 1:
             return "F3 shows where the model looked. F4 zooms the tiles to that place."
         if not taught:
             return (

@@ -6,6 +6,7 @@ from fsl_desktop.engine.browsing.origins import origin_in, with_origins
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.engine.library.item_table import UNDECIDED
 from fsl_desktop.gui.state.controller import ProjectController
+from fsl_desktop.methods.label_policy import Labels
 from fsl_desktop.project import edits
 from fsl_desktop.project.records import Origin, Status
 from fsl_desktop.support.arrays import Array, ids
@@ -65,14 +66,10 @@ class Labelling:
         given, background = project.policy.given, project.background
         return self.confirm_as({image: given(had(image), label, background) for image in images})
 
-    def take_proposals(self, proposed: Mapping[int, int]) -> None:
-        if self.confirm_as(
-            {
-                i: (proposed[i],)
-                for i in self._selection
-                if proposed.get(i) in self._controller.project.classes
-            }
-        ):
+    def take_proposals(self, proposed: Mapping[int, Labels]) -> None:
+        classes = self._controller.project.classes.keys()
+        chosen = {item: proposed[item] for item in self._selection if item in proposed}
+        if self.confirm_as({item: each for item, each in chosen.items() if classes >= set(each)}):
             self._move_on()
 
     def assign_named(self, name: str) -> None:

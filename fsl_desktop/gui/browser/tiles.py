@@ -1,6 +1,7 @@
 """How one image's state is put into words, and painted as a tile."""
 
 import math
+from itertools import permutations
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -11,6 +12,7 @@ from fsl_desktop.engine.library.item_table import Kind
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.painting import elided, paint_picture
+from fsl_desktop.methods.label_policy import Labels
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.formatting import clock, percent
 
@@ -165,3 +167,15 @@ def paint_kept_tile(
 
 def _picture(controller: ProjectController, image: int) -> QPixmap | None:
     return controller.heat.spot(image) or controller.pictures.thumbnail(image)
+
+
+def proposal(controller: ProjectController, item: int, instead: Labels) -> str:
+    """The badge of a possible mistake: another label, or one to add or to take away."""
+    classes, had = controller.project.classes, controller.table.labels_of(item)
+    added, gone = (
+        [e for e in a if e not in b and e in classes] for a, b in permutations([instead, had])
+    )
+    if not (added or gone):
+        return ""
+    sign = "→" if added and gone else "+" if added else "\N{MINUS SIGN}"
+    return f"{sign} {classes[(added or gone)[0]].name[:16]}?"

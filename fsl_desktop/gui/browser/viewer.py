@@ -206,7 +206,7 @@ class Viewer(QWidget):
         is_example = self._controller.table.status_of(image) is Status.CONFIRMED
         can_mark = (
             is_example
-            and heat.is_possible
+            and heat.is_at_hand
             and self._controller.table.label[image] != project.background
         )
         self.marking.setVisible(bool(can_mark))

@@ -1,6 +1,7 @@
 """The camera's view. The camera is on only while this is open."""
 
 import time
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -173,21 +174,20 @@ class CameraView(QWidget):
 
     def _classify(self, live: LiveClassifier) -> None:
         session = self._controller.session
-        fit, embedder = session.learning.fit, session.reading.embedder
+        model, heat = session.learning.model, self._controller.heat
         if live.failure:  # shown, and retried, as any failure of the model is
             session.reading.model_failed(live.failure)
             live.failure = None
-        live.model = (
-            LiveModel(
-                embedder.encoder,
-                fit,
+        live.model = None
+        if model and model.embedder.encoder.batch and not session.reading.state.failure:
+            is_loading = session.reading.tower.is_preparing
+            heat_model = session.learning.heat_model if heat.is_shown and heat.is_possible else None
+            live.model = LiveModel(
+                replace(model, tower=None) if is_loading else model,
                 self.picture.region,
                 self._plot.plotting.layout,
-                fit.classifier.has_heat_maps and self._controller.heat.is_shown,
+                heat_model if heat_model and heat_model.fit.classifier.has_heat_maps else None,
             )
-            if fit and embedder and embedder.encoder.batch and not session.reading.state.failure
-            else None
-        )
         if (newest := live.latest) is not self._raw:
             self._raw = newest
             overlay = newest and newest.overlay

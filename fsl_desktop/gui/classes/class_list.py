@@ -19,7 +19,7 @@ from fsl_desktop.gui.classes.drop_targets import NewClassTarget
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import file_dialogs, theme
 from fsl_desktop.media.find import SUFFIXES
-from fsl_desktop.project import edits, model_choice
+from fsl_desktop.project import edits
 from fsl_desktop.project.classes import COLOURS
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import ids
@@ -213,7 +213,7 @@ class ClassPanel(QWidget):
         )
         menu.addSeparator()
         menu.addAction("Rename", partial(self._rename, label))
-        if model_choice.of(project).words:
+        if self._controller.has_words:
             menu.addAction("Describe…", partial(self._describe, label))
         menu.addAction("Camera actions…", lambda: ActionsPanel(controller, self, label).show())
         menu.addAction("Colour…", partial(self._recolour, label))

@@ -10,7 +10,12 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QGridLayout, QProgressBar,
 
 from fsl_desktop.engine.jobs.workers import Job
 from fsl_desktop.engine.library.item_table import Kind
-from fsl_desktop.engine.output.exporting import Export, changed_labels, why_not_exported
+from fsl_desktop.engine.output.exporting import (
+    Export,
+    changed_labels,
+    why_no_heat_output,
+    why_not_exported,
+)
 from fsl_desktop.engine.output.results import Selection
 from fsl_desktop.exchange.formats import EVERY, FORMATS, Format
 from fsl_desktop.gui import preferences
@@ -48,6 +53,7 @@ class ExportPanel(Panel):
         self.statuses = {status: QCheckBox() for status in EVERY}
         self.outside = QCheckBox("Examples from outside the folders")
         self.details = QCheckBox("Details: subfolder, burst and time in video")
+        self.heat_map = QCheckBox("Give the heat map as a third output")
         self.confidence, self._least = theme.slider("Least confidence", 99), theme.label()
         self._least.setMinimumWidth(self.fontMetrics().horizontalAdvance("99% or more") + 4)
         self.summary = theme.label(role="strong", wrap=True)
@@ -80,14 +86,16 @@ class ExportPanel(Panel):
         form.addRow("Include", boxes)
         form.addRow("Confidence", theme.row(self.confidence, self._least))
         form.addRow("", self.details)
+        form.addRow("", self.heat_map)
         return form
 
     def _use_defaults(self) -> None:
         kind = self.format.value
         chooses = bool(kind.statuses) and kind.name != "changes"
-        for row, is_shown in enumerate(
-            (bool(kind.statuses), chooses, chooses, kind.name == "csv"), 2
-        ):
+        has_heat = not (kind.statuses or why_no_heat_output(self._controller.session.learning.fit))
+        self.heat_map.setChecked(False)
+        shown = bool(kind.statuses), chooses, chooses, kind.name == "csv", has_heat
+        for row, is_shown in enumerate(shown, 2):
             self._form.setRowVisible(row, is_shown)
         for status, box in self.statuses.items():
             box.setChecked(status in kind.statuses)
@@ -165,9 +173,8 @@ class ExportPanel(Panel):
     def export_to(self, path: Path, for_excel: bool = False) -> None:
         """The file dialog has asked about replacing."""
         preferences.remember("export format", self.format.value.name)
-        self._waiting = Export(
-            self.format.value, path, self._selection(), True, for_excel, self.details.isChecked()
-        )
+        extras = self.details.isChecked(), self.heat_map.isChecked()
+        self._waiting = Export(self.format.value, path, self._selection(), True, for_excel, *extras)
         is_improving = self._controller.session.reading.is_improving
         self._report(Progress("Waiting for the final answers" if is_improving else "Exporting"))
         self._controller.when_final(self._start, improved=True)

@@ -1,4 +1,4 @@
-"""Choosing the model, its detail, the strictness and the device."""
+"""Choosing between the best answers and faster ones, the strictness, and what experts need."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,7 +8,7 @@ from typing import Unpack
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QInputDialog, QWidget
 
 from fsl_desktop.embedding import devices
-from fsl_desktop.embedding.backbones import CLOSE, FULL, QUICK
+from fsl_desktop.embedding.backbones import AUTO, CLOSE, FULL, QUICK
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.engine.tuning.trials import COMPARING
 from fsl_desktop.gui import preferences
@@ -19,6 +19,7 @@ from fsl_desktop.gui.widgets.value_combo import ValueCombo
 from fsl_desktop.methods.catalogue import DEFAULT, METHODS
 from fsl_desktop.project import model_choice, settings
 from fsl_desktop.project.records import Status
+from fsl_desktop.support.formatting import byte_size
 
 _MODELS = {
     "dinov2-small": "DINOv2-S, trained by episodes (default)",
@@ -27,10 +28,10 @@ _MODELS = {
     "pixels": "Raw pixels (a baseline)",
 }
 _LOOKS = {
-    FULL: "Full: the best for most pictures",
-    QUICK: "Quick: twice as fast, and less accurate",
-    CLOSE: "Close: for small subjects and defects, at a third of the speed",
+    AUTO: "Automatic: the most accurate",
+    FULL: "Faster: one model, at about three times the speed",
 }
+_FIXED_LOOKS = {QUICK: "Quick: the fastest, and the least accurate", CLOSE: "Always a close look"}
 _DETAILS = (308, 448)
 _TIMM, _FILE = object(), object()
 
@@ -39,6 +40,13 @@ def use_hardware(controller: ProjectController, hardware: Hardware) -> None:
     preferences.remember("device", hardware.device)
     preferences.remember("model folder", str(hardware.model_folder or ""))
     controller.attempt(lambda: controller.session.reading.use(hardware))
+
+
+def download_tower(controller: ProjectController) -> None:
+    reading = controller.session.reading
+    preferences.remember(preferences.AGREED_DOWNLOAD, size := reading.tower.download_size)
+    controller.attempt(lambda: reading.allow_download(size))
+    controller.changed.emit()
 
 
 def choose_model_folder(controller: ProjectController, parent: QWidget) -> None:
@@ -54,38 +62,39 @@ class ModelPanel(Panel):
         self._controller = controller
         self.model, self.detail = ValueCombo[object]("Model"), ValueCombo[int | None]("Detail")
         self.device, self.source = ValueCombo[str]("Device"), ValueCombo[object]("Model files")
-        self.look = ValueCombo[str]("Look")
-        self.look.offer((text, key, None) for key, text in _LOOKS.items())
+        self.look, self._in_use = ValueCombo[str]("Answers"), theme.label(role="muted", wrap=True)
+        self.download = theme.button("", partial(download_tower, controller))
         self.words = QCheckBox("Find classes by their names, and search by words")
         self.words.clicked.connect(lambda wanted: self._choose(words=wanted))
         self.strictness = theme.slider("Strictness", 20)
         self.strictness.setTracking(False)
         self._unknown = theme.label(role="muted")
-        form = QFormLayout()
-        form.setVerticalSpacing(8)
-        form.addRow("&Strictness", self.strictness)
-        form.addRow("", self._unknown)
-        form.addRow("&Look", self.look)
-        form.addRow("&Words", self.words)
-        form.addRow("D&etail", self.detail)
-        form.addRow("&Model", self.model)
-        form.addRow("&Device", self.device)
-        form.addRow("Model &files", self.source)
-        note = (
-            "More detail helps with small subjects, and is slower. These choices read the images "
-            "again, and another look or model drops a fine-tuning. Your labels stay."
-        )
-        self.method, self._limits = ValueCombo[str]("Method"), theme.label(role="muted", wrap=True)
-        self.method.offer((each.title, name, None) for name, each in METHODS.items())
-        methods = QFormLayout()
         self.several = QCheckBox("An image may have several")
         self.several.clicked.connect(lambda wanted: self._choose(several_labels=wanted))
-        methods.addRow("La&bels", self.several)
-        methods.addRow("Met&hod", self.method)
-        methods.addRow("", self._limits)
+        form = QFormLayout()
+        form.setVerticalSpacing(8)
+        form.addRow("&Answers", self.look)
+        form.addRow("", theme.row(self._in_use, self.download))
+        form.addRow("&Strictness", self.strictness)
+        form.addRow("", self._unknown)
+        form.addRow("La&bels", self.several)
+
+        self.method, self._limits = ValueCombo[str]("Method"), theme.label(role="muted", wrap=True)
+        self.method.offer((each.title, name, None) for name, each in METHODS.items())
         self.compare = theme.button("Compare methods…", compare)
-        methods.addRow("", theme.row(self.compare, None))
-        self.advanced = Collapsible("Advanced", methods)
+        note = "Another detail or model reads the images again. Your labels stay."
+        advanced = QFormLayout()
+        advanced.addRow("&Words", self.words)
+        advanced.addRow("D&etail", self.detail)
+        advanced.addRow("&Model", self.model)
+        advanced.addRow("", theme.label(note, "muted", wrap=True))
+        advanced.addRow("&Device", self.device)
+        advanced.addRow("Model &files", self.source)
+        advanced.addRow("Met&hod", self.method)
+        advanced.addRow("", self._limits)
+        advanced.addRow("", theme.row(self.compare, None))
+        self.advanced = Collapsible("Advanced", advanced)
+
         self.method.activated.connect(lambda: self._choose(method=self.method.value))
         self.model.activated.connect(self._choose_model)
         self.look.activated.connect(lambda: self._choose(look=self.look.value))
@@ -95,15 +104,19 @@ class ModelPanel(Panel):
         self.strictness.valueChanged.connect(self._choose_strictness)
         controller.edited.connect(self._show)
         controller.changed.connect(self._count_unknown)
+        controller.changed.connect(self._show_in_use)
         self._show()
-        self.fill(form, theme.label(note, "muted", wrap=True), self.advanced)
+        self.fill(form, self.advanced)
 
     def _show(self) -> None:
         project, hardware = self._controller.project, self._controller.session.reading.hardware
         choice = model_choice.of(project)
         name, detail, tuned = choice.backbone, choice.detail, choice.tuned_weights
+        # A command or an earlier release may have chosen one of the others.
+        looks = _LOOKS | {key: text for key, text in _FIXED_LOOKS.items() if key == choice.look}
+        self.look.offer((text, key, None) for key, text in looks.items())
         self.look.choose(choice.look)
-        self.words.setChecked(bool(choice.words))
+        self.words.setChecked(self._controller.has_words)
         self.several.setChecked(bool(choice.several_labels))
         self.look.setEnabled(choice.has_looks)
         method = METHODS.get(choice.method, METHODS[DEFAULT])
@@ -144,6 +157,20 @@ class ModelPanel(Panel):
         self.strictness.setValue(round(20 * settings.strictness(project)))
         self.strictness.blockSignals(False)
         self._count_unknown()
+        self._show_in_use()
+
+    def _show_in_use(self) -> None:
+        session = self._controller.session
+        chosen, size = session.learning.combination, session.reading.tower.download_size
+        uses = {
+            chosen.backbone.base.name: True,
+            "SigLIP 2": session.reading.tower.vectors is not None,
+            "a close look": chosen.backbone.is_close,
+            "the classes' names": chosen.has_words,
+        }
+        self._in_use.setText(f"In use: {', '.join(name for name in uses if uses[name])}.")
+        self.download.setText(f"Download the second model ({byte_size(size)})")
+        self.download.setVisible(bool(size) and chosen.is_automatic)
 
     def _disable_the_impossible(self) -> None:
         why_not = partial(model_choice.why_not, self._controller.project)

@@ -2,7 +2,6 @@
 
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QProgressBar, QSpinBox, QWidget
 
-from fsl_desktop.engine.tuning.trials import FINE_TUNING
 from fsl_desktop.gui.dialogs.curves import Curves
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.state.tuning import Phase, Tuning
@@ -100,14 +99,11 @@ class TuningPanel(Panel):
         is_tuned = bool(model_choice.of(self._controller.project).tuned_weights)
         in_use = "This project uses a fine-tuned model. A new run starts from the untuned one."
         self.verdict.setText(str(tuning.verdict or ""))
-        problem = self._controller.why_not(FINE_TUNING)
-        self.status.setText(problem or (in_use if is_free and is_tuned else tuning.status))
-        theme.disable(self.start, problem)
-        theme.disable(self.overrule, problem)
+        self.status.setText(in_use if is_free and is_tuned else tuning.status)
         self.bar.setRange(0, tuning.episodes if tuning.points else 0)
         self.bar.setValue(tuning.points[-1].episode if tuning.points else 0)
         self.cancel.setText("Discard" if phase is Phase.READY else "Cancel")
-        self.options.setEnabled(is_free and not problem)
+        self.options.setEnabled(is_free)
         for part, shown in (
             (self._charts, bool(tuning.points)),
             (self.verdict, bool(tuning.verdict)),

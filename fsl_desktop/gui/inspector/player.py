@@ -124,8 +124,10 @@ class Player(QWidget):
             self.time = self._decoded = self._seconds / 2 if math.isnan(moment) else moment
         self._item = item
         self.line.classes = fit.classes if fit else ids()
-        parts = vectors.store.embeddings(frames.rows)
-        self.line.shares = fit.classifier.score(parts).probabilities if fit else np.zeros((0, 0))
+        self.line.shares = np.zeros((0, 0))
+        if fit:
+            scores, _ = fit.of_parts(vectors, np.full(len(frames.rows), item), frames.rows)
+            self.line.shares = scores.probabilities
         self._show_time()
 
     def is_moved(self, item: int | None) -> bool:

@@ -26,7 +26,6 @@ _ROUGH = "\nSome classes have under three examples, so the truth may be much low
 _ADVICE = {
     Step.ADD_FOLDER: "Add a folder",
     Step.TEACH: "Add a class",
-    Step.LOOK_CLOSER: "Look closer",
     Step.CHECK_NEXT: "Go on checking",
     Step.SEE_UNKNOWN: "See the unknown",
     Step.SEE_MISTAKES: "See the mistakes",

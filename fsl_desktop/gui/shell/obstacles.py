@@ -1,7 +1,6 @@
 """The strip that says what stands in a project's way, for as long as it does."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from fsl_desktop.engine.output import problems
@@ -11,6 +10,7 @@ from fsl_desktop.gui.dialogs.model_panel import choose_model_folder
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets.banner import Banner
 from fsl_desktop.project import edits, model_choice
+from fsl_desktop.support.formatting import byte_size
 
 Action = Callable[[], object]
 
@@ -41,13 +41,9 @@ class Obstacles(Banner):
         self._shown, changed = state, session.folders.set_aside
         if isinstance(failure, DownloadNeeded):
             self.say(
-                str(failure),
-                (
-                    "Download",
-                    lambda: session.reading.use(
-                        replace(session.reading.hardware, asks_first=False)
-                    ),
-                ),
+                f"Words need a download of {byte_size(failure.size)} from huggingface.co. "
+                "It is done once, and they work offline afterwards.",
+                ("Download", partial(session.reading.allow_download, failure.size)),
                 ("Choose model folder…", partial(choose_model_folder, controller, self)),
                 (
                     "Turn words off",

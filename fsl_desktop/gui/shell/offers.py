@@ -4,27 +4,24 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
-from fsl_desktop.embedding.backbones import CLOSE, FULL, QUICK
+from fsl_desktop.embedding.backbones import AUTO
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.engine.browsing.survey import Survey, survey
 from fsl_desktop.engine.output.standing import (
-    estimate_of,
     folder_standing,
-    is_good_enough,
 )
 from fsl_desktop.engine.subjects.bursts import USUAL_GAP
-from fsl_desktop.engine.vectors.timing import seconds_to_read
+from fsl_desktop.gui import preferences
+from fsl_desktop.gui.dialogs.model_panel import download_tower
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets.banner import Banner, Choice
 from fsl_desktop.project import edits, model_choice, settings
 from fsl_desktop.project.classes import class_text
+from fsl_desktop.project.model_choice import UPGRADE
 from fsl_desktop.project.project import Edit, Project
-from fsl_desktop.project.sources import PictureSources
-from fsl_desktop.support.formatting import counted, duration
+from fsl_desktop.support.formatting import byte_size, counted
 
-_CLOSE_COST = {FULL: 2.8, QUICK: 6.5}  # in the time of these looks
+_TOWER = "image tower"
 _PLAIN_NAMES = ("empty", "good", "ok", "blank", "nothing", "background", "normal", "pass")
 
 
@@ -36,15 +33,14 @@ class Offers(Banner):
         self._controller, self._clean = controller, clean
         self._survey = Survey()
         self._surveyed: object = None
-        self._close_time = ""
         self._offers: dict[str, Callable[[], tuple[str, Choice] | None]] = {
-            "upgrade": self._upgrade,
+            UPGRADE: self._upgrade,
+            _TOWER: self._image_tower,
             "cloud files": self._cloud_files,
             "videos": self._videos,
             "bursts": self._bursts,
             "cleaning": self._cleaning,
             "background": self._background,
-            "close look": self._close_look,
             "words": self._words,
         }
         controller.changed.connect(self._show)
@@ -128,6 +124,8 @@ class Offers(Banner):
         )
 
     def _decline(self, name: str) -> None:
+        if name == _TOWER:  # which is about the computer, and so is asked once for all projects
+            preferences.remember(f"declined {name}", True)
         self._controller.attempt(partial(settings.decline, self._controller.project, name))
         self._show()
 
@@ -138,19 +136,29 @@ class Offers(Banner):
         if not model_choice.can_upgrade(self._controller.project):
             return None
         return (
-            "A more accurate model is available. It reads the images again, at half the "
-            "speed. Your labels stay, and Undo goes back.",
-            self._editing("Upgrade", lambda project: model_choice.choose(project, look=FULL)),
+            "A more accurate model is available. It takes longer to read the images. "
+            "Your labels stay, and Undo goes back.",
+            self._editing("Upgrade", lambda project: model_choice.choose(project, look=AUTO)),
+        )
+
+    def _image_tower(self) -> tuple[str, Choice] | None:
+        size = self._controller.session.reading.tower.download_size
+        if not size or preferences.recall(f"declined {_TOWER}", False):
+            return None
+        return (
+            "A second model makes the answers more accurate. It is a download of "
+            f"{byte_size(size)} from huggingface.co, once, and you can go on working.",
+            ("Download", partial(download_tower, self._controller)),
         )
 
     def _background(self) -> tuple[str, Choice] | None:
         project = self._controller.project
         named = (item for item in project.classes.items() if item[1].name.lower() in _PLAIN_NAMES)
-        if project.background or project.policy.allows_several or not (found := next(named, None)):
+        if project.background or not (found := next(named, None)):
             return None
         return (
-            f"Is “{found[1].name}” the background, with nothing in it? Then the model looks for "
-            "what differs from it.",
+            f"Is “{found[1].name}” the background, with nothing in it? Then the model looks "
+            "closely for what differs from it.",
             self._editing("Yes, it is", lambda project: edits.set_background(project, found[0])),
         )
 
@@ -158,44 +166,9 @@ class Offers(Banner):
         project, counts = self._controller.project, self._controller.table.example_counts()
         empty = (each for key, each in project.classes.items() if not counts[key])
         named = next((each for each in empty if class_text(each.name, "")), None)
-        if not (named and project.shown_folders() and model_choice.can_offer(project, words=True)):
+        if not (named and project.shown_folders() and model_choice.can_offer_words(project)):
             return None
         return (
             f"No example of “{named.name}” at hand? With words, its name finds them.",
             self._editing("Use words", lambda project: model_choice.choose(project, words=True)),
-        )
-
-    def _close_look(self) -> tuple[str, Choice] | None:
-        session, project = self._controller.session, self._controller.project
-        fit = session.learning.checked_fit
-        if not (fit and fit.needs_closer_look and model_choice.can_offer(project, look=CLOSE)):
-            return None
-        if is_good_enough(estimate_of(session)):
-            return None
-        if not self._close_time:
-            self._time_close_look()
-            return None
-        return (
-            "These pictures are much alike, so what matters may be small. A close look finds it, "
-            f"and shows where. It takes about {self._close_time}, and you can go on working.",
-            self._editing("Look closer", lambda project: model_choice.choose(project, look=CLOSE)),
-        )
-
-    def _time_close_look(self) -> None:
-        session, project = self._controller.session, self._controller.project
-        embedder, listed = session.reading.embedder, np.flatnonzero(session.table.listed)
-        if not embedder or self._controller.background.busy("timing"):
-            return
-        pictures = [
-            (PictureSources.of(project, item), project.region_of(project.file_of(item)))
-            for item in listed[:: 1 + len(listed) // 6].tolist()
-        ]
-        cost = _CLOSE_COST.get(session.reading.backbone.look, 1)
-
-        def timed(seconds: float) -> None:
-            self._close_time = duration(seconds)
-            self._show()
-
-        self._controller.background.submit(
-            "timing", lambda _: seconds_to_read(embedder, pictures, len(listed), cost), timed
         )

@@ -112,7 +112,7 @@ class MainWindow(QMainWindow):
         return Hardware(
             self._launch.device or preferences.recall("device", "auto"),
             Path(folder) if folder else None,
-            asks_first=True,
+            asks_over=preferences.recall(preferences.AGREED_DOWNLOAD, 0),
         )
 
     def show_about(self) -> None:

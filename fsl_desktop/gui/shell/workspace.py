@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
-from fsl_desktop.embedding.backbones import CLOSE
 from fsl_desktop.engine.browsing.query import Order, Query, Tab
-from fsl_desktop.engine.output.heat_maps import HEAT_MAPS
+from fsl_desktop.engine.output.heat_maps import why_no_heat_maps
 from fsl_desktop.engine.output.standing import Step
 from fsl_desktop.engine.session import Session
 from fsl_desktop.gui import preferences
@@ -38,7 +37,7 @@ from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.state.tuning import Phase, Tuning
 from fsl_desktop.gui.widgets import file_dialogs, theme
 from fsl_desktop.gui.widgets.panel import Panel
-from fsl_desktop.project import edits, model_choice
+from fsl_desktop.project import edits
 
 if TYPE_CHECKING:
     from fsl_desktop.gui.camera.view import CameraView
@@ -182,7 +181,7 @@ class Workspace(QWidget):
 
     def toggle_heat(self, on_tiles: bool) -> None:
         heat = self.controller.heat
-        if problem := self.controller.why_not(HEAT_MAPS):
+        if problem := why_no_heat_maps(self.controller.session.learning.combination):
             self.controller.said.emit(problem)
         elif on_tiles:
             heat.zoom_tiles(not heat.zooms_tiles)
@@ -235,13 +234,10 @@ class Workspace(QWidget):
         import_source(self.controller, self, folder, then=show)
 
     def _take_step(self, step: Step, label: int | None) -> None:
-        controller = self.controller
-        closer = partial(model_choice.choose, controller.project, look=CLOSE)
         steps: dict[Step, Callable[[], object]] = {
             Step.ADD_FOLDER: self.add_folder,
             Step.TEACH: self.classes.add_class,
             Step.ADD_EXAMPLES: lambda: self._find_examples(label),
-            Step.LOOK_CLOSER: lambda: controller.edit(closer),
             Step.CHECK_NEXT: lambda: self.show_tab(Tab.NEXT),
             Step.SEE_UNKNOWN: lambda: self.show_tab(Tab.UNKNOWN),
             Step.SEE_MISTAKES: lambda: self.show_tab(Tab.MISTAKES),

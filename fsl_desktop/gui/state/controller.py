@@ -73,6 +73,10 @@ class ProjectController(QObject):
         return settings.burst_gap(self.project) is not None and not self.spreads_bursts
 
     @property
+    def has_words(self) -> bool:
+        return self.session.learning.combination.has_words
+
+    @property
     def estimates(self) -> dict[int, accuracy.ClassEstimate]:
         return self._checked.estimates if self._checked else {}
 

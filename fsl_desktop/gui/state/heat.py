@@ -8,11 +8,12 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QImage, QPixmap
 
 from fsl_desktop.engine.jobs.workers import Job
-from fsl_desktop.engine.output.heat_maps import HEAT_MAPS
+from fsl_desktop.engine.output.heat_maps import why_no_heat_maps
 from fsl_desktop.engine.session import Session
 from fsl_desktop.gui.state.pictures import to_qimage
 from fsl_desktop.media.heat_map import HeatMap
 from fsl_desktop.project.sources import PictureSources
+from fsl_desktop.support.arrays import ids
 
 _HELD = 300
 _A_JOB = 12
@@ -33,7 +34,12 @@ class Heat(QObject):
 
     @property
     def is_possible(self) -> bool:
-        return not self._session.learning.combination.why_not(HEAT_MAPS)
+        return not why_no_heat_maps(self._session.learning.combination)
+
+    @property
+    def is_at_hand(self) -> bool:
+        """Whether the project looks closely at every picture."""
+        return self._session.learning.combination.backbone.is_close
 
     def show(self, is_shown: bool) -> None:
         self.is_shown = is_shown
@@ -45,7 +51,7 @@ class Heat(QObject):
 
     def overlay(self, item: int | None) -> QImage | None:
         """To be stretched over the picture. None until the close look has read it."""
-        if not (self.is_shown and item):
+        if not (self.is_shown and item and self.is_possible):
             return None
         if self._overlay[0] != (state := self._state(item)):
             make = self._map_later(item)
@@ -84,11 +90,11 @@ class Heat(QObject):
             self._worker.submit("spots", cut, lambda _: self.changed.emit())
 
     def _state(self, item: int) -> object:
-        fit, vectors = self._session.learning.scorer_of(item)
+        fit, vectors = self._session.learning.heat_source(ids([item]))
         return item, fit and (id(fit), fit.number), item in vectors, self._session.table.label[item]
 
     def _map_later(self, item: int) -> Callable[[], HeatMap] | None:
-        session, (fit, vectors) = self._session, self._session.learning.scorer_of(item)
+        session, (fit, vectors) = self._session, self._session.learning.heat_source(ids([item]))
         if not (fit and fit.classifier.has_heat_maps and item in vectors):
             return None
         region = session.project.region_of(session.project.file_of(item))

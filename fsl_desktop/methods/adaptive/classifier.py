@@ -30,13 +30,14 @@ from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.guessing import Neighbours, guess_weights
 from fsl_desktop.methods.novelty import novelty
 from fsl_desktop.methods.space import Space
+from fsl_desktop.methods.stretch import Stretch, stretching
 from fsl_desktop.support.arrays import Array, ids, one_hot, softmax
 from fsl_desktop.support.progress import Check
 
-_FOLDER_SHARE = 0.75  # of the scores at one example a class
-_FOLDER_FADE = (1, 5, 10, 20)  # examples a class: it falls to the lasting share, and then to none
-_GUESS_SHARPNESS = 8.0
-_GUESS_SHRINKAGE = 8  # guessed labels say less about the scatter than real ones
+# Examples a class: the folder's share falls from the first to the lasting one, and then to none.
+_FOLDER_FADE = (1, 5, 10, 20)
+_STRETCHED = 200  # of the examples, and of the folder's images
+_AXES_A_CLASS, _HALF_STRETCHED = 1.5, 10  # and with this many images in the folder
 
 
 @dataclass(frozen=True)
@@ -74,14 +75,10 @@ class AdaptiveClassifier(Classifier):
     calibration: Calibration
     sharpness: float
     threshold: float  # the match under which an image is unknown
-
-    @cached_property
-    def _directions(self) -> Array:
-        borrowed = [self.with_folder.directions.T] if self.with_folder else []
-        return np.ascontiguousarray(np.hstack([self.support.directions, *borrowed]), np.float32)
+    directions: Array  # all of theirs, as they apply to a point before it is stretched
 
     def score(self, embeddings: Embeddings) -> Scores:
-        products = self.space.project(embeddings.matrix, self._directions)
+        products = self.space.project(embeddings.matrix, self.directions)
         # Novelty ignores the folder, whose untaught classes would vouch for themselves.
         closeness, match = self.support.compare(products)
         if self.with_folder:
@@ -105,8 +102,8 @@ class AdaptiveLearner(Learner):
         space = replace(space, weights=gated_weights(space, examples, labels, folder, prior))
         weights = adapted_weights(space, examples, labels, prior.view_pull, check)
         space = replace(space, weights=weights)
-        points = space.points(examples)
-
+        stretch = self._stretch(task, space)
+        points = stretch(space.points(examples))
         parts = [(ids(), np.zeros((0, task.class_count)), np.zeros(0))]
         for out in folds.folds(labels, groups, 10 if len(kept) <= 200 else 5):
             check()
@@ -120,7 +117,7 @@ class AdaptiveLearner(Learner):
             class_overlap(points, labels),
             *(each[task.unbiased[tested]] for each in left_out),
         )
-        fitted = self._assemble(task, space, calibration)
+        fitted = self._assemble(task, space, stretch, calibration)
         shares = softmax(fitted.sharpness * closeness)
         return replace(fitted, left_out=LeftOut(kept[tested], shares, groups[tested]))
 
@@ -129,7 +126,14 @@ class AdaptiveLearner(Learner):
         if isinstance(previous, AdaptiveClassifier):
             weights, calibration = previous.space.weights, previous.calibration
         space, kept = self._space(task, weights)
-        return self._assemble(task.part(kept), space, calibration)
+        task = task.part(kept)
+        return self._assemble(task, space, self._stretch(task, space), calibration)
+
+    def _stretch(self, task: Task, space: Space) -> Stretch:
+        examples = task.examples.matrix[folds.balanced(task.labels, _STRETCHED)]
+        rows, count = np.vstack([examples, task.folder.matrix[:_STRETCHED]]), len(task.folder)
+        gain = self.prior.stretch * count / (count + _HALF_STRETCHED) * (task.class_count > 1)
+        return stretching(space.points(rows), round(_AXES_A_CLASS * task.class_count), gain)
 
     def _space(self, task: Task, weights: Array) -> tuple[Space, Array]:
         """The space, and which examples are distinct: duplicates do not even move its centre."""
@@ -139,8 +143,12 @@ class AdaptiveLearner(Learner):
         centre = copies.centre if len(kept) == len(task.has) else centre_of(distinct, prior)
         return Space(partly_centred(centre, distinct, prior), prior.view_sizes, weights), kept
 
-    def _assemble(self, task: Task, space: Space, calibration: Calibration) -> AdaptiveClassifier:
-        points, negatives = (space.points(e.matrix) for e in (task.examples, task.negatives))
+    def _assemble(
+        self, task: Task, space: Space, stretch: Stretch, calibration: Calibration
+    ) -> AdaptiveClassifier:
+        points, negatives = (
+            stretch(space.points(e.matrix)) for e in (task.examples, task.negatives)
+        )
         prior, labels, counts = self.prior, task.labels, _effective_counts(task)
         support = SupportFit.fit(points, labels, prior, points[:0])
         threshold = default_threshold(prior, counts, class_overlap(points, labels))
@@ -149,31 +157,36 @@ class AdaptiveLearner(Learner):
             matches = support.compare(negatives @ support.directions)[1]
             threshold = raised_threshold(threshold, matches)
             support = SupportFit.fit(points, labels, prior, negatives)
-        lasting = prior.lasting_folder_share
-        share = np.interp(counts.mean(), _FOLDER_FADE, (_FOLDER_SHARE, lasting, lasting, 0))
-        helps = share > 0 and len(counts) > 1 and len(task.folder) >= len(counts)
+        first, lasting = prior.first_folder_share, prior.lasting_folder_share
+        share = np.interp(counts.mean(), _FOLDER_FADE, (first, lasting, lasting, 0))
+        with_folder, directions = None, support.directions
+        if share > 0 and len(counts) > 1 and len(task.folder) >= len(counts):
+            folder = stretch(space.points(task.folder.matrix))
+            with_folder = self._with_folder(task, points, folder, support)
+            directions = np.hstack([directions, with_folder.directions.T])
         return AdaptiveClassifier(
             space=space,
             support=support,
-            with_folder=self._with_folder(task, space, points, support) if helps else None,
+            with_folder=with_folder,
             folder_share=float(share),
             calibration=calibration,
             sharpness=default_sharpness(prior, counts) * float(np.exp(calibration.log_sharpness)),
             threshold=threshold,
+            directions=np.ascontiguousarray(stretch(directions.T).T, np.float32),
         )
 
     def _with_folder(
-        self, task: Task, space: Space, points: Array, support: SupportFit
+        self, task: Task, points: Array, folder: Array, support: SupportFit
     ) -> Prototypes:
-        prior = replace(self.prior, shrinkage=self.prior.shrinkage * _GUESS_SHRINKAGE)
-        folder = space.points(task.folder.matrix)
-        everything, neighbours = np.vstack([points, folder]), Neighbours(points, task.has, folder)
+        prior = replace(self.prior, shrinkage=self.prior.shrinkage * self.prior.guess_shrinkage)
+        everything = np.vstack([points, folder])
+        neighbours = Neighbours(points, task.has, folder, prior)
         own = closeness = support.prototypes.closeness_of(folder)
-        for _ in range(2):
-            guessed = guess_weights(neighbours.beliefs(softmax(_GUESS_SHARPNESS * closeness)))
+        for _ in range(prior.guess_rounds):
+            guessed = guess_weights(neighbours.beliefs(softmax(prior.guess_sharpness * closeness)))
             weights = np.concatenate([task.has, guessed])
             joint = fit_prototypes(everything, weights.argmax(1), prior, weights.max(1))
-            closeness = (own + joint.closeness_of(folder)) / 2
+            closeness = own + prior.guess_pull * (joint.closeness_of(folder) - own)
         return joint
 
 

@@ -5,12 +5,15 @@ direction is the target's mean less the background's, whitened by the covariance
 patches (Hariharan et al. 2012).
 """
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from array_api_compat import array_namespace
 
 from fsl_desktop.methods.segments import Segments, best_mean, best_shares
-from fsl_desktop.support.arrays import Array
+from fsl_desktop.support.arrays import Array, constant
 
 _RIDGE = 0.3  # of the mean variance
 _FIRST_PATCHES, _TARGET_PATCHES, _SCORED_PATCHES = 10, 4, 3
@@ -76,30 +79,62 @@ class Detector:
         return cls(target, usual, direction / np.sqrt(direction @ (target - usual) + 1e-9))
 
     def values(self, pictures: Pictures) -> Array:
-        values: Array = pictures.points @ self.direction - self.usual @ self.direction
+        direction = constant(self.direction, pictures.points)
+        values: Array = pictures.points @ direction - float(self.usual @ self.direction)
         return values
 
     def scores(self, pictures: Pictures) -> Array:
         return best_mean(self.values(pictures), pictures.sizes, _SCORED_PATCHES)
 
-    def log_odds(self, scores: Array) -> Array:
-        """None either way, where left-out examples score no higher than the negatives."""
+    @property
+    def slope(self) -> float:
+        """Of the log odds. It is 0 where left-out examples score no higher than the negatives."""
         gap = max(self.high - self.low, 0)
-        variance = self.variance + (_LEAST_SPREAD * gap) ** 2 + _LEAST_VARIANCE
-        return (scores - (self.high + self.low) / 2) * gap / variance
-
-    def heat(self, pictures: Pictures) -> Array:
-        """(n, segments): 0 at the negatives' best places, and 1 at a usual target."""
-        return (self.values(pictures) - self.low) / max(self.high - self.low, 1)
+        return gap / (self.variance + (_LEAST_SPREAD * gap) ** 2 + _LEAST_VARIANCE)
 
 
-def scores_of(detectors: dict[int, Detector], pictures: Pictures) -> dict[int, Array]:
-    """As each one's `scores`, in one pass over the pictures."""
-    directions = np.stack([each.direction for each in detectors.values()])
-    offsets = np.array([[each.usual @ each.direction] for each in detectors.values()])
-    values = (directions @ pictures.flat.T - offsets).reshape(-1, pictures.sizes.shape[1])
-    means = best_mean(values, np.tile(pictures.sizes, (len(detectors), 1)), _SCORED_PATCHES)
-    return dict(zip(detectors, means.reshape(len(detectors), -1), strict=True))
+@dataclass(frozen=True)
+class Detectors:
+    """Those of all the classes, run in one pass. The background, for one, has none."""
+
+    by_column: Mapping[int, Detector]
+    class_count: int
+
+    def values(self, pictures: Pictures) -> Array:
+        """(classes, n, segments)."""
+        flat = pictures.flat
+        offsets = constant(self._each(lambda e: e.usual @ e.direction), flat)[:, None]
+        values: Array = constant(self._directions, flat) @ flat.T - offsets
+        return values.reshape(self.class_count, *pictures.sizes.shape)
+
+    def scores(self, pictures: Pictures) -> Array:
+        """(n, classes)."""
+        sizes = array_namespace(pictures.sizes).tile(pictures.sizes, (self.class_count, 1))
+        means = best_mean(self.values(pictures).reshape(sizes.shape), sizes, _SCORED_PATCHES)
+        return means.reshape(self.class_count, -1).T
+
+    def log_odds(self, scores: Array) -> Array:
+        middles, slopes = self._each(lambda e: (e.high + e.low) / 2), self._each(lambda e: e.slope)
+        odds: Array = (scores - constant(middles, scores)) * constant(slopes, scores)
+        return odds
+
+    def heat(self, picture: Pictures) -> Array:
+        """(classes, segments): 0 at the negatives' best places, and 1 at a usual target."""
+        values = self.values(picture)[:, 0].T
+        lows, gains = self._each(lambda e: e.low), self._each(lambda e: 1 / max(e.high - e.low, 1))
+        heat: Array = ((values - constant(lows, values)) * constant(gains, values)).T
+        return heat
+
+    @cached_property
+    def _directions(self) -> Array:
+        return self._each(lambda each: each.direction)
+
+    def _each(self, value: Callable[[Detector], Array | float]) -> Array:
+        """By column, and zeros where there is no detector."""
+        own = np.array([*map(value, self.by_column.values())], np.float32)
+        found = np.zeros((self.class_count, *own.shape[1:]), np.float32)
+        found[[*self.by_column]] = own
+        return found
 
 
 class DetectorTraining:

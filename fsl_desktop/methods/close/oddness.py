@@ -7,11 +7,12 @@ oddness. The nearest patch alone (Damm et al. 2025) would also flag new mixtures
 from dataclasses import dataclass
 
 import numpy as np
+from array_api_compat import array_namespace
 
 from fsl_desktop.methods.close.detector import Pictures
 from fsl_desktop.methods.novelty import novelty
 from fsl_desktop.methods.segments import best_mean
-from fsl_desktop.support.arrays import Array
+from fsl_desktop.support.arrays import Array, constant
 
 _RIDGE = 0.05  # for each example
 _MOST_AXES = 256
@@ -40,9 +41,9 @@ class Oddness:
         return cls(axes)
 
     def values(self, pictures: Pictures) -> Array:
-        along = pictures.flat @ self.axes
-        left: Array = np.maximum(1 - np.vecdot(along, along), 0).reshape(pictures.sizes.shape)
-        return left
+        along = pictures.flat @ constant(self.axes, pictures.points)
+        left: Array = array_namespace(along).clip(1 - (along * along).sum(1), min=0.0)
+        return left.reshape(pictures.sizes.shape)
 
     def scores(self, pictures: Pictures) -> Array:
         return best_mean(self.values(pictures), pictures.sizes, _SCORED_PATCHES)

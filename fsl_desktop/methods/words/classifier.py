@@ -9,13 +9,15 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from array_api_compat import array_namespace
 
 from fsl_desktop.methods.base import Classifier, Learner, LeftOut, Prior, Scores, Task
 from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.guessing import guess_weights
+from fsl_desktop.methods.label_policy import LabelPolicy
 from fsl_desktop.methods.novelty import novelty
 from fsl_desktop.methods.words.names import MATCH, Names, earned
-from fsl_desktop.support.arrays import Array, place_of, softmax
+from fsl_desktop.support.arrays import Array, as_float32, constant, one_hot, place_of, softmax
 from fsl_desktop.support.progress import Check
 
 _MOST_STAND_INS, _MOST_BESIDE_EXAMPLES = 4, 2  # a class
@@ -33,42 +35,64 @@ class Visual(NamedTuple):
     classifier: Classifier
     columns: Array
 
+    def logits(
+        self, probabilities: Array, familiarity: Array | float, policy: LabelPolicy, classes: int
+    ) -> Array:
+        """Over all the classes. `familiarity` is from -1 to 1: how well a picture fits its own."""
+        own = policy.logits(probabilities)
+        if len(self.columns) < classes and not policy.allows_several:
+            own = own + _FAMILIAR * familiarity
+        spread: Array = own @ constant(one_hot(self.columns, classes), own)
+        return spread
+
 
 @dataclass(frozen=True)
 class WordsClassifier(Classifier):
     names: Names
     visuals: tuple[Visual, ...]  # whose answers are averaged; the first judges novelty
     is_taught: Array
+    policy: LabelPolicy
+
+    def needs_tower(self, embeddings: Embeddings) -> Array:
+        return np.ones(len(embeddings), bool)
 
     def score(self, embeddings: Embeddings) -> Scores:
-        logits, by_look = self.names.evidence(embeddings), None
-        for classifier, columns in self.visuals:
-            scores = classifier.score(embeddings)
+        xp, logits, by_look = (
+            array_namespace(embeddings.matrix),
+            self.names.evidence(embeddings),
+            None,
+        )
+        for visual in self.visuals:
+            scores = visual.classifier.score(embeddings)
             by_look = scores.novelty if by_look is None else by_look
-            shown = np.log(scores.probabilities + 1e-9)
-            if len(columns) < len(self.is_taught):
-                shown += _FAMILIAR * (1 - scores.novelty).clip(-1, 1)[:, None]
-            logits[:, columns] += shown / len(self.visuals)
-        best = logits.argmax(1)
-        fit = self.names.logits(embeddings)[np.arange(len(best)), best]
-        by_name = novelty(fit, _SURE_MATCH, MATCH)
+            familiarity = xp.clip(1 - scores.novelty, -1.0, 1.0)[:, None]
+            shown = visual.logits(
+                scores.probabilities, familiarity, self.policy, len(self.is_taught)
+            )
+            logits = logits + shown / len(self.visuals)
+        if self.policy.allows_several:
+            return self.policy.scores(logits, logits[:, 0])
+        is_best = as_float32(xp.argmax(logits, axis=1)[:, None] == xp.arange(len(self.is_taught)))
+        is_taught = is_best @ constant(self.is_taught, logits) > 0
+        by_name = novelty((is_best * self.names.logits(embeddings)).sum(1), _SURE_MATCH, MATCH)
         if by_look is not None and len(self.is_taught) > 1:
-            by_name = np.minimum(by_name, by_look)
-        sharpness = np.where(self.is_taught[best], 1, _ROUGH).astype(np.float32)[:, None]
+            by_name = xp.minimum(by_name, by_look)
         return Scores(
-            softmax(sharpness * logits),
-            by_name if by_look is None else np.where(self.is_taught[best], by_look, by_name),
+            softmax(xp.where(is_taught[:, None], logits, _ROUGH * logits)),
+            by_name if by_look is None else xp.where(is_taught, by_look, by_name),
         )
 
     @property
     def has_heat_maps(self) -> bool:
         return any(each.classifier.has_heat_maps for each in self.visuals)
 
-    def heat(self, embedding: Embeddings, column: int | None = None) -> Array:
+    def heat(self, embedding: Embeddings) -> Array:
         if not self.visuals:
             return super().heat(embedding)
         classifier, columns = self.visuals[0]
-        return classifier.heat(embedding, place_of(column, columns))
+        heat = classifier.heat(embedding)
+        spread: Array = constant(one_hot(columns, len(self.is_taught)).T, heat) @ heat
+        return spread
 
     @property
     def unhelpful_names(self) -> Array:
@@ -79,6 +103,7 @@ class WordsClassifier(Classifier):
 class WordsLearner(Learner):
     prior: Prior
     visual: Learner
+    policy: LabelPolicy
     tops_up: bool  # whether classes with few examples get stand-ins too
 
     def fit(self, task: Task, check: Check = lambda: None) -> WordsClassifier:
@@ -90,15 +115,20 @@ class WordsLearner(Learner):
         return self._fit(task, partial(self.visual.refit, previous=last))
 
     def _fit(self, task: Task, fit_visual: FitVisual) -> WordsClassifier:
-        counts, names, taught = task.has.sum(0), earned(task), _visual(task, fit_visual)
-        centre = task.folder.matrix.sum(0, np.float32) / max(1, len(task.folder))
-        fitted = WordsClassifier(names, (), counts > 0, space=self.prior.space(centre))
+        counts, taught = task.has.sum(0), _visual(task, fit_visual)
+        names = earned(task, self.policy)
+        folder = task.folder.narrowed(self.prior.dimensions).matrix
+        space = self.prior.space(folder.sum(0, np.float32) / max(1, len(folder)))
+        fitted = WordsClassifier(names, (), counts > 0, self.policy, space=space)
         if taught:
-            space, left_out = taught.classifier.space, _left_out(task, taught, names)
+            space, left_out = taught.classifier.space, _left_out(task, taught, fitted)
             fitted = replace(fitted, visuals=(taught,), space=space, left_out=left_out)
         beside = _MOST_BESIDE_EXAMPLES * self.tops_up * (counts < _ENOUGH_EXAMPLES)
         wanted = np.where(counts, beside, _MOST_STAND_INS)
-        if not (len(task.folder) and wanted.any() and task.class_count > 1):
+        # A picture that stood in for one of several labels would deny the others.
+        if not (len(task.folder) and wanted.any() and task.class_count > 1) or (
+            self.policy.allows_several
+        ):
             return fitted
         larger = _with_stand_ins(task, fitted, wanted)
         if len(larger.has) == len(task.has) or not (both := _visual(larger, fit_visual)):
@@ -114,12 +144,12 @@ def _visual(task: Task, fit_visual: FitVisual) -> Visual | None:
     return Visual(fit_visual(own), columns)
 
 
-def _left_out(task: Task, taught: Visual, names: Names) -> LeftOut | None:
+def _left_out(task: Task, taught: Visual, fitted: WordsClassifier) -> LeftOut | None:
     if not (own := taught.classifier.left_out):
         return None
-    logits = names.evidence(task.examples[own.examples])
-    logits[:, taught.columns] += np.log(own.probabilities + 1e-9) + _FAMILIAR / 2
-    return own._replace(probabilities=softmax(logits))
+    logits = fitted.names.evidence(task.examples[own.examples])
+    logits += taught.logits(own.probabilities, 0.5, fitted.policy, task.class_count)
+    return own._replace(probabilities=fitted.policy.probabilities(logits))
 
 
 def _with_stand_ins(task: Task, fitted: WordsClassifier, wanted: Array) -> Task:

@@ -6,8 +6,9 @@ import numpy as np
 
 from fsl_desktop.methods.base import Task
 from fsl_desktop.methods.embeddings import Embeddings
-from fsl_desktop.methods.words.text_view import text_logits
-from fsl_desktop.support.arrays import Array
+from fsl_desktop.methods.label_policy import LabelPolicy
+from fsl_desktop.methods.words.text_view import has_tower_views, text_logits
+from fsl_desktop.support.arrays import Array, constant
 
 _FOLDER_PULL, _CLASS_PULL = 0.5, 0.8  # of a name's usual logit, which is taken off
 _HALF_TRUSTED = 10  # images
@@ -25,15 +26,18 @@ class Names:
     helps: Array  # by class
 
     def logits(self, embeddings: Embeddings) -> Array:
+        if not has_tower_views(embeddings):
+            return np.tile(self.offsets.astype(np.float32), (len(embeddings), 1))
         return text_logits(embeddings, self.texts)
 
     def evidence(self, embeddings: Embeddings) -> Array:
         """(n, classes) log odds: 0 where a name says nothing either way."""
-        weighted: Array = (self.logits(embeddings) - self.offsets) * self.weights
-        return weighted.astype(np.float32)
+        logits = self.logits(embeddings)
+        weighted: Array = (logits - constant(self.offsets, logits)) * constant(self.weights, logits)
+        return weighted
 
 
-def earned(task: Task) -> Names:
+def earned(task: Task, policy: LabelPolicy) -> Names:
     """As the examples bear them out. A class with no example has only its name, counted in full."""
     is_named, is_taught = np.count_nonzero(task.texts, 1) > 0, task.has.any(0)
     logits = np.concatenate([text_logits(e, task.texts) for e in (task.examples, task.folder)])

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 
 from fsl_desktop.embedding.backbones import Backbone
@@ -16,6 +17,12 @@ from fsl_desktop.training.finetune.tunable import Tunable
 
 _OUTPUTS = 900  # about how many to compute; a new one at every draw would double the time
 _MOST_BYTES = 1_000_000_000  # past this, an output is computed each time
+
+
+def readable(sources: PictureSources, region: Region, size: int) -> Image.Image:
+    if (picture := sources.picture(region.least_side(size))) is None:
+        raise FslError(f"The example {sources.file.path} can no longer be read.")
+    return picture
 
 
 class FrozenFeatures:
@@ -57,8 +64,7 @@ class FrozenFeatures:
     def _variant(self, image: int, variant: int) -> Tensor:
         if (pixels := self._pixels.get(image)) is None:
             sources, region = self._pictures[image]
-            if (picture := sources.picture(region.least_side(self._size))) is None:
-                raise FslError(f"The example {sources.file.path} can no longer be read.")
+            picture = readable(sources, region, self._size)
             pixels = torch.tensor(frame(picture, self._size, region, self._keeps_shape))[None]
             if self._has_room([pixels]):
                 self._pixels[image] = pixels

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fsl_desktop.errors import FslError
 from fsl_desktop.media.framing import Region
+from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.project.sources import PictureSources
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.training.holdout import LEAST_INDEPENDENT, Paired
@@ -46,9 +47,12 @@ class TuningRecipe:
 
 class Labelled(NamedTuple):
     pictures: list[tuple[PictureSources, Region]]
-    labels: Array  # from 0
+    labels: Array  # from 0; of several, the rarest
+    has: Array  # (n, classes)
+    background: int | None  # its column
     groups: Array  # equal for near copies and the frames of one take
     points: Array  # in the space of the model in use
+    by_tower: Embeddings | None = None  # which is never fine-tuned
 
 
 class Goal(Enum):
@@ -70,6 +74,7 @@ class Point(NamedTuple):
 class Verdict:
     paired: Paired | None = None  # None where there are too few labels to tell
     has_room: bool = True  # whether a win was possible at all
+    measure: str = "Mean recall"
 
     @property
     def wins(self) -> bool:
@@ -81,7 +86,7 @@ class Verdict:
                 f"Too few labels to tell. It takes {LEAST_INDEPENDENT} different examples over two "
                 "or more classes, where near copies and the frames of one take count as one."
             )
-        tested = f"Mean recall on {paired.tested} held-out labels"
+        tested = f"{self.measure} on {paired.tested} held-out labels"
         if not self.has_room:
             return (
                 f"No win is possible. {tested} is {paired.before:.1f}% already, "

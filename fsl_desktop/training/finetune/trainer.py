@@ -19,15 +19,17 @@ from fsl_desktop.methods.base import Task
 from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.folds import balanced
 from fsl_desktop.methods.neural.prototypical import Prototypical
-from fsl_desktop.support.arrays import Array, chunks
+from fsl_desktop.support.arrays import Array, chunks, one_hot
 from fsl_desktop.support.progress import SILENT
 from fsl_desktop.training import holdout
 from fsl_desktop.training.finetune.calibration import HeldOutScores
+from fsl_desktop.training.finetune.close_features import CloseFeatures
 from fsl_desktop.training.finetune.frozen_features import FrozenFeatures
 from fsl_desktop.training.finetune.plan import FOLDS, Goal, Labelled, Point, TuningRecipe, Verdict
 from fsl_desktop.training.finetune.tunable import cut
 from fsl_desktop.training.holdout import Paired
 from fsl_desktop.training.loop import run_episodes
+from fsl_desktop.training.loss import several_labels_loss
 from fsl_desktop.training.sampling import by_class, sample
 
 _MOST_JUDGED = 300  # labels; but six a class, where there are many classes
@@ -38,9 +40,8 @@ _SHARPNESS = 5.0
 
 
 def finetune(
-    start: Backbone,
+    start: Combination,
     weights: Path | None,
-    method: str,
     labelled: Labelled,
     recipe: TuningRecipe,
     goal: Goal,
@@ -49,7 +50,7 @@ def finetune(
     """For a helper process. A tuned backbone, if there is one, comes last."""
     try:
         device = devices.for_torch("auto" if device == "webgpu" else device)
-        tuning = _Tuning(start, weights, method, labelled, recipe, device)
+        tuning = _Tuning(start, weights, labelled, recipe, device)
         if goal is not Goal.OVERRULE:
             verdict = yield from tuning.compare()
             yield verdict
@@ -67,22 +68,28 @@ def finetune(
 class _Tuning:
     def __init__(
         self,
-        start: Backbone,
+        start: Combination,
         weights: Path | None,
-        method: str,
         labelled: Labelled,
         recipe: TuningRecipe,
         device: str,
     ) -> None:
-        self._start, self._recipe, self._device = start, recipe, device
-        self._method, self._learner = method, Combination(start, method).learner()
-        self._model = cut(build(start, weights).to(device))
+        self._start, self._recipe, self._device = start.backbone, recipe, device
+        self._method, self._policy = start.method, start.policy
+        self._learner = start.picture_learner()
+        square = replace(start.backbone, is_close=False)  # so that pictures can go in batches
+        self._model = cut(build(square, weights).to(device))
         self._frozen_features = FrozenFeatures(
-            self._model, labelled.pictures, start, recipe.flips, device
+            self._model, labelled.pictures, square, recipe.flips, device
         )
+        self._close_features = None
+        if start.backbone.is_close:
+            self._close_features = CloseFeatures(
+                start.backbone, weights, self._model.network, labelled.pictures, device
+            )
         self._labelled, self._labels = labelled, labelled.labels
         self._episodes_done = 0
-        self._held_out = HeldOutScores(start.prior)
+        self._held_out = HeldOutScores(self._start.prior)
         self._judged = balanced(self._labels, max(_MOST_JUDGED, 6 * (self._labels.max() + 1)))
         self._untuned = self._embed(self._judged)
         self._groups, self._folds = self._split()
@@ -92,16 +99,17 @@ class _Tuning:
         labelled, judged = self._labelled, self._judged
         groups = holdout.lookalike_groups(labelled.points, labelled.labels, labelled.groups)
         masks = holdout.folds_of_unlike(labelled.points, labelled.labels, groups, FOLDS)
-        labels = labelled.labels[judged]
+        has = labelled.has[judged]
         # A class's every judged label may fall in one fold, which then has no example of it.
-        outs = [mask[judged] & np.isin(labels, labels[~mask[judged]]) for mask in masks]
+        outs = [e[judged] & ~(has & ~has[~e[judged]].any(0)).any(1) for e in masks]
         return groups[judged], list(zip(masks, outs, strict=True))
 
     def calibrate(self) -> None:
         """By one fold, where no comparison was made."""
         mask, out = self._folds[0]
         labels, trainable = self._labels[self._judged], np.bincount(self._labels[~mask]) > 1
-        if not self._held_out and out.sum() >= _LEAST_TO_CALIBRATE and trainable.sum() > 1:
+        is_due = not (self._held_out or self._policy.allows_several)
+        if is_due and out.sum() >= _LEAST_TO_CALIBRATE and trainable.sum() > 1:
             done = self._episodes_done
             deque(self._train(0, ~mask, self._recipe.fold_episodes), 0)
             self._held_out.add(self._untuned, self._embed(self._judged), labels, out)
@@ -114,11 +122,9 @@ class _Tuning:
         tested = np.any([np.zeros(len(judged), bool), *outs], axis=0)
         if not holdout.can_tell(labels[tested], groups[tested]):
             return Verdict()
-        before, after = np.zeros((2, len(judged)), bool)
-
-        def right(embeddings: Embeddings, out: Array) -> Array:
-            guesses = self._learner.guess(Task.of(embeddings[~out], labels[~out]), embeddings[out])
-            return np.asarray(guesses == labels[out])
+        before, after = np.zeros((2, len(judged)))
+        right = self._credit
+        measure = "The share of right labels" if self._policy.allows_several else "Mean recall"
 
         def paired(among: Array, other: Array) -> Paired:
             return Paired.of(labels[among], groups[among], before[among], other[among])
@@ -126,7 +132,7 @@ class _Tuning:
         for out in outs:
             before[out] = right(self._untuned, out)
         if not paired(tested, np.ones_like(before)).wins:
-            return Verdict(paired(tested, before), has_room=False)
+            return Verdict(paired(tested, before), has_room=False, measure=measure)
         done, episodes = np.zeros(len(judged), bool), self._recipe.fold_episodes
         checks = set(np.linspace(0, episodes, _CHECKS + 1).astype(int))
         for fold, (mask, out) in enumerate(self._folds):
@@ -139,12 +145,26 @@ class _Tuning:
                     point = point._replace(recall=paired(out, after).after)
                 yield point
             done |= out
-            self._held_out.add(self._untuned, tuned, labels, out)
+            if not self._policy.allows_several:  # which take their scale from the folder
+                self._held_out.add(self._untuned, tuned, labels, out)
             so_far = paired(done, after)
             # Only a loss ends it early: a win needs every fold.
             if so_far.gain < -so_far.error or (fold and so_far.gain <= 0):
                 break
-        return Verdict(paired(done, after))
+        return Verdict(paired(done, after), measure=measure)
+
+    def _credit(self, own: Embeddings, out: Array) -> Array:
+        """For the judged labels that are held out, by the whole of the model that would answer."""
+        labelled, judged = self._labelled, self._judged
+        has, background = labelled.has[judged], labelled.background
+        embeddings = own.beside(labelled.by_tower[judged]) if labelled.by_tower else own
+        task = Task.of(embeddings[~out], self._labels[judged][~out])
+        task = replace(task, has=has[~out], background=background)
+        if self._policy.allows_several:
+            shares = self._learner.fit(task).score(embeddings[out]).probabilities
+        else:
+            shares = one_hot(self._learner.guess(task, embeddings[out]), task.class_count)
+        return self._policy.credit(shares, has[out], background)
 
     def train_on_all(self) -> Iterator[Point]:
         return self._train(FOLDS, np.ones(len(self._labels), bool), self._recipe.episodes)
@@ -153,7 +173,7 @@ class _Tuning:
         """Of other methods' weights it keeps none: they were trained on other embeddings."""
         learned = {name: each.cpu().half().numpy() for name, each in self._model.learned().items()}
         contents = frozenset(sources.file.content for sources, _ in self._labelled.pictures)
-        marked = replace(self._start, tuned_on=self._start.tuned_on | contents)
+        marked = replace(self._start.whole(), tuned_on=self._start.tuned_on | contents)
         tuned = backbones.with_weights(
             marked, self._start.tensors | learned, self._held_out.calibrated()
         )
@@ -180,8 +200,14 @@ class _Tuning:
             )
             labels, truth = (torch.from_numpy(each).to(self._device) for each in episode[1:])
             # The images are embedded already, so swapping their parts teaches more for nothing.
-            splits = (features[order].tensor_split([len(labels)]) for order in episode.turns())
-            return torch.stack([method.loss(e, labels, q, truth) for e, q in splits]).mean()
+            turns = [*episode.turns()]
+            if self._policy.allows_several:
+                has = torch.from_numpy(self._labelled.has[episode.images]).to(features)
+                losses = [several_labels_loss(features[e], has[e], len(labels)) for e in turns]
+            else:
+                splits = (features[order].tensor_split([len(labels)]) for order in turns)
+                losses = [method.loss(e, labels, q, truth) for e, q in splits]
+            return torch.stack(losses).mean()
 
         for step in run_episodes(
             loss, schedule, episodes, recipe.seed * (FOLDS + 1) + stage, SILENT
@@ -205,9 +231,11 @@ class _Tuning:
 
     @torch.no_grad()
     def _embed(self, images: Array) -> Embeddings:
+        if self._close_features:
+            return self._close_features.embed(images)
         batches = (images[part] for part in chunks(len(images), 16))
         rows = [
             self._model.tail(self._frozen_features.of(each, np.zeros_like(each)))
             for each in batches
         ]
-        return Embeddings(torch.cat(rows).cpu().numpy().astype(np.float16))
+        return Embeddings(torch.cat(rows).cpu().numpy().astype(np.float16), self._start.shape.views)

@@ -35,7 +35,8 @@ def train_gate(
     shares = np.where(
         scenes, _SCENE_SHARE / max(1, scenes.sum()), (1 - _SCENE_SHARE) / (~scenes).sum()
     )
-    start, first_gate = torch.tensor(prior.view_weights).log(), torch.tensor(_START)
+    start = torch.tensor(prior.view_weights).log() - torch.tensor(prior.gate_usual or 0.0)
+    first_gate = torch.tensor(prior.gate or _START)
     shifts, gate = torch.zeros(len(start), requires_grad=True), first_gate.clone().requires_grad_()
     log_sharpness = torch.full((len(pools), 2), 2.5, requires_grad=True)
     optimiser = torch.optim.Adam([shifts, gate, log_sharpness], _RATE)

@@ -1,0 +1,66 @@
+"""What `train_auto.py` needs of each picture, kept so that it is read only once."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from fsl_desktop.embedding import backbones
+from fsl_desktop.embedding.checkpoints import IMAGE_TEXT
+from fsl_desktop.embedding.embedder import embed_files
+from fsl_desktop.embedding.encoder import Hardware
+from fsl_desktop.embedding.model_files import fetch
+from fsl_desktop.embedding.networks.siglip import TowerWithHead, block_layers
+from fsl_desktop.embedding.tower import PLAIN_TOWER
+from fsl_desktop.media.class_layout import class_folders
+from fsl_desktop.media.decode import decode
+from fsl_desktop.support.arrays import chunks
+from fsl_desktop.support.progress import SILENT
+
+
+class Features(NamedTuple):
+    name: str
+    labels: np.ndarray
+    own: np.ndarray  # the backbone's embeddings
+    pooled: list[np.ndarray]  # the tower's views, before projection
+
+
+def load_tower():
+    return TowerWithHead(fetch(IMAGE_TEXT, None, SILENT))
+
+
+def framed(paths):
+    return torch.tensor(np.stack([PLAIN_TOWER.frame(decode(e, 224).image) for e in paths]))
+
+
+@torch.no_grad()
+def features(folder: Path, kept: Path, tower) -> Features:
+    if not (file := kept / f"{folder.name}.npz").exists():
+        classes = [*class_folders(folder).values()]
+        paths = [path for each in classes for path in each]
+        readable, own = embed_files(backbones.resolve(), Hardware(), paths, SILENT)
+        labels = np.repeat(np.arange(len(classes)), [*map(len, classes)])[readable]
+        paths = [paths[place] for place in readable]
+        pooled = [tower.pool(framed(paths[part])) for part in chunks(len(paths), 8)]
+        np.savez(file, labels, own.matrix, *(torch.cat(e) for e in zip(*pooled, strict=True)))
+    labels, own, *pooled = np.load(file).values()
+    return Features(folder.name, labels, own.astype(np.float32), [*map(np.float32, pooled)])
+
+
+@torch.no_grad()
+def channel_sizes(tower, paths):
+    """Of the linear layers' inputs, each token counting alike."""
+    layers, squares = block_layers(tower.trunk).values(), {}
+
+    def note(layer, inputs):
+        shares = torch.nn.functional.normalize(inputs[0], dim=2).square().mean((0, 1))
+        squares[layer] = squares.get(layer, 0) + shares
+
+    hooks = [each.register_forward_pre_hook(note) for each in layers]
+    for part in chunks(len(paths), 8):
+        tower.pool(framed(paths[part]))
+    for hook in hooks:
+        hook.remove()
+    sizes = [squares[each].sqrt() for each in layers]
+    return torch.cat([(each / each.mean()).clamp_min(0.1) for each in sizes]).numpy()

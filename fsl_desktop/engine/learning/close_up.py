@@ -1,0 +1,100 @@
+"""The close look at a few pictures, in a project that does not look closely at all of them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fsl_desktop.embedding.cache.store import NO_ROW
+from fsl_desktop.embedding.combination import Combination
+from fsl_desktop.engine.jobs.workers import Job, Worker
+from fsl_desktop.engine.learning.fit import Fit
+from fsl_desktop.engine.learning.training_set import TrainingSet
+from fsl_desktop.engine.library.item_table import ItemTable
+from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
+from fsl_desktop.methods.folds import balanced
+from fsl_desktop.project.project import Project
+from fsl_desktop.support.arrays import Array, ids, is_among
+
+_MOST_LABELS, _SAMPLE = 48, 24
+
+
+class CloseUp:
+    """Fits patch detectors to some of the examples, and reads the images that are asked for.
+
+    It gives heat maps, and shows whether looking closely would help. For the owner's thread.
+    """
+
+    def __init__(
+        self,
+        project: Project,
+        table: ItemTable,
+        embeddings: ItemEmbeddings,
+        worker: Worker,
+        changed: Callable[[], None],
+    ) -> None:
+        self._project, self._table, self.embeddings = project, table, embeddings
+        self._worker, self._changed = worker, changed
+        embeddings.opens_folders = True
+        self.fit: Fit | None = None
+        self._asked = ids()
+        self._missing_folders: set[int] = set()
+        self._lesson: TrainingSet | None = None
+        self._is_fitted = False
+
+    @property
+    def is_idle(self) -> bool:
+        is_read = not len(self.embeddings.awaited(self._asked))
+        return self._is_fitted and is_read and not self._worker.busy()
+
+    def ask(self, items: Array) -> None:
+        if len(new := items[~is_among(items, self._asked)]):
+            self._asked = np.r_[self._asked, new]
+            self.update(new)
+
+    def update(self, touched: Array) -> None:
+        own = touched[is_among(touched, self._asked)]
+        self.embeddings.want(own, self._table.are_examples(own), self._missing_folders)
+
+    def step(self, whole: TrainingSet, missing_folders: set[int]) -> None:
+        self._missing_folders = missing_folders
+        labels = np.sort(balanced(whole.labels, _MOST_LABELS)) if len(whole.labels) else ids()
+        lesson, last = whole.only(labels, whole.folder[:_SAMPLE]).without_texts(), self._lesson
+        if not (last and lesson.has_same_labels(last)):
+            self._lesson, self._is_fitted = lesson, False
+            self.ask(lesson.items)
+        self.embeddings.step()
+        if len(self.embeddings.take_changed()):
+            self._changed()
+        assert self._lesson
+        is_read = self.embeddings.vectors.open_store and not len(
+            self.embeddings.awaited(self._lesson.items)
+        )
+        if is_read and not self._is_fitted:
+            self._is_fitted = True
+            self._start(self._lesson)
+
+    def close(self) -> None:
+        self._worker.close(0)
+        self.embeddings.close()
+
+    def _start(self, lesson: TrainingSet) -> None:
+        backbone, vectors = self.embeddings.backbone, self.embeddings.vectors
+        folder = lesson.folder[vectors.rows[lesson.folder] != NO_ROW]
+        lesson = lesson.only(vectors.rows[lesson.labelled] != NO_ROW, folder)
+        if not len(lesson.classes):
+            self._show(None)
+            return
+        combination = Combination(backbone, policy=lesson.policy)
+        task_later = lesson.task_later(self._project, backbone, vectors)
+        number = self.fit.number + 1 if self.fit else 1
+
+        def work(job: Job) -> Fit:
+            examples, task = task_later()
+            classifier = combination.learner().fit(task, job.check)
+            return Fit.of(number, combination, classifier, lesson, examples, task, job.check)
+
+        self._worker.submit("fit", work, self._show)
+
+    def _show(self, fit: Fit | None) -> None:
+        self.fit = fit
+        self._changed()

@@ -1,0 +1,62 @@
+"""A fit with the networks behind it, for pictures that are not the project's. For any thread."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass
+
+from PIL import Image
+
+from fsl_desktop.embedding.embedder import Embedder, EmbeddingRequest, EmbeddingResult
+from fsl_desktop.engine.learning.fit import Fit
+from fsl_desktop.media.framing import Region
+from fsl_desktop.methods.embeddings import Embeddings
+from fsl_desktop.support.progress import Reporter
+
+
+@dataclass(frozen=True)
+class Model:
+    fit: Fit
+    embedder: Embedder
+    tower: Embedder | None = None
+
+    def read(self, requests: Iterable[EmbeddingRequest], reporter: Reporter) -> list["ReadFile"]:
+        """The tower reads only the files that need it."""
+        with closing(self.embedder.read(requests, reporter)) as results:
+            files = [ReadFile(self, each) for each in results]
+        if self.tower:
+            doubtful = [e for e in files if not e.result.error and self.needs_tower(e.parts)]
+            again = (e.result.request._replace(content=e.result.content) for e in doubtful)
+            with closing(self.tower.read(again, reporter)) as results:
+                for file, result in zip(doubtful, results, strict=True):
+                    file.by_tower = result
+        return files
+
+    def needs_tower(self, own: Embeddings) -> bool:
+        return bool(self.tower and self.fit.classifier.needs_tower(own).any())
+
+    def embed(self, picture: Image.Image, region: Region) -> Embeddings:
+        own = embed_now(self.embedder, picture, region)
+        if self.tower and self.needs_tower(own):
+            return own.beside(embed_now(self.tower, picture, region))
+        return own
+
+
+@dataclass
+class ReadFile:
+    model: Model
+    result: EmbeddingResult
+    by_tower: EmbeddingResult | None = None
+
+    @property
+    def parts(self) -> Embeddings:
+        """A picture's one, or a clip's frames."""
+        own, tower = self.model.embedder.store.embeddings(self.result.rows), self.model.tower
+        # The file may have changed between the two readings.
+        if tower and self.by_tower and self.by_tower.content == self.result.content:
+            return own.beside(tower.store.embeddings(self.by_tower.rows))
+        return own
+
+
+def embed_now(embedder: Embedder, picture: Image.Image, region: Region) -> Embeddings:
+    encoder = embedder.encoder
+    return encoder.embed([encoder.frame(picture, region)], at_once=True)
