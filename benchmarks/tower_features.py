@@ -18,6 +18,8 @@ from fsl_desktop.media.decode import decode
 from fsl_desktop.support.arrays import chunks
 from fsl_desktop.support.progress import SILENT
 
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
 
 class Features(NamedTuple):
     name: str
@@ -27,11 +29,12 @@ class Features(NamedTuple):
 
 
 def load_tower():
-    return TowerWithHead(fetch(IMAGE_TEXT, None, SILENT))
+    return TowerWithHead(fetch(IMAGE_TEXT, None, SILENT)).to(DEVICE)
 
 
 def framed(paths):
-    return torch.tensor(np.stack([PLAIN_TOWER.frame(decode(e, 224).image) for e in paths]))
+    pixels = np.stack([PLAIN_TOWER.frame(decode(each, 224).image) for each in paths])
+    return torch.tensor(pixels, device=DEVICE)
 
 
 @torch.no_grad()
@@ -43,7 +46,8 @@ def features(folder: Path, kept: Path, tower) -> Features:
         labels = np.repeat(np.arange(len(classes)), [*map(len, classes)])[readable]
         paths = [paths[place] for place in readable]
         pooled = [tower.pool(framed(paths[part])) for part in chunks(len(paths), 8)]
-        np.savez(file, labels, own.matrix, *(torch.cat(e) for e in zip(*pooled, strict=True)))
+        views = (torch.cat(each).half().cpu() for each in zip(*pooled, strict=True))
+        np.savez(file, labels, own.matrix, *views)
     labels, own, *pooled = np.load(file).values()
     return Features(folder.name, labels, own.astype(np.float32), [*map(np.float32, pooled)])
 
@@ -63,4 +67,4 @@ def channel_sizes(tower, paths):
     for hook in hooks:
         hook.remove()
     sizes = [squares[each].sqrt() for each in layers]
-    return torch.cat([(each / each.mean()).clamp_min(0.1) for each in sizes]).numpy()
+    return torch.cat([(each / each.mean()).clamp_min(0.1) for each in sizes]).cpu().numpy()
