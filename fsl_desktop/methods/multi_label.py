@@ -1,34 +1,35 @@
 """Several labels an image: a ridge regression for each label, in one shared space.
 
-An example lacks the labels that it was not given. The folder helps in three ways: its main axes
-count more, its guessed labels teach a little, and its scores show how common each label is.
+An example lacks the labels that it was not given. The folder helps in two ways: its main axes count
+more, and its guessed labels teach a little.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
 
 from fsl_desktop.methods import folds
+from fsl_desktop.methods.adaptive.classifier import AdaptiveLearner
 from fsl_desktop.methods.base import Classifier, Learner, LeftOut, Prior, Scores, Task
 from fsl_desktop.methods.centre import copy_space
 from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.guessing import Neighbours, guess_weights
 from fsl_desktop.methods.label_policy import SEVERAL_LABELS
+from fsl_desktop.methods.novelty import likeness
 from fsl_desktop.methods.space import Space
 from fsl_desktop.methods.stretch import stretching
-from fsl_desktop.support.arrays import Array, constant, ridge_solve, sigmoid
+from fsl_desktop.support.arrays import Array, constant, ids, ridge_solve, sigmoid
 from fsl_desktop.support.progress import Check
 
 _RIDGE, _GUESS_RIDGE = 0.3, 1.0
 _STRETCH = 1.2  # of the folder's main axes, as many as there are labels
 _SAMPLE = 500  # of the folder's images
 _ENOUGH_EXAMPLES = 300  # from here on, guesses add nothing
-_FOLDER_WORTH = 100  # images, in setting the scale
-_USUAL_SHARE = 0.3
-_RARITY = 0.7  # of a label's log odds in the folder; less than all, so that rare ones are found
-_ROUNDS = 8
-_SOFTENING = 0.65  # real scores have longer tails than a normal curve
+_USUAL_GAP, _GAP_WORTH = 0.5, 2.0  # between scores with and without a label; in examples
+_LEAST_VARIANCE = 0.01
+_LEANING = 0.5  # log odds towards giving a label, since a missed one is the harder to notice
+_SOFTENING = 0.7  # real scores have longer tails than a normal curve
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,26 @@ class MultiLabelClassifier(Classifier):
 
 
 @dataclass(frozen=True)
+class LikenessClassifier(Classifier):
+    """For examples that all have the same labels: a picture has them if it is like those."""
+
+    one_class: Classifier
+    class_count: int
+
+    def score(self, embeddings: Embeddings) -> Scores:
+        alike = likeness(self.one_class.score(embeddings).novelty)[:, None]
+        return SEVERAL_LABELS.of_probabilities(alike * constant(np.ones(self.class_count), alike))
+
+
+@dataclass(frozen=True)
 class MultiLabelLearner(Learner):
     prior: Prior
 
-    def fit(self, task: Task, check: Check = lambda: None) -> MultiLabelClassifier:
+    def fit(self, task: Task, check: Check = lambda: None) -> Classifier:
+        if task.has.all() and not len(task.negatives):
+            one = AdaptiveLearner(self.prior).fit(replace(task, has=task.has[:, :1]), check)
+            none = LeftOut(ids(), np.zeros((0, task.class_count)), ids())
+            return LikenessClassifier(one, task.class_count, space=one.space, left_out=none)
         rows = np.concatenate([task.examples.matrix, task.negatives.matrix])
         unlabelled = task.folder.matrix[:_SAMPLE]
         has = np.pad(task.has, ((0, len(task.negatives)), (0, 0)))
@@ -60,19 +77,18 @@ class MultiLabelLearner(Learner):
             for each in (examples, folder)
         )
         weights, left_out = _ridge(examples, has.astype(np.float32), _RIDGE, groups)
-        slopes, offsets = _scale(left_out, has, folder @ weights)
-        tested = expit(_SOFTENING * (left_out * slopes + offsets))[: len(groups)]
+        slope, offsets = _scale(left_out, has)
+        tested = expit(_SOFTENING * (left_out * slope + offsets))[: len(groups)]
         if len(folder) and len(examples) < _ENOUGH_EXAMPLES:
-            guessed = expit(folder @ weights * slopes + offsets)
+            guessed = expit(folder @ weights * slope + offsets)
             guessed = Neighbours(examples, has, folder, self.prior).beliefs(guessed)
             root = np.sqrt(guess_weights(guessed).sum(1, keepdims=True), dtype=np.float32)
             targets = np.concatenate([has, root * guessed], dtype=np.float32)
             joint = _ridge(np.concatenate([examples, root * folder]), targets, _GUESS_RIDGE, groups)
             weights = (weights + joint[0]) / 2
-            slopes, offsets = _scale(left_out, has, folder @ weights)
         return MultiLabelClassifier(
-            (_SOFTENING * stretch(weights[:-1].T).T * slopes).astype(np.float32),
-            (_SOFTENING * (weights[-1] * slopes + offsets)).astype(np.float32),
+            (_SOFTENING * stretch(weights[:-1].T).T * slope).astype(np.float32),
+            (_SOFTENING * (weights[-1] * slope + offsets)).astype(np.float32),
             space=space,
             left_out=LeftOut(np.arange(len(groups)), tested, groups),
         )
@@ -100,24 +116,19 @@ def _ridge(points: Array, targets: Array, ridge: float, groups: Array) -> tuple[
     return weights, left_out
 
 
-def _scale(left_out: Array, has: Array, folder: Array) -> tuple[Array, Array]:
-    """Slopes and offsets that turn scores into log odds: two normal curves for each label."""
-    scored = left_out[has & (has.sum(0) > 1)], left_out[~has & ((~has).sum(0) > 1)]
-    # One made-up score each stands in where no example can be left out.
-    high, low = (
-        np.append(each, usual).mean() for each, usual in zip(scored, (0.65, 0.15), strict=True)
-    )
-    spread = np.r_[scored[0] - high, scored[1] - low, 0.2].var() + 0.004
-    start = np.array([[max(high, low + 0.2)], [low]])
-    means, variance, share = start, spread, np.full(has.shape[1], _USUAL_SHARE)
-    worth = min(1, _FOLDER_WORTH / max(1, len(folder)))
-    for _ in range(_ROUNDS):
-        present = expit((folder - means.mean(0)) * (means[0] - means[1]) / variance + logit(share))
-        beliefs = worth * np.stack([present, 1 - present])
-        means = (3 * start + (beliefs * folder).sum(1)) / (3 + beliefs.sum(1))
-        variance = (10 * spread + (beliefs * np.square(folder - means[:, None])).sum((0, 1))) / (
-            10 + worth * len(folder)
-        )
-        share = (present.sum(0) + 10 * _USUAL_SHARE) / (len(folder) + 10)
-    slopes = np.maximum(means[0] - means[1], 0.05) / variance
-    return slopes, _RARITY * logit(share) - slopes * means.mean(0)
+def _scale(left_out: Array, has: Array) -> tuple[float, Array]:
+    """The slope and offsets that turn scores into log odds: two normal curves for each label.
+
+    A regression's scores gather about the label's share of the examples, and part from it by a gap
+    that all labels share. So where the pictures say little, a common label is given and a rare one
+    is not.
+    """
+    count, counts = len(has), has.sum(0)
+    high, low = ((left_out * e).sum(0) / np.maximum(e.sum(0), 1) for e in (has, ~has))
+    is_tested = np.minimum(counts, count - counts) > 1
+    worth = is_tested * counts * (count - counts) / count
+    gap = max((worth @ (high - low) + _GAP_WORTH * _USUAL_GAP) / (worth.sum() + _GAP_WORTH), 0.1)
+    errors = (left_out - np.where(has, high, low))[:, is_tested]
+    slope = gap / (np.square(np.append(errors, 0.2)).mean() + _LEAST_VARIANCE)
+    shares = (counts + 1) / (count + 2)
+    return slope, logit(shares) + _LEANING - slope * (shares * (1 - gap) + gap / 2)

@@ -14,6 +14,7 @@ from torch.nn import functional
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.checkpoints import DINO, IMAGE_TEXT
 from fsl_desktop.embedding.networks.head import Head
+from fsl_desktop.embedding.networks.light import evenly_lit
 from fsl_desktop.embedding.networks.siglip import ImageTower, TowerWithHead
 from fsl_desktop.embedding.networks.small import Conv4, Pixels
 from fsl_desktop.embedding.views import STAGES
@@ -64,7 +65,10 @@ class DinoTrunk(Trunk):
 
 
 class AnyShapeTrunk(DinoTrunk):
-    """DINOv2 for a picture of any shape. The position embeddings are stretched to fit it."""
+    """DINOv2 for the close look: the position embeddings are stretched to the picture's shape."""
+
+    def normalised(self, pixels: Tensor) -> Tensor:
+        return super().normalised(evenly_lit(pixels))
 
     def first_tokens(self, images: Tensor) -> Tensor:
         patches, positions = self.model.patch_embed.proj(images), self.model.pos_embed

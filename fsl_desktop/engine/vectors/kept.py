@@ -17,16 +17,20 @@ from fsl_desktop.support.arrays import ids
 class KeptEmbeddings:
     """Those of one encoder, as they were when it was chosen. A labelled clip has one a frame.
 
-    Format 1 did not mark the runtime. Such an embedding serves only where its file cannot be read.
+    Format 1 did not mark the runtime, and earlier releases' close look did not even out the light.
+    Such an *unmarked* embedding serves only where its file cannot be read.
     """
 
     def __init__(self, project: Project, backbone: Backbone, encoder: Encoder) -> None:
         self._project, self.size = project, Packing(encoder.shape).size  # of one, in bytes
         self._by_runtime: dict[str, dict[int, tuple[str, bytes]]] = {}
         parts = _parts_of_joined(project, backbone)
+        if backbone.is_close:
+            parts[backbone.key_with("")] = bytes
         for item, key, runtime, region, vector in project.store.rows("embeddings"):
             if key in parts and isinstance(vector, bytes):
                 key, vector = encoder.key, parts[key](vector)
+                runtime = "" if backbone.is_close else runtime
             is_whole = isinstance(vector, bytes) and vector and not len(vector) % self.size
             if key == encoder.key and is_whole and item in project.items:
                 self._by_runtime.setdefault(runtime, {})[item] = region, vector
@@ -40,7 +44,8 @@ class KeptEmbeddings:
 
     def unmarked(self, item: int) -> bytes | None:
         region, vector = self._by_runtime.get("", {}).get(item, (None, b""))
-        return vector if region == self._variant(item).partition(" ")[0] else None
+        variant = self._variant(item)
+        return vector if region in (variant, variant.partition(" ")[0]) else None
 
     def note_unmarked(self, item: int, row: int) -> None:
         self._unmarked_rows[item] = row

@@ -17,9 +17,10 @@ from fsl_desktop.support.arrays import Array, constant
 _RIDGE = 0.05  # for each example
 _MOST_AXES = 256
 _SCORED_PATCHES = 2
+_SHARED = 0.5  # of a picture's mean oddness, which is taken off: it comes of light or focus
 _MARGIN, _DEVIATIONS = 1.08, 1.5  # over the left-out examples' mean
 _FOLDER_MARGIN = 1.2
-_UNTESTED_LIMIT = 0.7
+_UNTESTED_LIMIT = 0.45
 _SURE = 1 / 3  # of the limit
 
 
@@ -43,7 +44,9 @@ class Oddness:
     def values(self, pictures: Pictures) -> Array:
         along = pictures.flat @ constant(self.axes, pictures.points)
         left: Array = array_namespace(along).clip(1 - (along * along).sum(1), min=0.0)
-        return left.reshape(pictures.sizes.shape)
+        left = left.reshape(pictures.sizes.shape)
+        values: Array = left - _SHARED * left.mean(1)[:, None]
+        return values
 
     def scores(self, pictures: Pictures) -> Array:
         return best_mean(self.values(pictures), pictures.sizes, _SCORED_PATCHES)
