@@ -1,6 +1,8 @@
 """How often the exported ONNX model gives the app's answer, from five examples a class.
 
-python benchmarks/exported_model.py DOMAIN
+python benchmarks/exported_model.py DOMAIN [FLAG...]
+
+The flags are those of `label`, such as --words.
 """
 
 import json
@@ -17,7 +19,7 @@ from fsl_desktop.cli.main import main as command
 from fsl_desktop.media.class_layout import class_folders
 
 
-def main(domain):
+def main(domain, *flags):
     classes, options = class_folders(domain.absolute()), onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     rows = [f"{path},{name}" for name, paths in classes.items() for path in paths[:5]]
@@ -25,7 +27,7 @@ def main(domain):
     with tempfile.TemporaryDirectory() as scratch:
         table, project, out = (f"{scratch}/{name}" for name in ("in.csv", "p.fsl", "model.onnx"))
         Path(table).write_text("\n".join(["file_name,label", *rows]))
-        label = ["label", str(domain), "--examples", table, "--save", project]
+        label = ["label", str(domain), "--examples", table, "--save", project, *flags]
         assert not command([*label, "--out", f"{scratch}/out.csv"])
         assert not command(["export", project, "--format", "onnx", "--out", out])
         model = onnxruntime.InferenceSession(out, options)
@@ -43,4 +45,4 @@ def main(domain):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *sys.argv[2:])

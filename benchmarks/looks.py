@@ -18,7 +18,7 @@ from fsl_desktop.media.find import images_under
 from fsl_desktop.support.paths import cache_folder
 
 FEW, MANY = 20, 220
-CHOICES = ("--look quick", "--look full", "--look close", "--words")
+CHOICES = ("--look quick", "--look full", "--look close", "--look auto", "--words")
 
 
 def run(images, flags):

@@ -19,15 +19,15 @@ from scipy.stats import mannwhitneyu
 
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.combination import Combination
-from fsl_desktop.embedding.embedder import Embedder, EmbeddingRequest
+from fsl_desktop.embedding.embedder import embed_files
 from fsl_desktop.embedding.encoder import Hardware
-from fsl_desktop.embedding.image_text import encoder_for
+from fsl_desktop.embedding.text import TextEncoder
 from fsl_desktop.methods.adaptive.metric import fit_prototypes
 from fsl_desktop.methods.base import Task
 from fsl_desktop.methods.label_policy import SEVERAL_LABELS
 from fsl_desktop.methods.words.text_view import prompts
 from fsl_desktop.project.classes import class_text
-from fsl_desktop.support.arrays import ids, one_hot, unit
+from fsl_desktop.support.arrays import one_hot, unit
 from fsl_desktop.support.progress import SILENT
 
 TASKS = 10
@@ -59,25 +59,25 @@ PARTS = {
         "stand-ins beside examples": ("words.classifier._MOST_BESIDE_EXAMPLES", 0),
     },
     "several": {
-        "stretching the main axes": ("multi_label._stretching", lambda *_: lambda rows: rows),
+        "stretching the main axes": ("multi_label.stretching", lambda *_: lambda rows: rows),
         "guesses": ("multi_label._ENOUGH_EXAMPLES", 0),
-        "the folder's scale": ("multi_label._ROUNDS", 0),
     },
 }
 
 
-def embedded(encoder, paths):
-    embedder = Embedder(encoder)
-    return embedder.store.embeddings(
-        ids(e.row for e in embedder.read(map(EmbeddingRequest, paths)))
+def embedded(chosen, paths):
+    own, *tower = (
+        embed_files(each, Hardware(), paths, SILENT)[1]
+        for each in filter(None, (chosen.backbone, chosen.tower))
     )
+    return own.beside(*tower) if tower else own
 
 
 class OneLabel:
-    def __init__(self, folder, backbone):
-        self.domain, self.encoder = Domain.read(folder), encoder_for(backbone, Hardware())
-        self.learner, self.labels = Combination(backbone).learner(), self.domain.labels
-        self.name, self.embeddings = self.domain.name, embedded(self.encoder, self.domain.paths)
+    def __init__(self, folder, chosen):
+        self.domain, self.learner = Domain.read(folder), chosen.learner()
+        self.name, self.labels = self.domain.name, self.domain.labels
+        self.embeddings = embedded(chosen, self.domain.paths)
 
     def scores(self, examples, folder, classes=None, **more):
         """With only the examples of `classes`, if they are given."""
@@ -112,7 +112,7 @@ class OneLabel:
 
 class Default(OneLabel):
     def __init__(self, folder):
-        super().__init__(folder, FULL)
+        super().__init__(folder, Combination(FULL))
 
     def figures(self):
         return {
@@ -125,7 +125,7 @@ class Default(OneLabel):
 
 class Close(OneLabel):
     def __init__(self, folder):
-        super().__init__(folder, FULL.closer())
+        super().__init__(folder, Combination(FULL.closer()))
 
     def figures(self):
         [plain] = [at for at, name in enumerate(self.domain.classes) if name in ("good", "empty")]
@@ -135,9 +135,10 @@ class Close(OneLabel):
 
 class Words(OneLabel):
     def __init__(self, folder):
-        super().__init__(folder, FULL.with_words())
+        super().__init__(folder, Combination(FULL, has_words=True, is_automatic=True))
+        encoder = TextEncoder(None)
         phrases = (prompts(class_text(name, "")) for name in self.domain.classes)
-        self.texts = unit(np.array([self.encoder.embed_texts(e, SILENT).mean(0) for e in phrases]))
+        self.texts = unit(np.array([encoder.embed(e, SILENT).mean(0) for e in phrases]))
 
     def figures(self):
         return {
@@ -158,7 +159,7 @@ class Several:
         )
         self.name, self.embeddings = (
             Path(table).stem,
-            embedded(encoder_for(FULL, Hardware()), paths),
+            embedded(Combination(FULL), paths),
         )
 
     def f1(self, shots):

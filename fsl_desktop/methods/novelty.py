@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fsl_desktop.support.arrays import Array
+from fsl_desktop.support.arrays import Array, sigmoid
 
 DEFAULT_STRICTNESS = 0.5
 
@@ -14,7 +14,7 @@ def novelty(values: Array, sure: float, edge: float) -> Array:
 
 def likeness(novelty: Array) -> Array:
     """From 0 to 1, and a half at the edge of the known. It is no probability."""
-    alike: Array = (1 + np.tanh(0.75 * (1 - novelty))) / 2
+    alike: Array = sigmoid(1.5 * (1 - novelty))
     return alike
 
 

@@ -52,7 +52,8 @@ def test_a_refusal_holds_for_every_project_and_can_be_taken_back(user, colours, 
     user.click(user.button("No, thanks"))
     user.window.open_sample()
     user.settle()
-    assert not (user.offered("Download") or uses_tower(user))
+    assert not user.offered("Download")
+    assert not uses_tower(user)
     user.work.show_model()
     user.click(user.panel(ModelPanel).download)
     user.settle()
@@ -83,4 +84,5 @@ def test_an_earlier_project_keeps_its_model_until_the_upgrade(user, colours, fak
     user.work.show_model()
     look = user.panel(ModelPanel).look
     user.choose(look, look.itemText(1))
-    assert not (uses_tower(user) or user.offered("Upgrade"))
+    assert not uses_tower(user)
+    assert not user.offered("Upgrade")

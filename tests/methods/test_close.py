@@ -141,3 +141,13 @@ def test_a_quick_refit_learns_a_changed_class_and_keeps_the_others(background):
     assert after.score(pictures(0, 1, 3)).probabilities.argmax(1).tolist() == [0, 1, 2]
     new = pictures(3)
     assert before.heat(new)[2].max() < 0.5 < after.heat(new)[2].max()
+
+
+@pytest.mark.parametrize("across", [(0.8, 1), (1.1, 0.9), (0.8, 1, 1, 0.8)])
+def test_a_smooth_change_of_light_makes_no_good_part_unknown(close, parts, across):
+    found, _ = parts
+    close.fit({"good": found["good"][:6]}, background="good")
+    light = np.interp(np.linspace(0, 1, 320), np.linspace(0, 1, len(across)), across)[:, None]
+    paths = found["good"][8:11] + found["stained"][:1]
+    said = close.predict([(np.asarray(Image.open(each)) * light).astype("uint8") for each in paths])
+    assert [each.unknown for each in said] == [False, False, False, True]

@@ -3,16 +3,25 @@
 import json
 import shutil
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import onnxruntime
 import pytest
 from conftest import rows, run
 from PIL import Image
+from scipy.optimize import minimize
+from scipy.special import expit
 
 from fsl_desktop import FslError, Labeler
+from fsl_desktop.embedding import backbones
+from fsl_desktop.methods.base import Task
+from fsl_desktop.methods.embeddings import Embeddings
+from fsl_desktop.methods.label_policy import SEVERAL_LABELS
+from fsl_desktop.methods.multi_label import MultiLabelLearner
 from fsl_desktop.project import model_choice
 from fsl_desktop.project.project import Project
+from fsl_desktop.review.accuracy import possible_mistakes
 
 
 def test_an_image_has_the_labels_that_it_is_listed_under(scenes, parts):
@@ -129,3 +138,62 @@ def test_another_project_brings_only_the_settings_that_allow_several(examples, t
     with closing(Project.open(new)) as project:
         choice = model_choice.of(project)
         assert (choice.look, choice.method, project.has_videos) == ("quick", "adaptive", True)
+
+
+PRIOR = backbones.resolve("conv4").prior
+
+
+def resampled(share, signal, rng):
+    """Pictures with five labels, of which the first is in this share of them."""
+    has = rng.random((600, 5)) < [share, *rng.uniform(0.1, 0.8, 4)]
+    has = has[has.any(1)]
+    rows = signal * has @ rng.standard_normal((5, 64)) + rng.standard_normal((len(has), 64))
+    return Embeddings(rows.astype(np.float32)), has
+
+
+def f1(said, has):
+    return 2 * (said & has).sum() / (said.sum() + has.sum())
+
+
+@pytest.mark.parametrize("signal", [0.2, 0.5])
+@pytest.mark.parametrize("share", [0.03, 0.3, 0.6, 0.9])
+def test_it_beats_a_balanced_regression_however_common_a_label_is(share, signal):
+    rng, gains = np.random.default_rng(0), []
+    while len(gains) < 20:
+        rows, has = resampled(share, signal, rng)
+        taught = np.unique([rng.permutation(np.flatnonzero(each))[:5] for each in has.T])
+        if (own := has[taught, 0]).all():
+            continue
+        folder = np.setdiff1d(np.arange(len(has)), taught)
+        task = replace(Task.of(rows[taught], 0 * taught, rows[folder]), has=has[taught])
+        said = MultiLabelLearner(PRIOR).fit(task).score(rows[folder]).probabilities[:, 0] > 0.5
+        points = np.c_[rows.matrix, np.ones(len(has))]
+        signs, weights = 2 * own - 1, 0.5 / np.where(own, own.mean(), 1 - own.mean())
+
+        def loss(line, signed=signs[:, None] * points[taught], weights=weights):
+            slopes = line[:-1]
+            value = weights @ np.logaddexp(0, -signed @ line) + slopes @ slopes / 2
+            return value, np.r_[slopes, 0] - weights * expit(-signed @ line) @ signed
+
+        plain = points[folder] @ minimize(loss, np.zeros(65), method="L-BFGS-B", jac=True).x > 0
+        gains.append(f1(said, has[folder, 0]) - f1(plain, has[folder, 0]))
+    assert np.mean(gains) > 0
+
+
+def test_a_lone_label_is_not_given_to_everything(leaves):
+    labeler = Labeler(multi_label=True).fit({"Maple": leaves["Maple"][:5]})
+    said = labeler.predict([leaves["Maple"][0], Image.new("RGB", (99, 99), "navy")])
+    assert [each.labels for each in said] == [("Maple",), ()]
+
+
+def test_a_missing_label_is_a_mistake_as_a_wrong_one_is():
+    rows, has = resampled(0.5, 1.5, np.random.default_rng(1))
+    rows, has = rows[:80], has[:80]
+    given = has.copy()
+    missing, wrong = np.flatnonzero(has[:, 0] & has[:, 1])[0], np.flatnonzero(~has[:, 0])[0]
+    given[[missing, wrong], 0] = False, True
+    task = replace(Task.of(rows, np.zeros(80, int)), has=given)
+    left_out = MultiLabelLearner(PRIOR).fit(task).left_out
+    suspects, instead = possible_mistakes(left_out, given, SEVERAL_LABELS, None)
+    assert set(suspects) == {missing, wrong}
+    assert (instead == has[suspects]).all()

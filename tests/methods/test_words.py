@@ -138,3 +138,22 @@ def test_the_real_model_knows_names_in_other_languages(leaves, tmp_path, empty_c
     labeler = Labeler(words=True).fit(names, everything(found))
     assert list(labels(labeler, found).values()) == [{name} for name in names]
     assert sorted(labeler.search("楓の葉", 2)) == found["leaf"]
+
+
+@pytest.mark.parametrize("shots", [1, 5])
+def test_two_names_that_the_model_confuses_do_not_overrule_the_examples(colours, tmp_path, shots):
+    """The other names are right, and so earn all of them trust."""
+    found = swatches(tmp_path / "more", ("red", "lime", "blue", "yellow", "cyan", "magenta"))
+    found["red"], found["blue"] = found["blue"], found["red"]
+    examples = {name: paths[:shots] for name, paths in found.items()}
+    labeler = Labeler(words=True).fit(examples, everything(found))
+    assert labels(labeler, found) == {name: {name} for name in found}
+
+
+def test_the_command_takes_descriptions(colours, tmp_path, capsys):
+    line = ("label", colours["red"][0].parent, "--out", out := tmp_path / "out.csv")
+    line += ("--classes", "A,B", "--describe", "A", "something red")
+    assert run(*line, "--words", "--describe", "B", "blue, all over") == 0
+    assert [rows(out)[colours[name][0].name]["label"] for name in ("red", "blue")] == ["A", "B"]
+    assert run(*line, "--words", "--describe", "C", "lime") == 1
+    assert "“C”" in capsys.readouterr().err

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import TAUGHT, run
+from PIL import Image
 
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.engine.session import Mode, Session
@@ -129,3 +130,17 @@ def test_a_damaged_version_1_project_is_left_as_it_is(tmp_path):
     with pytest.raises(ProjectError, match="damaged"):
         Project.open(path)
     assert path.read_bytes() == original
+
+
+def test_a_version_2_project_with_words_answers_as_it_did(tmp_path, both_models):
+    """It kept both models' embeddings as one row, and only those are left of its folder."""
+    path, expected = stored("version-2-words", tmp_path)
+    pictures = [drawn.leaf(kind, np.random.default_rng(seed)) for seed, kind in enumerate(TAUGHT)]
+    pictures.append(Image.new("RGB", (64, 64), "red"))
+    for _ in range(2):  # as it is, and once it has been worked on
+        said = Labeler.open(path, device="cpu").predict(pictures)
+        assert [each.label for each in said] == expected["answers"]
+        with Session(Project.open(path), Hardware("cpu"), Mode.COMMAND) as session:
+            session.finish()
+            assert session.table.embedded.sum() == expected["embedded"]
+            assert not session.learning.combination.is_automatic

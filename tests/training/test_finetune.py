@@ -1,3 +1,4 @@
+import shutil
 from contextlib import closing
 from dataclasses import replace
 
@@ -5,6 +6,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from conftest import TAUGHT, kind_of, rows, run
+from fakes import swatches
 from PIL import Image
 
 from fsl_desktop import Labeler
@@ -239,3 +241,33 @@ def test_the_command_keeps_a_tuned_model_with_the_project(
     assert run("finetune", path, "--revert") == 0
     assert Labeler.open(path).predict(paths) == untuned
     assert run("finetune", path, "--revert") == 1
+
+
+def test_it_tunes_with_both_models_the_close_look_and_several_labels(colours, tmp_path, capsys):
+    given = tmp_path / "given"
+    for name, paths in {
+        "empty": colours["lime"],
+        "blue": colours["blue"],
+        "red": colours["red"],
+    }.items():
+        (given / name).mkdir(parents=True)
+        for path in paths:
+            shutil.copy(path, given / name)
+    shutil.copy(colours["red"][0], given / "blue")
+    path, out = tmp_path / "p.fsl", tmp_path / "o.csv"
+    flags = ("--multi-label", "--background", "empty", "--detail", 112, "--save", path)
+    assert run("label", given, "--examples", given, "--out", out, *flags) == 0
+    asked = swatches(tmp_path / "new", each=1)
+    before = Labeler.open(path).predict(each[0] for each in asked.values())
+    assert run("finetune", path, "--episodes", 3, "--shots", 2, "--queries", 1, "--force") == 0
+    assert "now uses the fine-tuned" in capsys.readouterr().out
+    with closing(Project.open_copy(path)) as project:
+        tuned = model_choice.combination(project)
+    assert (tuned.is_automatic, tuned.backbone.is_close, len(tuned.backbone.tuned_on)) == (
+        True,
+        True,
+        24,
+    )
+    after = Labeler.open(path).predict(each[0] for each in asked.values())
+    assert [each.label for each in after] == ["red", "empty", "blue"]
+    assert after != before

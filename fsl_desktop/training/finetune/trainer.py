@@ -145,7 +145,7 @@ class _Tuning:
                     point = point._replace(recall=paired(out, after).after)
                 yield point
             done |= out
-            if not self._policy.allows_several:  # which take their scale from the folder
+            if not self._policy.allows_several:  # which have no such calibration
                 self._held_out.add(self._untuned, tuned, labels, out)
             so_far = paired(done, after)
             # Only a loss ends it early: a win needs every fold.
