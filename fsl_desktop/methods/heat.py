@@ -28,7 +28,7 @@ def _filled(heat: Array) -> Array:
     """A detector may answer to a target's rim, and its map would then be a ring around it."""
     xp, padded = array_namespace(heat), heat
     for _ in range(2):
-        margin = [xp.zeros_like(padded[:1]) + xp.min(heat)] * _WIDEST_GAP
+        margin = [xp.zeros_like(padded[:1]) + heat.min()] * _WIDEST_GAP
         padded = xp.concat([*margin, padded, *margin]).T
     filled: Array = xp.maximum(heat, _GAP_SHARE * _filtered(_filtered(padded, xp.max), xp.min))
     return filled

@@ -231,6 +231,10 @@ class _SeveralLabels(LabelPolicy):
     ) -> Pooled:
         """Parts cannot disagree: a subject has what any shows, and is empty only if all are."""
         parts, starts = scores.probabilities, run_starts(subjects)
+        if background is not None:  # a part that is empty shows nothing else
+            is_denied = parts.argmax(1, keepdims=True) == background
+            is_denied = is_denied & (np.arange(parts.shape[1]) != background)
+            parts = np.where(is_denied, np.minimum(parts, 1 - parts[:, [background]]), parts)
         pooled = np.where(
             np.arange(parts.shape[1]) == background,
             np.minimum.reduceat(parts, starts),

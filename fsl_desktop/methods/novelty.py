@@ -1,7 +1,5 @@
 """The one scale on which every classifier says how badly an image fits its classes."""
 
-import numpy as np
-
 from fsl_desktop.support.arrays import Array, sigmoid
 
 DEFAULT_STRICTNESS = 0.5

@@ -13,7 +13,7 @@ import psutil
 import pytest
 from conftest import TAUGHT, rows, run
 from fakes import FakeImageText
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from fsl_desktop import Labeler
 from fsl_desktop.embedding import backbones, image_text
@@ -154,10 +154,19 @@ def test_it_looks_closely_where_there_is_a_background(parts):
     assert shares(auto, folder) == shares(close, folder)
 
 
-def test_it_looks_closely_where_left_out_examples_show_that_this_helps(parts, leaves, labeler):
-    found, _ = parts
+def test_it_looks_closely_where_left_out_examples_show_that_this_helps(parts, labeler, tmp_path):
+    """The plates differ in tint and turn, which matters more to a whole picture than a speck."""
+    rng, found = np.random.default_rng(0), {"good": [], "stained": []}
+    for number, path in enumerate(parts[0]["good"] * 2):
+        plate = Image.open(path).rotate(rng.uniform(-20, 20), 2).crop((50, 50, 270, 190))
+        plate = Image.fromarray((plate * rng.uniform(0.7, 1.3, 3)).astype("uint8"))
+        if number % 2:
+            ImageDraw.Draw(plate).circle((*rng.uniform(15, 125, 2),), 3, "#210")
+        plate.save(path := tmp_path / f"{number}.png")
+        found["stained" if number % 2 else "good"].append(path)
     folder = found["good"][8:] + found["stained"][8:]
     tried = Labeler().fit({name: paths[:8] for name, paths in found.items()}, folder)
+    f=tried._session.learning.fit;print(f.sameness,f.left_out.probabilities[:,0].round(2),tried._session.project.setting("close look helps"))
     assert tried._session.learning.fit.combination.backbone.is_close
     assert [each.label for each in tried.predict(folder)] == ["good"] * 4 + ["stained"] * 4
     assert not labeler._session.learning.fit.combination.backbone.is_close

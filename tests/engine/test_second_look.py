@@ -93,7 +93,7 @@ def test_an_older_project_keeps_its_model_until_it_is_upgraded(leaves):
     with Session(project, Hardware("cpu"), Mode.WINDOW, FakeComputer()) as session:
         quick = backbones.resolve(look="quick").key
         assert (session.reading.backbone.key, model_choice.can_upgrade(project)) == (quick, True)
-        session.apply(model_choice.choose(project, look="full"))
+        session.apply(model_choice.choose(project, look="auto"))
         session.finish()
         assert (session.reading.backbone.key, model_choice.can_upgrade(project)) == (
             backbones.resolve().key,

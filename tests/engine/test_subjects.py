@@ -27,6 +27,7 @@ from fsl_desktop.training.finetune.plan import TuningRecipe
 def session(colour_card, tmp_path):
     """Only the background has examples."""
     (root, given, _), project = colour_card, Project.new(tmp_path / "p.fsl")
+    project.apply(model_choice.choose(project, look="full"))
     project.apply(edits.add_folder(project, root))
     project.apply(edits.add_examples(project, {"grey": class_folders(given)["grey"]}))
     project.apply(edits.name_background(project, "grey"))

@@ -71,7 +71,9 @@ def test_every_method_keeps_the_contract(name, leaves, labeler):
         [*answers[0].probabilities.values()], abs=1e-3
     )
     with torch.no_grad():
-        exported = Scoring(classifier)(torch.tensor(embeddings.matrix[:1]).float())
+        exported = Scoring(classifier, [backbones.resolve().shape])(
+            torch.zeros(1, 224, 224, 3), [torch.tensor(embeddings.matrix[:1]).float()]
+        )
     for theirs, expected in zip(exported, together, strict=True):
         assert theirs.numpy() == pytest.approx(expected[0], abs=1e-3)
     [alone] = ours.fit({"Oak": leaves["Oak"][:1]}).predict(paths[:1])

@@ -24,7 +24,7 @@ from fsl_desktop.project.project import Project
 from fsl_desktop.review.accuracy import possible_mistakes
 
 
-def test_an_image_has_the_labels_that_it_is_listed_under(scenes, parts):
+def test_an_image_has_the_labels_that_it_is_listed_under(scenes, both_models):
     truth, examples = scenes
     labeler = Labeler(multi_label=True).fit(examples, truth)
     said = labeler.predict(truth)

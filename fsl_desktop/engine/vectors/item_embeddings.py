@@ -102,8 +102,10 @@ class ItemEmbeddings:
         """Those of these that have no embedding yet, and may still get one."""
         if self._store is None:
             return items
-        state = self._state
-        found: Array = items[(state.due[items] != _Due.NOTHING) & (state.row[items] == NO_ROW)]
+        project, due = self._project, items[self._state.due[items] != _Due.NOTHING]
+        # Of a clip that is no example, the project keeps only one frame.
+        is_part = project.files.is_video[project.items.file[due]] & ~is_among(due, ids(self._clips))
+        found: Array = due[is_part | (self._state.row[due] == NO_ROW)]
         return found
 
     @property

@@ -135,16 +135,18 @@ def framing_graph(
         numbers |= {"patches": patches, "least_patches": LEAST_PATCHES, "patch_side": PATCH_SIDE}
     else:
         numbers["size"] = size
-    constants = ", ".join(f"double {name} = {{{value:.15f}}}" for name, value in numbers.items())
+    tensors = {name: f"double {{{value:.15f}}}" for name, value in numbers.items()}
+    tensors |= {"axis0": "int64 {0}", "axis1": "int64 {1}"}
+    tensors |= {"first": "int64[1] {0}", "last": "int64[1] {1}"}
     for name, values in columns.items():
-        listed = ", ".join(f"{value:.1f}" for value in values)
-        constants += f", double[{len(values)}, 1] {name} = {{{listed}}}"
+        tensors[name] = f"double[{len(values)}, 1] {{{', '.join(f'{e:.1f}' for e in values)}}}"
+    # As nodes, since `compose.add_prefix` does not rename initializers inside the branches.
+    constants = "\n".join(f"{name} = Constant<value = {e}>()" for name, e in tensors.items())
     return parser.parse_model(f"""
         <ir_version: {ir_version}, opset_import: ["" : {opset}]>
         framing (uint8[height, width, 3] image) => (uint8[1, {sides}, 3] framed)
-        <{constants},
-         int64 axis0 = {{0}}, int64 axis1 = {{1}}, int64[1] first = {{0}}, int64[1] last = {{1}}>
         {{
+            {constants}
             shape = Shape(image)
             {_length("down", 0)}
             {_length("sideways", 1)}

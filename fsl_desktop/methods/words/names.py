@@ -19,6 +19,7 @@ _UNTESTED = 0.6  # the agreement that is assumed of a lone taught class's name
 _HELPFUL = 0.25  # of a class's images that its name must find
 _TAG_WEIGHT, _TAG_VARIANCE = 0.6, 2.0  # with several labels; the least variance of a name's logits
 _UNTESTED_TAG = 0.7
+_MOST_TAG_EVIDENCE = 2.0  # less than that of clear examples
 _LEAST_SHARE = 1e-7
 MATCH = -8.0  # the logit under which a name does not fit a picture
 
@@ -30,6 +31,7 @@ class Names:
     weights: Array
     confusion: Array  # (classes, names): how often each name fits that class's pictures best
     helps: Array  # by class
+    limits: Array | float = np.inf  # of the evidence
 
     def logits(self, embeddings: Embeddings) -> Array:
         if not has_tower_views(embeddings):
@@ -45,8 +47,10 @@ class Names:
         xp, centred = array_namespace(logits), logits - constant(self.offsets, logits)
         best = xp.max(centred, axis=1, keepdims=True)
         shares = xp.exp(centred - best) @ constant(self.confusion.T, logits)
-        weighted: Array = (best + xp.log(shares + _LEAST_SHARE)) * constant(self.weights, logits)
-        return weighted
+        weighted = (best + xp.log(shares + _LEAST_SHARE)) * constant(self.weights, logits)
+        limits = constant(np.broadcast_to(self.limits, len(self.texts)).copy(), logits)
+        limited: Array = xp.minimum(xp.maximum(weighted, -limits), limits)
+        return limited
 
 
 def earned(task: Task, policy: LabelPolicy) -> Names:
@@ -96,7 +100,8 @@ def _each_alone(task: Task, logits: Array, is_named: Array) -> Names:
         elif len(all_logits) >= _HALF_TRUSTED:
             offsets[column] = max(MATCH, np.quantile(all_logits, (0.1, 0.98)).mean())
     weights *= is_named
-    return Names(task.texts, offsets, weights, np.eye(task.class_count), weights > 0)
+    limits = np.where(task.has.any(0), _MOST_TAG_EVIDENCE, np.inf)
+    return Names(task.texts, offsets, weights, np.eye(task.class_count), weights > 0, limits)
 
 
 def _neutral(logits: Array) -> float:
