@@ -9,6 +9,7 @@ KEPT is a folder for the features. Each figure that it prints is of domains that
 import functools
 import sys
 from dataclasses import replace
+from itertools import chain
 from multiprocessing import Pool as Processes
 from pathlib import Path
 
@@ -31,7 +32,7 @@ from fsl_desktop.training.pretrain.trees import Pool
 from fsl_desktop.training.sampling import by_class
 
 FOLDS, WAYS, TRIALS = 4, 10, 40
-TASKS = dict(zip(SHOTS, (16, 8, 5), strict=True))
+TASKS = dict(zip(SHOTS, (16, 9, 6), strict=True))
 WHITENING = (0.6, 1, 1)  # by view: the power of the spread within classes that is taken out
 FIRST_WEIGHTS = (0.12, 0.25, 0.05, 0.03)
 LOST = 0.075  # the share of taught images that may be called unknown
@@ -40,6 +41,7 @@ NUMBERS = {
     "stretch": (0.2, 1.8),
     "first_folder_share": (0.7, 1),
     "lasting_folder_share": (0.1, 0.5),
+    "least_reach": (0.5, 0.72),
     "guess_rounds": (2, 5),
     "guess_pull": (0.5, 1),
     "guess_sharpness": (6, 16),
@@ -125,11 +127,20 @@ def with_numbers(prior, places):
     return replace(prior, **rounded)
 
 
-def trial_scores(rows, labels, prior, trials):
-    """A smooth accuracy for each row of `trials`."""
-    scores = np.zeros(len(trials))
+def confounded(rows, foreign, prior):
+    """Each with an unrelated picture added, so that the folder has clusters that mislead."""
+    added = np.random.default_rng(0).choice(foreign - foreign.mean(0), len(rows))
+    for view in prior.space(prior.usual_centre).views:
+        added[:, view] *= rows[:, view].std(0).mean() / added[:, view].std(0).mean()
+    return rows + added
+
+
+def trial_scores(rows, labels, prior, trials, foreign):
+    """A smooth accuracy for each row of `trials`. A third of the episodes are confounded."""
+    scores, mixed = np.zeros(len(trials)), confounded(rows, foreign, prior)
     for shots, count in TASKS.items():
-        for task, truth in episodes(rows, labels, shots, count, 0):
+        plain = episodes(rows, labels, shots, count - count // 3, 0)
+        for task, truth in chain(plain, episodes(mixed, labels, shots, count // 3, 3)):
             fitted = {}  # the view weights are slow to find, and depend on one number alone
             for place, trial in enumerate(trials):
                 learner = AdaptiveLearner(tried := with_numbers(prior, trial))
@@ -198,14 +209,17 @@ def main(train, kept, out):
     trials = np.random.default_rng(0).integers(-1, 2, (TRIALS, len(NUMBERS)))
     with Processes(initializer=threadpool_limits, initargs=(1,)) as processes:
 
-        def each_domain(work, priors, *more):
+        def each_domain(work, priors):
             jobs = (
-                (rows[:, : p.dimensions], y, p, *more)
-                for (rows, y), p in zip(data, priors, strict=True)
+                (rows[:, : p.dimensions], y, p) for (rows, y), p in zip(data, priors, strict=True)
             )
             return processes.starmap(work, jobs, 1)
 
-        scores = np.array(each_domain(trial_scores, gated, trials))
+        jobs = (
+            (*own, prior, trials, data[place - len(data) // 2][0])
+            for place, (own, prior) in enumerate(zip(data, gated, strict=True))
+        )
+        scores = np.array(processes.starmap(trial_scores, jobs, 1))
         places = [best_places(trials, scores[np.not_equal(fold_of, fold)]) for fold in fold_of]
         numbered = [*map(with_numbers, gated, places)]
         stages = {

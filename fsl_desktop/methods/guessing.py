@@ -6,9 +6,11 @@ A classifier that compares whole pictures first smooths its guesses by label pro
 import numpy as np
 
 from fsl_desktop.methods.base import Prior
-from fsl_desktop.support.arrays import Array, one_hot
+from fsl_desktop.support.arrays import Array, one_hot, unit
 
 _NEIGHBOURS = 5
+_REACH_SAMPLE = 100  # as neighbours come nearer in a larger folder
+_REACH_GROWTH = 0.22  # the power of the number of examples by which a class's mean comes nearer
 _GUESS_WEIGHT = 0.6  # of a surely guessed image, against an example
 _MOST = 8.0  # examples' worth that a class may borrow, so that corrections still move it
 
@@ -38,6 +40,18 @@ class Neighbours:
             beliefs = steady + self._links @ beliefs
         smoothed: Array = beliefs
         return smoothed
+
+
+def reach(examples: Array, has: Array, folder: Array) -> float:
+    """How near the folder's images are to a class, against how near they are to each other.
+
+    Where it is low, the folder clusters by something else, such as place or light, and its guesses
+    would mislead.
+    """
+    folder = folder[:_REACH_SAMPLE]
+    likeness = np.sort(folder @ folder.T, 1)[:, -_NEIGHBOURS - 1 : -1]
+    best = (folder @ unit(has.T @ examples).T).max(1)
+    return float(best.mean() / max(likeness.mean(), 1e-6) / has.sum(0).mean() ** _REACH_GROWTH)
 
 
 def guess_weights(beliefs: Array) -> Array:

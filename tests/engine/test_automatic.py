@@ -154,19 +154,17 @@ def test_it_looks_closely_where_there_is_a_background(parts):
     assert shares(auto, folder) == shares(close, folder)
 
 
-def test_it_looks_closely_where_left_out_examples_show_that_this_helps(parts, labeler, tmp_path):
-    """The plates differ in tint and turn, which matters more to a whole picture than a speck."""
+def test_it_looks_closely_where_left_out_examples_show_that_this_helps(leaves, labeler, tmp_path):
+    """The leaves differ more than a speck makes them."""
     rng, found = np.random.default_rng(0), {"good": [], "stained": []}
-    for number, path in enumerate(parts[0]["good"] * 2):
-        plate = Image.open(path).rotate(rng.uniform(-20, 20), 2).crop((50, 50, 270, 190))
-        plate = Image.fromarray((plate * rng.uniform(0.7, 1.3, 3)).astype("uint8"))
+    for number in range(24):
+        leaf = Image.open(leaves["Oak"][number // 2]).rotate(90 * int(rng.integers(4)))
         if number % 2:
-            ImageDraw.Draw(plate).circle((*rng.uniform(15, 125, 2),), 3, "#210")
-        plate.save(path := tmp_path / f"{number}.png")
+            ImageDraw.Draw(leaf).regular_polygon((*rng.uniform(20, 236, 2), 7), 5, fill="#777")
+        leaf.save(path := tmp_path / f"{number}.png")
         found["stained" if number % 2 else "good"].append(path)
     folder = found["good"][8:] + found["stained"][8:]
     tried = Labeler().fit({name: paths[:8] for name, paths in found.items()}, folder)
-    f=tried._session.learning.fit;print(f.sameness,f.left_out.probabilities[:,0].round(2),tried._session.project.setting("close look helps"))
     assert tried._session.learning.fit.combination.backbone.is_close
     assert [each.label for each in tried.predict(folder)] == ["good"] * 4 + ["stained"] * 4
     assert not labeler._session.learning.fit.combination.backbone.is_close

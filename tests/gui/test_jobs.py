@@ -163,7 +163,9 @@ def test_the_next_batch_has_its_own_standing_and_a_warning(taught, parts):
     assert len(taught.project.decisions) == 16
 
 
-def test_number_keys_toggle_several_labels_which_are_checked_and_accepted_whole(user, scenes, both_models):
+def test_number_keys_toggle_several_labels_which_are_checked_and_accepted_whole(
+    user, scenes, both_models
+):
     truth, examples = scenes
     user.drop(user.window, next(iter(truth)).parent)
     user.settle()

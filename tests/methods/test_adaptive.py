@@ -186,3 +186,15 @@ def test_the_folder_weighs_the_views_at_one_example_a_class():
     task = Task.of(rows[:4], labels[:4], rows[4:])
     gated, plain = (fit(task, each) for each in (even, replace(even, gate=())))
     assert gated.space.weights[:3].sum() > 2 * plain.space.weights[:3].sum()
+
+
+def test_a_folder_that_clusters_by_something_else_gets_no_share():
+    rng, labels = np.random.default_rng(0), np.arange(103) % 3
+    prior = replace(backbones.resolve("conv4").prior, least_reach=0.6)
+    rows = rng.standard_normal((3, 64))[labels] + 0.5 * rng.standard_normal((103, 64))
+    places = 3 * rng.standard_normal((12, 64))[rng.integers(12, size=103)]
+    plain, placed = (
+        AdaptiveLearner(prior).fit(Task.of(each[:3], labels[:3], each[3:])).folder_share
+        for each in (Embeddings(rows.astype("f4")), Embeddings((rows + places).astype("f4")))
+    )
+    assert (plain, placed) == (prior.first_folder_share, 0)

@@ -12,9 +12,12 @@ from fsl_desktop import FslError, Labeler
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.methods.base import Task
+from fsl_desktop.methods.close.detector import Pictures
+from fsl_desktop.methods.close.oddness import Oddness
 from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.heat import heat_map
 from fsl_desktop.methods.segments import Segments
+from fsl_desktop.support.arrays import unit
 
 CLOSE = backbones.resolve(look="close")
 
@@ -151,3 +154,18 @@ def test_a_smooth_change_of_light_makes_no_good_part_unknown(close, parts, acros
     paths = found["good"][8:11] + found["stained"][:1]
     said = close.predict([(np.asarray(Image.open(each)) * light).astype("uint8") for each in paths])
     assert [each.unknown for each in said] == [False, False, False, True]
+
+
+def test_what_the_folders_oddest_pictures_share_comes_first():
+    """Every picture has a patch of its own, and half have the same faint mark too."""
+    rng, is_marked = np.random.default_rng(0), np.arange(65) % 2 * (np.arange(65) >= 5) > 0
+    points = rng.standard_normal(64) + 0.3 * rng.standard_normal((65, 20, 64))
+    points[:, 0] += 0.8 * rng.standard_normal((65, 64))
+    points[is_marked, 1] += 0.6 * rng.standard_normal(64)
+    pictures = Pictures(unit(points).astype(np.float32), np.ones((65, 20), np.float32))
+    good, folder = pictures[:5], pictures[5:]
+    alone = Oddness.fit(good, [*np.eye(5, dtype=bool)], folder)
+    before, after = (each.scores(folder) for each in (alone, alone.with_detector(good, folder)))
+    first_half = [is_marked[5:][np.argsort(-each)[:30]].sum() for each in (before, after)]
+    assert first_half[0] < first_half[1] >= 28
+    assert (after > alone.limit).sum() == (before > alone.limit).sum()

@@ -32,3 +32,9 @@ def test_an_answer_is_right_only_as_a_whole():
     shares, has = np.array([[0.9, 0.8], [0.9, 0.2]]), np.ones((2, 2), bool)
     assert SEVERAL_LABELS.are_right(shares, has, None).tolist() == [True, False]
     assert np.exp(-SEVERAL_LABELS.loss(shares, has)) == pytest.approx([0.72, 0.18])
+
+
+def test_an_empty_frame_gives_its_burst_no_label():
+    frames = SEVERAL_LABELS.of_probabilities(np.array([[0.9, 0.6, 0.1], [0.1, 0.1, 0.9]]))
+    _, burst = SEVERAL_LABELS.pooled(None, np.zeros(2, int), frames, 0)
+    assert SEVERAL_LABELS.applying(burst.probabilities, 0).tolist() == [[False, False, True]]

@@ -14,7 +14,9 @@ _MOST = 0.5  # of the log gain
 def evenly_lit(pixels: Tensor) -> Tensor:
     """(n, height, width, 3) to the same in float32. The picture's overall brightness stays."""
     levels = pixels.float()
-    patches = functional.avg_pool2d(levels.mean(3)[:, None], PATCH_SIDE)
+    # Each patch's brightest spot, since its mean would follow any pattern, such as a circuit.
+    spots = functional.avg_pool2d(levels.mean(3)[:, None], 2)
+    patches = functional.max_pool2d(spots, PATCH_SIDE // 2)
     cells = functional.interpolate((patches + _DARK).log(), (_CELLS, _CELLS), mode="bilinear")
     light = _light_across(cells) + _light_across(cells.mT).mT
     gain = functional.interpolate(

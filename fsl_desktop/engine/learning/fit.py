@@ -28,7 +28,7 @@ from fsl_desktop.review.estimate import Evidence, neighbour_agreement
 from fsl_desktop.support.arrays import Array, chunks, one_hot, place_of
 from fsl_desktop.support.progress import Check, checked
 
-_MUCH_ALIKE, _CONFUSED, _ENOUGH_TESTED = 0.5, 0.8, 6
+_MUCH_ALIKE, _CONFUSED, _ENOUGH_TESTED = 0.5, 0.95, 6
 _AGREEING = 400  # images, as in the folders on which the estimate was fitted
 _CHUNK = 1024  # fewer, and the threads would spend their time passing the GIL
 

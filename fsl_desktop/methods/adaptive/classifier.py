@@ -27,7 +27,7 @@ from fsl_desktop.methods.adaptive.view_weights import adapted_weights
 from fsl_desktop.methods.base import Classifier, Learner, LeftOut, Prior, Scores, Task
 from fsl_desktop.methods.centre import centre_of, copy_space, partly_centred
 from fsl_desktop.methods.embeddings import Embeddings
-from fsl_desktop.methods.guessing import Neighbours, guess_weights
+from fsl_desktop.methods.guessing import Neighbours, guess_weights, reach
 from fsl_desktop.methods.novelty import novelty
 from fsl_desktop.methods.space import Space
 from fsl_desktop.methods.stretch import Stretch, stretching
@@ -36,6 +36,7 @@ from fsl_desktop.support.progress import Check
 
 # Examples a class: the folder's share falls from the first to the lasting one, and then to none.
 _FOLDER_FADE = (1, 5, 10, 20)
+_FULL_REACH = 0.2  # above the least, from where the folder has its whole share
 _STRETCHED = 200  # of the examples, and of the folder's images
 _AXES_A_CLASS, _HALF_STRETCHED = 1.5, 10  # and with this many images in the folder
 
@@ -161,8 +162,11 @@ class AdaptiveLearner(Learner):
         share = np.interp(counts.mean(), _FOLDER_FADE, (first, lasting, lasting, 0))
         with_folder, directions = None, support.directions
         if share > 0 and len(counts) > 1 and len(task.folder) >= len(counts):
-            folder = stretch(space.points(task.folder.matrix))
-            with_folder = self._with_folder(task, points, folder, support)
+            folder = space.points(task.folder.matrix)
+            if prior.least_reach:
+                own = reach(space.points(task.examples.matrix), task.has, folder)
+                share *= np.clip((own - prior.least_reach) / _FULL_REACH, 0, 1)
+            with_folder = self._with_folder(task, points, stretch(folder), support)
             directions = np.hstack([directions, with_folder.directions.T])
         return AdaptiveClassifier(
             space=space,

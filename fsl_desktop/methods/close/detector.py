@@ -40,6 +40,11 @@ class Pictures:
     def __getitem__(self, places: Array | slice) -> "Pictures":
         return Pictures(self.points[places], self.sizes[places])
 
+    def joined(self, other: "Pictures") -> "Pictures":
+        return Pictures(
+            np.vstack([self.points, other.points]), np.vstack([self.sizes, other.sizes])
+        )
+
     @property
     def flat(self) -> Array:
         return self.points.reshape(-1, self.points.shape[2])

@@ -133,7 +133,10 @@ class _Lesson:
         own = task.has[self._chosen, task.background or 0]
         count = _FOLDS if own.sum() <= 12 else 2
         masks = folds.folds(np.zeros(own.sum(), int), self._groups[own], count)
-        return Oddness.fit(self._examples[own], masks, self.folder[:_WHITENED])
+        background, folder = self._examples[own], self.folder[:_WHITENED]
+        oddness = Oddness.fit(background, masks, folder)
+        # With more classes, what the oddest pictures share has its detector already.
+        return oddness.with_detector(background, folder) if task.class_count == 1 else oddness
 
     def trainings(self, sides: Sides, inverse: Array, check: Check) -> Trainings:
         task, chosen, examples = self.task, self._chosen, self._examples

@@ -93,7 +93,8 @@ def _each_alone(task: Task, logits: Array, is_named: Array) -> Names:
         if has.any() and not has.all():
             high, low = own[has].mean(), own[~has].mean()
             variance = np.square(own - np.where(has, high, low)).mean() + _TAG_VARIANCE
-            offsets[column] = (high + low) / 2
+            # Of the pictures without the label, those that come nearest matter.
+            offsets[column] = (high + np.quantile(own[~has], 0.75)) / 2
             weights[column] = _TAG_WEIGHT * min(max(high - low, 0) / variance, 2)
         elif has.any():
             weights[column] = 0
