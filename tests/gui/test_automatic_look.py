@@ -1,5 +1,7 @@
 """What the window adds by itself, and the one thing that it asks."""
 
+import threading
+
 import pytest
 from fakes import FakeImageText
 
@@ -71,6 +73,29 @@ def test_names_count_once_the_text_tower_is_there(user, colours, fake_models, mo
     user.controller.edit(lambda: model_choice.choose(user.project, words=False))
     user.settle()
     assert "lime" not in user.labels().values()
+
+
+def test_answers_do_not_wait_while_the_text_tower_is_prepared(
+    user, colours, fake_models, monkeypatch
+):
+    for module in (automatic, tower_reading):
+        monkeypatch.setattr(module, "has_text_tower", lambda _: True)
+    loads, is_prepared, plain = [], threading.Event(), FakeImageText.load
+
+    def load(self, reporter):
+        loads.append(self)
+        assert self is loads[0] or is_prepared.wait(60)
+        plain(self, reporter)
+
+    monkeypatch.setattr(FakeImageText, "load", load)
+    user.drop(user.window, colours["red"][0].parent)
+    user.wait(lambda: len(set(loads)) > 1)
+    examples = {name: paths[:2] for name, paths in colours.items()}
+    user.controller.edit(lambda: edits.add_examples(user.project, examples))
+    user.wait(lambda: user.labels().get(colours["blue"][7].name) == "blue", 20)
+    is_prepared.set()
+    user.settle()
+    assert user.controller.session.learning.fit.classifier.names.weights.all()
 
 
 def test_an_earlier_project_keeps_its_model_until_the_upgrade(user, colours, fake_models):

@@ -157,6 +157,8 @@ class Fitter:
                 return
             if lesson and lesson.unread and not (self._lesson or self.training_set.texts):
                 lesson = None  # the backbone alone knows more of the folder
+            elif tower.is_preparing and not self._texts.has_all(self.training_set.texts):
+                lesson = None
             last = self._lesson
             self._stale |= lesson.improves_on(last) if lesson and last else lesson is not last
         words = tower.words if tower else None
@@ -194,7 +196,8 @@ class Fitter:
             return tower.is_preparing or len(unread) > 0
         if tower.is_preparing and not (tower.embeddings and tower.embeddings.reader.failure):
             is_reopened = not tower.vectors and not self.fit and self._used_tower
-            return is_reopened or not self._texts.has_all(wanted.texts)
+            needs_words = model_choice.combination(self._project).needs_words
+            return is_reopened or (needs_words and not self._texts.has_all(wanted.texts))
         is_reading = bool(tower.embeddings and not tower.embeddings.reader.failure)
         unread_labels = len(tower.awaited(wanted.labelled)) * is_reading
         return bool(self._lesson) and 0 < unread_labels <= _WORTH_WAITING_FOR

@@ -138,6 +138,8 @@ class StatusLine(QWidget):
     def _tick(self) -> None:
         session = self._controller.session
         progress, reading = session.reading.progress(), session.reading.state
+        awaits_tower = self._was_improving and session.reading.tower.is_preparing
+        is_improving = session.reading.is_improving or awaits_tower
         if reading.failure:
             progress, text = None, "Stopped"
         elif reading.is_paused:
@@ -148,9 +150,9 @@ class StatusLine(QWidget):
             text = f"{'Improving the answers' if reading.is_new_model else 'Quick answers'}: {text}"
         elif reading.is_new_model and not session.reading.is_improving:
             text = f"New model: {text}"
-        elif self._was_improving and not session.reading.is_improving:
+        elif self._was_improving and not is_improving:
             self._say("Finished: every answer is final")
-        self._was_improving = session.reading.is_improving
+        self._was_improving = is_improving
         self.text.setText(text)
         self.bar.setVisible(bool(progress) and not reading.is_paused)
         if progress:
