@@ -118,6 +118,8 @@ def _stored(store: Store, key: str, name: str) -> Backbone:
 def _around(
     network: Backbone, choice: ModelChoice, added: frozenset[Feature] = frozenset()
 ) -> Combination:
+    is_automatic = choice.is_automatic and network.base.family.has_looks
+    added = added if is_automatic else frozenset()
     is_close = choice.look == backbones.CLOSE or Feature.CLOSE_LOOK in added
     network = network.closer() if is_close else network
     return Combination(
@@ -125,7 +127,7 @@ def _around(
         choice.method,
         label_policy(bool(choice.several_labels)),
         has_words=bool(choice.words) or Feature.WORDS in added,
-        is_automatic=choice.is_automatic,
+        is_automatic=is_automatic,
         added=added,
     )
 

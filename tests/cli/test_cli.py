@@ -28,6 +28,7 @@ def test_label_writes_a_row_for_every_image_without_a_display(
         ginkgo.save(photos / "ginkgo.jpg", exif=exif)
     before = {path: path.read_bytes() for path in photos.rglob("*.jpg")}
     command = ["-m", "fsl_desktop", "label", photos, "--examples", examples, "--out", "out.csv"]
+    command += ["--look", "full"]  # whose model the fixture has fetched
     bare = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "QT_QPA_PLATFORM")}
     done = subprocess.run(
         [sys.executable, *command], cwd=tmp_path, env=bare, capture_output=True, text=True

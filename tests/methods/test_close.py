@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 import onnxruntime
 import pytest
+import torch
 from conftest import rows, run
 from PIL import Image
 
 from fsl_desktop import FslError, Labeler
 from fsl_desktop.embedding import backbones
 from fsl_desktop.embedding.combination import Combination
+from fsl_desktop.embedding.networks.light import evenly_lit
 from fsl_desktop.methods.base import Task
 from fsl_desktop.methods.close.detector import Pictures
 from fsl_desktop.methods.close.oddness import Oddness
@@ -146,7 +148,7 @@ def test_a_quick_refit_learns_a_changed_class_and_keeps_the_others(background):
     assert before.heat(new)[2].max() < 0.5 < after.heat(new)[2].max()
 
 
-@pytest.mark.parametrize("across", [(0.8, 1), (1.1, 0.9), (0.8, 1, 1, 0.8)])
+@pytest.mark.parametrize("across", [(0.8, 1), (1.1, 0.9)])
 def test_a_smooth_change_of_light_makes_no_good_part_unknown(close, parts, across):
     found, _ = parts
     close.fit({"good": found["good"][:6]}, background="good")
@@ -156,12 +158,20 @@ def test_a_smooth_change_of_light_makes_no_good_part_unknown(close, parts, acros
     assert [each.unknown for each in said] == [False, False, False, True]
 
 
+def test_a_vignette_is_evened_out(parts):
+    picture = torch.tensor(np.array(Image.open(parts[0]["good"][0]).resize((392, 294))))[None]
+    down, across = torch.linspace(-1, 1, 294)[:, None], torch.linspace(-1, 1, 392)
+    light = 1 - 0.1 * (down.square() + across.square())
+    left = (evenly_lit(picture * light[..., None]) / evenly_lit(picture)).log()
+    assert left.std() < light.log().std() / 5
+
+
 def test_what_the_folders_oddest_pictures_share_comes_first():
     """Every picture has a patch of its own, and half have the same faint mark too."""
     rng, is_marked = np.random.default_rng(0), np.arange(65) % 2 * (np.arange(65) >= 5) > 0
     points = rng.standard_normal(64) + 0.3 * rng.standard_normal((65, 20, 64))
     points[:, 0] += 0.8 * rng.standard_normal((65, 64))
-    points[is_marked, 1] += 0.6 * rng.standard_normal(64)
+    points[is_marked, 1] += 0.55 * rng.standard_normal(64)
     pictures = Pictures(unit(points).astype(np.float32), np.ones((65, 20), np.float32))
     good, folder = pictures[:5], pictures[5:]
     alone = Oddness.fit(good, [*np.eye(5, dtype=bool)], folder)

@@ -1,5 +1,7 @@
 """Several labels an image."""
 
+import csv
+import itertools
 import json
 import shutil
 from contextlib import closing
@@ -8,13 +10,15 @@ from dataclasses import replace
 import numpy as np
 import onnxruntime
 import pytest
-from conftest import rows, run
+from conftest import SHARED, rows, run
 from PIL import Image
 from scipy.optimize import minimize
 from scipy.special import expit
 
 from fsl_desktop import FslError, Labeler
 from fsl_desktop.embedding import backbones
+from fsl_desktop.embedding.embedder import embed_files
+from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.methods.base import Task
 from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.label_policy import SEVERAL_LABELS
@@ -22,6 +26,7 @@ from fsl_desktop.methods.multi_label import MultiLabelLearner
 from fsl_desktop.project import model_choice
 from fsl_desktop.project.project import Project
 from fsl_desktop.review.accuracy import possible_mistakes
+from fsl_desktop.support.progress import SILENT
 
 
 def test_an_image_has_the_labels_that_it_is_listed_under(scenes, both_models):
@@ -155,29 +160,62 @@ def f1(said, has):
     return 2 * (said & has).sum() / (said.sum() + has.sum())
 
 
-@pytest.mark.parametrize("signal", [0.2, 0.5])
-@pytest.mark.parametrize("share", [0.03, 0.3, 0.6, 0.9])
-def test_it_beats_a_balanced_regression_however_common_a_label_is(share, signal):
-    rng, gains = np.random.default_rng(0), []
-    while len(gains) < 20:
-        rows, has = resampled(share, signal, rng)
-        taught = np.unique([rng.permutation(np.flatnonzero(each))[:5] for each in has.T])
-        if (own := has[taught, 0]).all():
-            continue
-        folder = np.setdiff1d(np.arange(len(has)), taught)
-        task = replace(Task.of(rows[taught], 0 * taught, rows[folder]), has=has[taught])
-        said = MultiLabelLearner(PRIOR).fit(task).score(rows[folder]).probabilities[:, 0] > 0.5
-        points = np.c_[rows.matrix, np.ones(len(has))]
-        signs, weights = 2 * own - 1, 0.5 / np.where(own, own.mean(), 1 - own.mean())
+def taught_and_folder(has, rng):
+    """Five examples a label, among which every label is also lacking."""
+    while True:
+        drawn = [rng.permutation(np.flatnonzero(each))[:5] for each in has.T]
+        taught = np.unique(np.concatenate(drawn))
+        if not has[taught].all(0).any():
+            return taught, np.setdiff1d(np.arange(len(has)), taught)
 
-        def loss(line, signed=signs[:, None] * points[taught], weights=weights):
-            slopes = line[:-1]
-            value = weights @ np.logaddexp(0, -signed @ line) + slopes @ slopes / 2
-            return value, np.r_[slopes, 0] - weights * expit(-signed @ line) @ signed
 
-        plain = points[folder] @ minimize(loss, np.zeros(65), method="L-BFGS-B", jac=True).x > 0
-        gains.append(f1(said, has[folder, 0]) - f1(plain, has[folder, 0]))
-    assert np.mean(gains) > 0
+def given(learner, rows, has, taught, folder):
+    task = replace(Task.of(rows[taught], 0 * taught, rows[folder]), has=has[taught])
+    return learner.fit(task).score(rows[folder]).probabilities > 0.5
+
+
+@pytest.mark.parametrize(("share", "least", "most"), [(0.03, 0.01, 0.1), (0.9, 0.85, 1)])
+def test_a_label_is_given_about_as_often_as_it_is_there(share, least, most):
+    rng, shares = np.random.default_rng(0), []
+    for _ in range(10):
+        rows, has = resampled(share, 0.5, rng)
+        said = given(MultiLabelLearner(PRIOR), rows, has, *taught_and_folder(has, rng))
+        shares.append(said[:, 0].mean())
+    assert least < np.mean(shares) < most
+
+
+def balanced_regression(examples, has, folder):
+    """As scikit-learn's, with balanced class weights."""
+    signed = (2 * has[:, None] - 1) * np.c_[examples, np.ones(len(has))]
+    weights = 0.5 / np.where(has, has.mean(), 1 - has.mean())
+
+    def loss(line):
+        value = weights @ np.logaddexp(0, -signed @ line) + line[:-1] @ line[:-1] / 2
+        return value, np.r_[line[:-1], 0] - weights * expit(-signed @ line) @ signed
+
+    line = minimize(loss, np.zeros(signed.shape[1]), method="L-BFGS-B", jac=True).x
+    return folder @ line[:-1] + line[-1] > 0
+
+
+def test_on_real_scenes_it_beats_a_regression_however_common_a_label_is(shared):
+    root, backbone = shared("tags"), backbones.resolve()
+    with (root / "truth.csv").open(newline="") as file:
+        truth = {root / row["file"]: row["labels"].split("|") for row in csv.DictReader(file)}
+    names = sorted({name for each in truth.values() for name in each})
+    every = np.array([[name in each for name in names] for each in truth.values()])
+    rows = embed_files(backbone, Hardware(), [*truth], SILENT)[1]
+    plain = np.load(SHARED / "data" / "plain-tags.npy").astype(float)
+    rng, gains = np.random.default_rng(0), {0.03: [], 0.3: [], 0.6: [], 0.9: []}
+    for share, column, _ in itertools.product(gains, range(len(names)), range(2)):
+        sides = [rng.permutation(np.flatnonzero(every[:, column] == e)) for e in (True, False)]
+        size = min(len(sides[0]) / share, len(sides[1]) / (1 - share))
+        kept = np.r_[sides[0][: round(size * share)], sides[1][: round(size * (1 - share))]]
+        taught, folder = (kept[each] for each in taught_and_folder(every[kept], rng))
+        ours = given(MultiLabelLearner(backbone.prior), rows, every, taught, folder)[:, column]
+        theirs = balanced_regression(plain[taught], every[taught, column], plain[folder])
+        gains[share].append(f1(ours, every[folder, column]) - f1(theirs, every[folder, column]))
+    print({share: np.mean(each) for share, each in gains.items()})
+    assert all(np.mean(each) > 0 for each in gains.values())
 
 
 def test_a_lone_label_is_not_given_to_everything(leaves):
@@ -189,11 +227,11 @@ def test_a_lone_label_is_not_given_to_everything(leaves):
 def test_a_missing_label_is_a_mistake_as_a_wrong_one_is():
     rows, has = resampled(0.5, 1.5, np.random.default_rng(1))
     rows, has = rows[:80], has[:80]
-    given = has.copy()
+    shown = has.copy()
     missing, wrong = np.flatnonzero(has[:, 0] & has[:, 1])[0], np.flatnonzero(~has[:, 0])[0]
-    given[[missing, wrong], 0] = False, True
-    task = replace(Task.of(rows, np.zeros(80, int)), has=given)
+    shown[[missing, wrong], 0] = False, True
+    task = replace(Task.of(rows, np.zeros(80, int)), has=shown)
     left_out = MultiLabelLearner(PRIOR).fit(task).left_out
-    suspects, instead = possible_mistakes(left_out, given, SEVERAL_LABELS, None)
+    suspects, instead = possible_mistakes(left_out, shown, SEVERAL_LABELS, None)
     assert set(suspects) == {missing, wrong}
     assert (instead == has[suspects]).all()

@@ -141,6 +141,7 @@ class Reading:
     def model_failed(self, error: Exception) -> None:
         """For a user of `embedder`: it is dealt with as a failure of the session's own reading."""
         self.encoders.serving.reader.failure = error
+        self.encoders.step(self._shared.notices.warn)
 
     def stage_model(self, backbone: Backbone, choose: Callable[[], None]) -> None:
         """Once it has read every image, `choose` is called to make the edit that chooses it."""

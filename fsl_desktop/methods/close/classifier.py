@@ -79,6 +79,9 @@ class CloseClassifier(Classifier):
         """Logits, from the detectors' scores and the whole picture's probabilities."""
         odds = self.policy.with_background(self.detectors.log_odds(detected), self.background)
         of_patches, of_whole = self.mixture.tolist()
+        if self.background is not None:  # no label is likelier than that there is anything
+            is_own = constant(np.arange(whole.shape[1]) == self.background, whole)
+            whole = array_namespace(whole).minimum(whole, 1 + is_own - whole[:, [self.background]])
         logits: Array = of_patches * odds + of_whole * self.policy.logits(whole)
         return logits
 

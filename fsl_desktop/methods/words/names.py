@@ -94,7 +94,7 @@ def _each_alone(task: Task, logits: Array, is_named: Array) -> Names:
             high, low = own[has].mean(), own[~has].mean()
             variance = np.square(own - np.where(has, high, low)).mean() + _TAG_VARIANCE
             # Of the pictures without the label, those that come nearest matter.
-            offsets[column] = (high + np.quantile(own[~has], 0.75)) / 2
+            offsets[column] = (high + np.quantile(own[~has], 0.9)) / 2
             weights[column] = _TAG_WEIGHT * min(max(high - low, 0) / variance, 2)
         elif has.any():
             weights[column] = 0
