@@ -42,14 +42,15 @@ def class_means(examples, labels, folder):
     return torch.cdist(folder, means).argmin(1)
 
 
-def logistic_regression(examples, labels, folder):
+def logistic_regression(examples, labels, folder, is_balanced=False):
     """With scikit-learn's default penalty."""
     layer = torch.nn.Linear(examples.shape[1], int(labels.max()) + 1)
+    weights = len(labels) / layer.out_features / labels.bincount() if is_balanced else None
     optimiser = torch.optim.LBFGS(layer.parameters(), max_iter=200, line_search_fn="strong_wolfe")
 
     def loss():
         optimiser.zero_grad()
-        errors = functional.cross_entropy(layer(examples), labels, reduction="sum")
+        errors = functional.cross_entropy(layer(examples), labels, weights, reduction="sum")
         (total := errors + layer.weight.square().sum() / 2).backward()
         return total
 

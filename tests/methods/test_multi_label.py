@@ -1,7 +1,5 @@
 """Several labels an image."""
 
-import csv
-import itertools
 import json
 import shutil
 from contextlib import closing
@@ -10,15 +8,11 @@ from dataclasses import replace
 import numpy as np
 import onnxruntime
 import pytest
-from conftest import SHARED, rows, run
+from conftest import rows, run
 from PIL import Image
-from scipy.optimize import minimize
-from scipy.special import expit
 
 from fsl_desktop import FslError, Labeler
 from fsl_desktop.embedding import backbones
-from fsl_desktop.embedding.embedder import embed_files
-from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.methods.base import Task
 from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.label_policy import SEVERAL_LABELS
@@ -26,7 +20,6 @@ from fsl_desktop.methods.multi_label import MultiLabelLearner
 from fsl_desktop.project import model_choice
 from fsl_desktop.project.project import Project
 from fsl_desktop.review.accuracy import possible_mistakes
-from fsl_desktop.support.progress import SILENT
 
 
 def test_an_image_has_the_labels_that_it_is_listed_under(scenes, both_models):
@@ -156,10 +149,6 @@ def resampled(share, signal, rng):
     return Embeddings(rows.astype(np.float32)), has
 
 
-def f1(said, has):
-    return 2 * (said & has).sum() / (said.sum() + has.sum())
-
-
 def taught_and_folder(has, rng):
     """Five examples a label, among which every label is also lacking."""
     while True:
@@ -182,40 +171,6 @@ def test_a_label_is_given_about_as_often_as_it_is_there(share, least, most):
         said = given(MultiLabelLearner(PRIOR), rows, has, *taught_and_folder(has, rng))
         shares.append(said[:, 0].mean())
     assert least < np.mean(shares) < most
-
-
-def balanced_regression(examples, has, folder):
-    """As scikit-learn's, with balanced class weights."""
-    signed = (2 * has[:, None] - 1) * np.c_[examples, np.ones(len(has))]
-    weights = 0.5 / np.where(has, has.mean(), 1 - has.mean())
-
-    def loss(line):
-        value = weights @ np.logaddexp(0, -signed @ line) + line[:-1] @ line[:-1] / 2
-        return value, np.r_[line[:-1], 0] - weights * expit(-signed @ line) @ signed
-
-    line = minimize(loss, np.zeros(signed.shape[1]), method="L-BFGS-B", jac=True).x
-    return folder @ line[:-1] + line[-1] > 0
-
-
-def test_on_real_scenes_it_beats_a_regression_however_common_a_label_is(shared):
-    root, backbone = shared("tags"), backbones.resolve()
-    with (root / "truth.csv").open(newline="") as file:
-        truth = {root / row["file"]: row["labels"].split("|") for row in csv.DictReader(file)}
-    names = sorted({name for each in truth.values() for name in each})
-    every = np.array([[name in each for name in names] for each in truth.values()])
-    rows = embed_files(backbone, Hardware(), [*truth], SILENT)[1]
-    plain = np.load(SHARED / "data" / "plain-tags.npy").astype(float)
-    rng, gains = np.random.default_rng(0), {0.03: [], 0.3: [], 0.6: [], 0.9: []}
-    for share, column, _ in itertools.product(gains, range(len(names)), range(2)):
-        sides = [rng.permutation(np.flatnonzero(every[:, column] == e)) for e in (True, False)]
-        size = min(len(sides[0]) / share, len(sides[1]) / (1 - share))
-        kept = np.r_[sides[0][: round(size * share)], sides[1][: round(size * (1 - share))]]
-        taught, folder = (kept[each] for each in taught_and_folder(every[kept], rng))
-        ours = given(MultiLabelLearner(backbone.prior), rows, every, taught, folder)[:, column]
-        theirs = balanced_regression(plain[taught], every[taught, column], plain[folder])
-        gains[share].append(f1(ours, every[folder, column]) - f1(theirs, every[folder, column]))
-    print({share: np.mean(each) for share, each in gains.items()})
-    assert all(np.mean(each) > 0 for each in gains.values())
 
 
 def test_a_lone_label_is_not_given_to_everything(leaves):
