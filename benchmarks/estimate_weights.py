@@ -1,91 +1,215 @@
-"""Fit the weights of `review/estimate.py`, and try them on domains that were left out.
+"""Fit the weights of `review/coverage.py`, and try them on domains that were left out.
 
-python benchmarks/estimate_weights.py TRAIN
+    python benchmarks/estimate_weights.py TRAIN
 
-The head is untrained, since the shipped one has seen these pictures. Tasks start from a few
-examples a class and go on by suggested answers, or start from examples that are much alike.
+TRAIN holds <domain>/<class>/<image>. The shipped heads have seen such pictures, so most tasks are
+made harder: the classes are moved closer together, or an unrelated picture is mixed into each.
 """
 
+import itertools
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+import torch
+from torch.nn import functional
 
 from fsl_desktop.embedding import backbones
+from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.embedding.embedder import embed_files
 from fsl_desktop.embedding.encoder import Hardware
+from fsl_desktop.embedding.tower import trained_tower
 from fsl_desktop.media.class_layout import class_folders
-from fsl_desktop.methods.adaptive.classifier import AdaptiveLearner
-from fsl_desktop.methods.base import Task
-from fsl_desktop.review import estimate
+from fsl_desktop.methods.base import Scores, Task
+from fsl_desktop.methods.embeddings import Embeddings
+from fsl_desktop.methods.untaught import NOVELTY_RANGE
+from fsl_desktop.review import coverage
+from fsl_desktop.review.coverage import Coverage, Weights, log_odds
+from fsl_desktop.review.estimate import FREEDOM, SHIFTS, Checked, estimate
 from fsl_desktop.review.suggest import suggest
 from fsl_desktop.support.progress import SILENT
 
-BACKBONE = backbones.resolve().untrained
-TASKS, MOST_CLASSES = 14, 20
+BACKBONE, TASKS, FOLDS, ANSWERS = backbones.resolve(), 140, 3, 24
+STARTS = ("random", "one", "alike", "half", "random", "half", "rounds")
 
 
-def observe(rows, labels, examples, folder, found):
-    """Adds the task's signs and true share to `found`, and returns what to ask about next."""
-    fit = AdaptiveLearner(BACKBONE.prior).fit(
-        Task.of(rows[examples], labels[examples], rows[folder])
+class Trial(NamedTuple):
+    start: str
+    signs: np.ndarray
+    scores: Scores
+    is_right: np.ndarray
+    is_taught: np.ndarray
+
+    def known(self, weights):
+        """Its coverage, and of the images that are not unknown: their confidence and outcome."""
+        own, is_known = (
+            Coverage.by(self.signs, self.scores.novelty, weights),
+            self.scores.novelty <= 1,
+        )
+        scores = own.untaught.tempered(self.scores) if own.untaught else self.scores
+        return own, scores.probabilities.max(1)[is_known], self.is_right[is_known]
+
+
+def read(folder):
+    classes = [*class_folders(folder).values()]
+    paths = [path for each in classes for path in each]
+    own, tower = (embed_files(e, Hardware(), paths, SILENT)[1] for e in (BACKBONE, trained_tower()))
+    return own.beside(tower), np.repeat(np.arange(len(classes)), [*map(len, classes)])
+
+
+def harder(rows, labels, foreign, rng):
+    matrix, added = (
+        rows.matrix.astype(np.float32),
+        rng.choice(foreign.matrix, len(rows)).astype(np.float32),
     )
-    (shares, novelty), points = fit.score(rows[folder]), fit.space.points(rows.matrix[folder])
-    guesses, known, ranked = shares.argmax(1), novelty <= 1, np.sort(shares, 1)
-    if known.sum() >= 10:
-        agreement = estimate.neighbour_agreement(points, guesses, known)
-        evidence = estimate.Evidence(agreement, len(examples) / shares.shape[1])
-        right = (guesses == labels[folder])[known].mean()
-        found.append((ranked[known, -1], 1 - known.mean(), evidence, right))
-    scores = {"margin": ranked[:, -1] - ranked[:, -2], "novelty": novelty}
-    return suggest(2 * shares.shape[1], scores, 1, np.zeros(len(folder), bool), points.__getitem__)
+    means = np.stack([matrix[labels == label].mean(0) for label in np.unique(labels)])
+    matrix -= rng.choice([0, 0, 0, 0.3, 0.5, 0.65]) * (means - means.mean(0))[labels]
+    added, gain = added - added.mean(0), rng.choice([0, 0, 0, 0.7, 1.2])
+    for view in rows.views.values():
+        matrix[:, view] += (
+            gain * added[:, view] * matrix[:, view].std(0).mean() / added[:, view].std(0).mean()
+        )
+    return Embeddings(matrix, rows.views)
 
 
-def tasks_of(domain, rng):
-    classes = sorted(class_folders(domain).values(), key=len, reverse=True)[:MOST_CLASSES]
-    paths, found = [path for each in classes for path in each], []
-    rows = embed_files(BACKBONE, Hardware(), paths, SILENT)[1]
-    every = np.repeat(np.arange(len(classes)), list(map(len, classes)))
-    token = rows.view("token 3").astype(np.float32)
-    for shots in rng.choice([1, 2, 2, 2, 5], TASKS):
-        chosen = rng.permutation(len(classes))[: rng.choice([3, 6, 10, 20, 20])]
-        labels, examples, alike, folder = np.full(len(every), -1), [], [], []
-        for label, share in enumerate(np.geomspace(1, rng.choice([0.1, 0.4]), len(chosen))):
-            members = rng.permutation(np.flatnonzero(every == chosen[label]))
-            labels[members] = label
-            examples += list(members[:shots])
-            folder += list(members[shots:][: max(2, int((len(members) - shots) * share))])
-            gaps = np.linalg.norm(token[members] - token[members[0]], axis=1)
-            alike += list(members[gaps.argsort()[:5]])
-        observe(rows, labels, alike, np.setdiff1d(examples + folder, alike), found)
-        for _ in range(4):
-            if len(folder) > 10:
-                asked = observe(rows, labels, examples, folder, found)
-                examples, folder = np.r_[examples, np.take(folder, asked)], np.delete(folder, asked)
-    return found
+def drawn(start, rows, labels, rng):
+    """The places of the examples and of the folder."""
+    ways = rng.choice([2, 3, 3, 4, 5, 5, 7] if start == "half" else [2, 3, 4, 5, 5, 7, 7, 10, 12])
+    more = round(ways * rng.uniform(0.4, 2)) * (start == "half")
+    chosen = rng.permutation(labels.max() + 1)[: ways + more]
+    taught = chosen[: min(ways, len(chosen) - bool(more))]
+    shots = {"one": 1, "rounds": 2, "random": rng.choice([2, 3, 5, 5])}.get(
+        start, rng.choice([2, 5, 5, 5])
+    )
+    are_alike, examples, folder = (
+        start == "alike" or (start == "half" and rng.random() < 0.6),
+        [],
+        [],
+    )
+    for label, share in zip(
+        chosen,
+        rng.permutation(np.geomspace(1, rng.choice([0.15, 0.5, 1]), len(chosen))),
+        strict=True,
+    ):
+        members, count = rng.permutation(np.flatnonzero(labels == label)), shots * (label in taught)
+        if are_alike:
+            tokens = rows[members].view("token 3")
+            members = members[np.linalg.norm(tokens - tokens[0], axis=1).argsort()]
+        examples += [*members[:count]]
+        folder += [*rng.permutation(members[count:])[: max(2, int((len(members) - count) * share))]]
+    return np.array(examples), rng.permutation(folder)
 
 
-def fitted(tasks):
-    """Logistic regression, by Newton's method."""
-    signs = np.array([estimate.signs(*task[:3]) for task in tasks])
-    truth, weights = np.array([task[3] for task in tasks]), np.zeros(signs.shape[1])
-    for _ in range(20):
-        said = expit(signs @ weights)
-        weights += np.linalg.solve(signs.T * said * (1 - said) @ signs, signs.T @ (truth - said))
-    return weights
+def trials_of(rows, labels, others, rng):
+    for start in np.resize(STARTS, TASKS):
+        own = harder(rows, labels, others[rng.integers(len(others))], rng)
+        examples, folder = drawn(start, own, labels, rng)
+        model = Combination(BACKBONE, is_automatic=rng.random() < 0.7)
+        own = own if model.is_automatic else own.narrowed(BACKBONE.prior.dimensions)
+        for _ in range(4 if start == "rounds" else 1):
+            if len(folder) < 20:
+                break
+            classes, columns = np.unique(labels[examples], return_inverse=True)
+            fitted = model.learner().fit(task := Task.of(own[examples], columns, own[folder]))
+            shares, novelty = scores = fitted.score(task.folder)
+            if (novelty <= 1).sum() >= 10:
+                truth, signs = labels[folder], coverage.signs(fitted, task, scores)
+                yield Trial(
+                    start,
+                    signs,
+                    scores,
+                    classes[shares.argmax(1)] == truth,
+                    np.isin(truth, classes),
+                )
+            doubts = {"margin": np.diff(np.sort(shares)[:, -2:])[:, 0], "novelty": novelty}
+            points, none = fitted.space.points(task.folder.matrix), np.zeros(len(folder), bool)
+            asked = suggest(2 * len(classes), doubts, 1, none, points.__getitem__)
+            examples, folder = np.r_[examples, folder[asked]], np.delete(folder, asked)
+
+
+def minimum(loss, count):
+    values = torch.zeros(count, dtype=torch.float64, requires_grad=True)
+    optimiser = torch.optim.LBFGS([values], max_iter=80, line_search_fn="strong_wolfe")
+
+    def step():
+        optimiser.zero_grad()
+        (total := loss(values)).backward()
+        return total
+
+    optimiser.step(step)
+    return tuple(values.detach().numpy().round(2).tolist())
+
+
+def regression(trials, figures, outcomes):
+    """Logistic, on the signs and each image's own figure. Every trial counts alike."""
+    sizes = [*map(len, figures)]
+    rows = np.c_[np.repeat([each.signs for each in trials], sizes, 0), np.concatenate(figures)]
+    rows, wanted, shares = map(
+        torch.tensor, (rows, np.concatenate(outcomes) * 1.0, 1 / np.repeat(sizes, sizes))
+    )
+    return minimum(
+        lambda line: functional.binary_cross_entropy_with_logits(
+            rows @ line, wanted, shares, reduction="sum"
+        ),
+        rows.shape[1],
+    )
+
+
+def fitted(trials):
+    novelties = [each.scores.novelty.clip(*NOVELTY_RANGE) for each in trials]
+    weights = coverage.WEIGHTS._replace(
+        untaught=regression(trials, novelties, [~e.is_taught for e in trials])
+    )
+    _, confidences, outcomes = zip(*(each.known(weights) for each in trials), strict=True)
+    weights = weights._replace(right=regression(trials, [*map(log_odds, confidences)], outcomes))
+    # How likely each trial's outcomes are at each shift.
+    fits = [
+        -np.logaddexp(0, (own.odds(sure) + SHIFTS[:, None]) * np.where(right, -1, 1)).sum(1)
+        for own, sure, right in (each.known(weights) for each in trials)
+    ]
+    fits, signs, shifts = map(
+        torch.tensor, (np.array(fits), np.array([e.signs for e in trials]), SHIFTS)
+    )
+
+    def loss(values):
+        below, above = (signs @ values.view(2, -1).T).exp().T[..., None]
+        scaled = shifts / torch.where(shifts < 0, below, above)
+        prior = -(FREEDOM + 1) / 2 * (scaled**2 / FREEDOM).log1p()
+        return values.square().sum() - (prior.log_softmax(1) + fits).logsumexp(1).sum()
+
+    spreads = minimum(loss, 2 * (count := signs.shape[1]))
+    return Weights(*weights[:2], spreads[:count], spreads[count:])
+
+
+def figures(trial, weights, rng):
+    """Error; the truth is not under the interval, or is in it; its width; the same when checked."""
+    own, sure, right = trial.known(weights)
+    odds, truth, none = own.odds(sure), right.mean(), np.zeros(0)
+    low, value, high, *_ = estimate(odds, own.spread, Checked(none, none))
+    tested, rest = np.split(rng.permutation(len(odds)), [min(ANSWERS, len(odds) // 3)])
+    after = estimate(odds[rest], own.spread, Checked(odds[tested], right[tested]))
+    after = after.among(right[tested].sum(), (~right[tested]).sum())
+    before = abs(value - truth), truth >= low - 0.02, low <= truth <= high, high - low
+    return *before, after.low <= truth <= after.high, after.high - after.low, own.untaught_share
+
+
+def report(domains, rng):
+    rows = {start: [] for start in STARTS}
+    for fold in range(FOLDS):
+        weights = fitted([e for n, own in enumerate(domains) if n % FOLDS != fold for e in own])
+        for trial in itertools.chain(*domains[fold::FOLDS]):
+            rows[trial.start].append(figures(trial, weights, rng))
+    print("            error     held  covered    width  checked    width untaught")
+    for start, each in rows.items():
+        print(f"{start:8}", *(f"{100 * mean:8.1f}" for mean in np.mean(each, 0)))
+    print(fitted([*itertools.chain(*domains)]))
 
 
 def main(root):
-    rng = np.random.default_rng(0)
-    domains = {domain.name: tasks_of(domain, rng) for domain in sorted(root.iterdir())}
-    for name, tasks in domains.items():
-        estimate.WEIGHTS = fitted([t for other in domains if other != name for t in domains[other]])
-        low, value, high = np.array([estimate.estimate(*task[:3])[:3] for task in tasks]).T
-        truth = np.array([task[3] for task in tasks])
-        figures = np.abs(value - truth), (low <= truth) & (truth <= high), high - low
-        print("{:16} error {:.1%}, covered {:.1%}, width {:.1%}".format(name, *np.mean(figures, 1)))
-    print("weights:", fitted([task for tasks in domains.values() for task in tasks]).round(2))
+    rng, data = np.random.default_rng(0), [*map(read, sorted(root.iterdir()))]
+    others = ([rows for rows, _ in data if rows is not own] for own, _ in data)
+    report([[*trials_of(*own, rest, rng)] for own, rest in zip(data, others, strict=True)], rng)
 
 
 if __name__ == "__main__":

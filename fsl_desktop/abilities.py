@@ -18,11 +18,11 @@ class Feature(_Wording, Enum):
 
     CLOSE_LOOK = (
         "the close look",
-        "works on whole pictures, and the close look answers from their patches",
+        "works on whole pictures, and the close look judges their small parts",
         "Choose the full look",
         "Choose that look first",
     )
-    WORDS = ("words", "works without the image-text model", "Turn words off", "Turn them on first")
+    WORDS = ("words", "does not understand words", "Turn words off", "Turn them on first")
     SEVERAL_LABELS = (
         "several labels an image",
         "needs one label an image, and here an image has several",

@@ -17,7 +17,7 @@ class DownloadNeeded(ModelUnavailable):
     """A large download, to which the user has not agreed yet."""
 
     def __init__(self, size: int) -> None:
-        super().__init__("The image-text model has not been downloaded.")
+        super().__init__("The second model, SigLIP 2, has not been downloaded.")
         self.size = size  # in bytes
 
 

@@ -19,13 +19,13 @@ from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.embedding.embedder import EmbeddingRequest
 from fsl_desktop.embedding.encoder import Encoder, Hardware, MakeEncoder
 from fsl_desktop.embedding.image_text import encoder_for
-from fsl_desktop.engine.browsing.arranging import Arranger
+from fsl_desktop.engine.browsing.arranging import Arranger, at_random
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.engine.browsing.word_search import SEARCH
 from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.learning.model import Model, ReadFile
 from fsl_desktop.engine.output import heat_maps, problems
-from fsl_desktop.engine.output.standing import estimate_of, why_no_estimate
+from fsl_desktop.engine.output.standing import estimate_by
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError, UnreadableImage
 from fsl_desktop.media.decode import in_memory
@@ -217,25 +217,58 @@ class Labeler:
         undecided = (Status.PREDICTED, Status.UNKNOWN)
         return self._listed(Query(statuses=undecided, words=text.strip(), count=count))
 
-    def estimate(self) -> tuple[float, float, float]:
+    def spot_check(self, count: int) -> list[Path]:
+        """`count` unlabeled images drawn at random, whose true labels `estimate` can take.
+
+        Unknown images are not drawn. Asking again gives the same ones, and then more.
+        """
+        _require_count(count)
+        session = self._with_folders()
+        predicted = np.flatnonzero(session.table.listed & session.table.has(Status.PREDICTED))
+        return self._paths_of(at_random(session.subjects.one_each(predicted), count, session.table))
+
+    def estimate(
+        self, answers: Mapping[StrPath, str | Iterable[str] | None] | None = None
+    ) -> tuple[float, float, float]:
         """The share of the answers for the unlabeled images that are right: low, value and high.
 
-        Unknown images do not count. It is the model's own estimate, and no guarantee.
+        Unknown images do not count. `answers` are the true labels of the images from `spot_check`:
+        a name, several, or None. They teach nothing. Without them the interval is wide.
         """
         session = self._with_folders()
-        if not (found := estimate_of(session)):
-            raise FslError(f"There is no estimate: {why_no_estimate(session)}.")
+        if not session.learning.require_fit().has_probabilities:
+            raise FslError("There is no estimate: it takes two classes.")
+        if not (found := estimate_by(session, self._were_right(answers or {}))):
+            raise FslError("There is no estimate: there is no prediction for an unlabeled image.")
         return found.low, found.value, found.high
 
+    def _were_right(self, answers: Mapping[StrPath, str | Iterable[str] | None]) -> dict[int, bool]:
+        project, table = self._fitted().project, self._fitted().table
+        unlabeled = np.flatnonzero(table.listed & table.has(Status.PREDICTED, Status.UNKNOWN))
+        items = (
+            dict(zip(self._paths_of(unlabeled), unlabeled.tolist(), strict=True)) if answers else {}
+        )
+        judged = {}
+        for path, truth in answers.items():
+            if not (item := items.get(Path(path)) or items.get(Path(path).resolve())):
+                raise FslError(f"{path} is not one of the unlabeled images.")
+            names = [truth] if isinstance(truth, str) else truth or ()
+            if said := set(table.labels_of(item)):
+                judged[item] = said == {project.class_named(name) for name in names}
+        return judged
+
     def _listed(self, query: Query) -> list[Path]:
-        if query.count < 0:
-            raise FslError("The count cannot be negative.")
-        session = self._with_folders()
-        items = self._arranger.arrange(query, session.snapshot(), lambda: None).images[
-            : query.count
+        _require_count(query.count)
+        state = self._with_folders().snapshot()
+        return self._paths_of(
+            self._arranger.arrange(query, state, lambda: None).images[: query.count]
+        )
+
+    def _paths_of(self, items: Array) -> list[Path]:
+        project = self._fitted().project
+        return [
+            path for file in map(project.file_of, items.tolist()) if (path := project.path_of(file))
         ]
-        files = map(session.project.file_of, items.tolist())
-        return [path for file in files if (path := session.project.path_of(file))]
 
     def _with_folders(self) -> Session:
         session = self._fitted()
@@ -279,7 +312,7 @@ class Labeler:
         except UnreadableImage as error:
             return Prediction(None, None, None, {}, None, False, str(error))
         embedding = model.embed(image, settings.camera_region(project))
-        return self._prediction(None, model.fit, model.fit.classifier.score(embedding))
+        return self._prediction(None, model.fit, model.fit.scorer.score(embedding))
 
     def _prediction(self, path: Path | None, fit: Fit, scores: Scores) -> Prediction:
         names = [self._names[key] for key in fit.classes.tolist()]
@@ -308,6 +341,11 @@ def _inputs(given: Iterable[Given]) -> Iterable[Given]:
     if isinstance(given, Image.Image) or (isinstance(given, np.ndarray) and given.ndim == 3):
         raise TypeError("Expected a list of pictures. Put a single one in brackets.")
     return given
+
+
+def _require_count(count: int) -> None:
+    if count < 0:
+        raise FslError("The count cannot be negative.")
 
 
 def _require_examples(session: Session, names: Mapping[int, str]) -> None:

@@ -37,6 +37,7 @@ analysis = Analysis(
     datas=[
         (str(STAGED / "bundled"), "fsl_desktop/resources/bundled"),
         (str(ROOT / "resources"), "fsl_desktop/resources"),
+        (str(ROOT / "docs"), "fsl_desktop/manual"),
         *collect_data_files("onnxruntime", include_py_files=True, includes=quantiser),
         *(entry for name in VERSIONED for entry in copy_metadata(name)),
     ],

@@ -9,8 +9,9 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMenu, QPushButton
 
+from fsl_desktop.engine.browsing.query import Tab
 from fsl_desktop.engine.output.results import Results
-from fsl_desktop.gui.browser.browser import TABS
+from fsl_desktop.gui.browser.tabs import TABS
 from fsl_desktop.gui.shell import app
 from fsl_desktop.gui.shell.commands import COMMANDS
 from fsl_desktop.gui.shell.window import MainWindow
@@ -67,8 +68,24 @@ class Driver:
                     self.controller.session.idle
                     and not self.controller.background.busy()
                     and not self.work.browser.busy
+                    and self.work.guide.is_current
                 )
             )
+
+    def open_all(self, folder):
+        """A new folder would open on its groups."""
+        self.drop(self.window, folder)
+        self.settle()
+        self.view(Tab.ALL)
+
+    @property
+    def advice(self):
+        return self.work.guide.message.text()
+
+    def take(self, offer):
+        self.wait(lambda: self.offered(offer))
+        self.click(self.button(offer))
+        self.settle()
 
     def teach(self, photos, examples):
         self.drop(self.window, photos)

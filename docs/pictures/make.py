@@ -19,7 +19,7 @@ from driver import Driver
 
 from fsl_desktop.gui.dialogs.summary_panel import SummaryPanel
 from fsl_desktop.media import drawn
-from fsl_desktop.project import actions, edits, model_choice
+from fsl_desktop.project import actions, edits
 
 HERE, rng = Path(__file__).parent, np.random.default_rng(3)
 
@@ -50,12 +50,6 @@ def teach(user, examples):
     user.settle()
 
 
-def take(user, offer):
-    user.wait(lambda: user.offered(offer))
-    user.click(user.button(offer))
-    user.settle()
-
-
 def folder(user, root):
     kinds = rng.choice(["Oak", "Birch", "Willow", "Maple"], 140)
     paths = np.array([save(drawn.leaf(k, rng), root / f"IMG_{n}.jpg") for n, k in enumerate(kinds)])
@@ -78,9 +72,9 @@ def card(user, root):
                 path = save(scene, root / camera / f"IMG_{3 * burst + frame}.jpg", exif=exif)
                 found[kind].append(path)
     user.drop(user.window, root)
-    take(user, "Group the bursts")
+    user.take("Group the bursts")
     teach(user, {kind: paths[3:12] + paths[-6:] for kind, paths in found.items()})
-    take(user, "Yes, it is")
+    user.take("Yes, it is")
     user.press("F5")
     user.press("Ctrl+U")
     panel = user.panel(SummaryPanel)
@@ -104,9 +98,7 @@ def defects(user, root):
         found[kind].append(save(plate.filter(ImageFilter.SMOOTH), root / f"part-{number}.jpg"))
     user.drop(user.window, root)
     teach(user, {kind: paths[-5:] for kind, paths in found.items()})
-    take(user, "Yes, it is")
-    user.controller.edit(lambda: model_choice.choose(user.project, look="close"))
-    user.settle()
+    user.take("Yes, it is")
     user.select(found["stain"][0].name)
     user.press("F3")
     user.press("F4")
@@ -118,7 +110,7 @@ def cleaning(user, root):
         given = kinds[(number + (number % 17 == 0)) % 5]
         save(drawn.leaf(kinds[number % 5], rng), root / given / f"{number}.jpg")
     user.drop(user.window, root)
-    take(user, "Clean this data set")
+    user.take("Clean this data set")
     user.wait(lambda: user.work.grid.arrangement.instead)
 
 

@@ -99,7 +99,7 @@ class Backbone:
     @cached_property
     def key(self) -> str:
         """Changes with anything that changes the embeddings, but for the runtime."""
-        return self.key_with(" evenly lit" * self.is_close)
+        return self.key_with(" lit evenly" * self.is_close)
 
     def key_with(self, addition: str) -> str:
         base = self.base

@@ -67,8 +67,8 @@ class Checkpoint:
 
     @property
     def abilities(self) -> Abilities:
-        instead = "choose a pretrained backbone with patches, such as dinov2-small"
-        return Abilities(f"The backbone “{self.name}”", self.family.works_with, instead=instead)
+        instead = "choose another model, such as dinov2-small"
+        return Abilities(f"The model “{self.name}”", self.family.works_with, instead=instead)
 
 
 @functools.cache

@@ -61,8 +61,8 @@ class Combination:
             found += work.problems(self.features - (self.added - work.needs))
         if method.has_weights and not self.backbone.method_weights(method.name):
             found.append(
-                f"This backbone has no trained weights for the method “{method.name}”. Choose "
-                f"another method, or train them with `fsl-desktop train --method {method.name}`."
+                f"This model has no trained weights for the method “{method.name}”. Choose "
+                "another method, or train them as the manual describes."
             )
         return [*found, *method.limits_passed(self.examples, self.classes)]
 

@@ -44,7 +44,7 @@ def why_nvidia_is_idle() -> str:
     remedy = (
         f"The card or its driver may be too old for CUDA {torch.version.cuda}"
         if torch.version.cuda
-        else "This copy was built without CUDA, and docs/building.md says how to get one with it"
+        else "This copy was built without CUDA, and the manual says how to get one with it"
     )
     return f"There is an NVIDIA card, but torch cannot use it. {remedy}."
 

@@ -23,6 +23,7 @@ class Format:
     module: str = ""  # which has `write(entries, copier)`, for a format that is a folder
     suffix: str = ""  # for one that is a file
     keeps_copies_together: bool = False
+    copies_files: bool = False  # as they are, and not as a data set's pictures
     works_with: frozenset[Feature] = EVERY_FEATURE
 
     @property
@@ -32,17 +33,25 @@ class Format:
     @property
     def possible(self) -> tuple[Status, ...]:
         """A data set has no place for an image without a class."""
-        return LABELLED if self.module else self.statuses
+        return LABELLED if self.module and not self.copies_files else self.statuses
 
 
 FORMATS = {
     each.name: each
     for each in (
+        Format(
+            "sorted",
+            "Sorted folders",
+            "A folder for each class, with copies of your files just as they are.",
+            (*LABELLED, Status.UNKNOWN, Status.NONE),
+            "sorted_folders",
+            copies_files=True,
+        ),
         Format("csv", "CSV table", "A row for each image. Nothing is copied.", EVERY, suffix="csv"),
         Format(
             "folders",
-            "Class folders",
-            "A folder of copies for each class, as PyTorch and Keras read them.",
+            "Training set (class folders)",
+            "A folder of JPEG or PNG copies for each class, as PyTorch and Keras read them.",
             DECIDED,
             "class_folders",
             works_with=_ONE_CLASS_AN_IMAGE,

@@ -86,13 +86,14 @@ class Skipped:
             notes.append(
                 f"Passed over {counted(total, 'file')} in {folder}, not being of an image "
                 f"format that is read: {self.counts()}."
-                + " Clips are read with --videos, or under Folders."
+                + " To read clips, include videos (--videos)."
                 * bool(self.videos)
             )
         if self.placeholders:
             notes.append(
                 f"Passed over {counted(self.placeholders, 'picture')} in {folder} that "
-                "would have to be downloaded from the cloud. To read them, add --cloud-files."
+                "would have to be downloaded from the cloud. To read them, allow it "
+                "(--cloud-files)."
             )
         return notes
 

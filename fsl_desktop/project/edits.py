@@ -205,7 +205,7 @@ def accept(project: Project, predictions: Iterable[tuple[int, Classes, float]]) 
         and project.classes.keys() >= set(class_ids(label))
         if item < len(exists) and exists[item]
     }
-    return Edit("accept predictions", {"decisions": decisions})
+    return Edit("accept suggestions", {"decisions": decisions})
 
 
 def set_aside(items: Iterable[int], status: Status, origin: Origin = Origin.CORRECTED) -> Edit:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ class SpotCheck:
     wrong: Array = field(default_factory=ids)  # positions, once finished
     others: Array = field(default_factory=ids)  # a position and a class, for each further label
 
+    @cached_property
     def label_sets(self) -> list[list[int]]:
         sets = [[label] for label in self.labels.tolist()]
         for place, label in self.others.reshape(-1, 2).tolist():
@@ -81,6 +83,6 @@ def _from_row(
 def save(project: Project, key: int, check: SpotCheck) -> None:
     row = [
         np.asarray(value, _ARRAYS[name]).tobytes() if name in _ARRAYS else value
-        for name, value in vars(check).items()
+        for name, value in ((each.name, getattr(check, each.name)) for each in fields(check))
     ]
     project.write({"spot_checks": {key: tuple(row)}}, check.items)

@@ -1,28 +1,27 @@
-"""The share of the model's answers that are right, from the folder itself.
+"""The share of the model's answers that are right, from its own odds and from random answers.
 
-The mean confidence is about right where the examples cover the folder. Three signs show when they
-do not: they are few, many images are unknown, and images that look alike get different labels. The
-weights were fitted on the training sets by `benchmarks/estimate_weights.py`.
+All the odds may be off by one shift. Its prior is wide, and the answers for images that were drawn
+at random narrow it. This is prediction-powered inference (Angelopoulos et al. 2023) in a Bayesian
+form, which stays honest with few answers and no errors.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, log_expit, logit, ndtr, stdtrit
 
 from fsl_desktop.support.arrays import Array, softmax
 
-WEIGHTS = np.array([-0.1, 0.77, -3.45, 0.5, 0.38])  # of the signs, on the log odds
-_NEIGHBOURS = 5
-_LEAST_FOLDER = 10
-_USUAL_AGREEMENT = 0.75
-_MOST_UNKNOWN = 0.5  # past this, they are of other kinds, and say no more of the rest
-_SPREAD = 0.4  # of the true log odds about the estimate
-_SET_WEIGHT, _SET_SPREAD = 0.6, 0.5
-_DEVIATIONS = 1.7
-_MOST_SURE, _MOST_EXAMPLES = 0.995, 10
-_SHIFTS = np.linspace(-4, 4, 161)
+SHIFTS = np.linspace(-7, 5, 121)
+FREEDOM = 2  # of the prior's t distribution
+ENOUGH_ANSWERS = 15  # by weight
+_QUANTILES = (0.05, 0.95)
+_PRIOR_WORTH = 6  # answers, at which it has half given way to one that assumes nothing
+_HIDDEN = 0.15  # of the answers
+_GOOD, _GOOD_AT_LEAST = 0.95, 0.9
+_SHARES = np.linspace(0, 1, 501)
+_STEPS = 8  # to a unit of log odds, in which many answers are counted together
 
 
 class Estimate(NamedTuple):
@@ -30,54 +29,65 @@ class Estimate(NamedTuple):
     value: float
     high: float
     answers: int  # how many it is about
-    is_rough: bool = False  # whether many are of classes that have hardly any examples
+    is_checked: bool = False  # whether enough random answers stand behind it
 
     @property
     def interval(self) -> str:
         return f"{min(99, math.floor(100 * self.low))} to {math.ceil(100 * self.high)}%"
 
+    @property
+    def is_good(self) -> bool:
+        return self.is_checked and self.value >= _GOOD and self.low >= _GOOD_AT_LEAST
 
-class Evidence(NamedTuple):
-    """What a fit shows of its own worth."""
-
-    agreement: float = _USUAL_AGREEMENT
-    examples: float = 1  # a class
-    # Answers that were drawn at random: the model's confidence, and whether it was right.
-    confidences: Array = np.zeros(0)
-    were_right: Array = np.zeros(0, bool)
-
-
-def neighbour_agreement(points: Array, guesses: Array, is_known: Array) -> float:
-    """How often a known image's nearest neighbours have its label."""
-    if len(points) < _LEAST_FOLDER or not is_known.any():
-        return _USUAL_AGREEMENT
-    likeness = points @ points.T
-    np.fill_diagonal(likeness, -np.inf)
-    nearest = np.argpartition(-likeness, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
-    return float((guesses[nearest] == guesses[:, None])[is_known].mean())
+    def among(self, right: int, wrong: int) -> "Estimate":
+        """Together with others, of which the truth is known."""
+        total = self.answers + right + wrong
+        low, value, high = ((each * self.answers + right) / total for each in self[:3])
+        return Estimate(low, value, high, total, self.is_checked)
 
 
-def signs(confidences: Array, unknown_share: float, evidence: Evidence) -> Array:
-    sure = np.clip(confidences.mean(), 0.01, _MOST_SURE)
-    agreed = np.clip(evidence.agreement, 0.05, 0.98)
-    taught = np.log(np.clip(evidence.examples, 1, _MOST_EXAMPLES))
-    return np.array([1, logit(sure), min(unknown_share, _MOST_UNKNOWN), logit(agreed), taught])
+class Checked(NamedTuple):
+    """Answers for images that were drawn at random."""
+
+    odds: Array  # the model's, from before each was answered
+    were_right: Array
+    weights: Array | float = 1.0
 
 
-def estimate(
-    confidences: Array, unknown_share: float, evidence: Evidence, of_sets: bool = False
-) -> Estimate:
-    """`of_sets` is for several labels an image, where an answer is right only as a whole."""
-    found = signs(confidences, unknown_share, evidence)
-    odds, spread = (_SET_WEIGHT * found[1], _SET_SPREAD) if of_sets else (WEIGHTS @ found, _SPREAD)
-    tested = logit(evidence.confidences.clip(0.01, _MOST_SURE)) + odds - found[1]
-    chances = expit((tested + _SHIFTS[:, None]) * np.where(evidence.were_right, 1, -1))
-    # The prior has heavy tails, so that random answers can overrule it.
-    beliefs = softmax(np.log(chances).sum(1) - 3 * np.log1p((_SHIFTS / spread) ** 2 / 3))
-    shift = beliefs @ _SHIFTS
-    value, reach = expit(odds + shift), _DEVIATIONS * np.sqrt(beliefs @ (_SHIFTS - shift) ** 2)
-    chance = _DEVIATIONS * np.sqrt(value * (1 - value) / len(confidences))  # few answers vary more
-    below, above = np.hypot(expit(odds + shift + np.array([-reach, reach])) - value, chance)
-    return Estimate(
-        float(max(0, value - below)), float(value), float(min(1, value + above)), len(confidences)
-    )
+class Spread(NamedTuple):
+    """How far the true log odds may lie from the model's."""
+
+    below: float
+    above: float
+
+    def reaching(self, share: float) -> "Spread":
+        """Wide enough for a kind of picture that passes for another, and so shows in no sign."""
+        gap = logit(share) - logit(share * (1 - _HIDDEN))
+        return self._replace(below=max(self.below, gap / -stdtrit(FREEDOM, _QUANTILES[0])))
+
+    def log_prior(self) -> Array:
+        """For SHIFTS. Its tails are heavy, so that random answers can overrule it."""
+        scaled = SHIFTS / np.where(SHIFTS < 0, self.below, self.above)
+        logs: Array = -(FREEDOM + 1) / 2 * np.log1p(scaled**2 / FREEDOM)
+        return logs
+
+
+def estimate(odds: Array, spread: Spread, checked: Checked) -> Estimate:
+    """`odds` are the log odds that each of the model's answers is right."""
+    weights = np.broadcast_to(checked.weights, len(checked.odds))
+    is_checked = bool(weights.sum() >= ENOUGH_ANSWERS)
+    if not len(odds):
+        return Estimate(1, 1, 1, 0, is_checked)
+    signed = (checked.odds + SHIFTS[:, None]) * np.where(checked.were_right, 1, -1)
+    steps, counts = np.unique(np.rint(_STEPS * odds).astype(np.int8), return_counts=True)
+    chances = expit(steps / _STEPS + SHIFTS[:, None])
+    means = chances @ counts / len(odds)
+    own = spread.reaching(float(np.interp(0, SHIFTS, means))).log_prior()
+    jeffreys = np.log(np.gradient(means) / np.sqrt(means * (1 - means)))
+    trust = _PRIOR_WORTH / (_PRIOR_WORTH + weights.sum())
+    beliefs = softmax(jeffreys + trust * (own - jeffreys) + log_expit(signed) @ weights)
+    # Few images vary more than many. The floor joins up the steps between the shifts.
+    deviations = np.sqrt(chances * (1 - chances) @ counts) / len(odds) + np.gradient(means) / 2
+    below = ndtr((_SHARES[:, None] - means) / deviations) @ beliefs
+    low, value, high = np.interp((_QUANTILES[0], 0.5, _QUANTILES[1]), below, _SHARES).tolist()
+    return Estimate(low, value, high, len(odds), is_checked)

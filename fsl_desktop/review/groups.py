@@ -6,6 +6,7 @@ from scipy.cluster import hierarchy
 from fsl_desktop.support.arrays import Array, unit
 
 MAX_CLUSTERED = 2500
+_SIZE_POWER = 0.2  # or a few odd pictures would come first
 TYPICAL = 5  # how many members teach a class made from a group
 
 
@@ -14,8 +15,12 @@ def default_count(images: int) -> int:
     return int(np.clip(round(np.sqrt(images / 2)), 1, 40))
 
 
-def similar_groups(reduced: Array, count: int) -> list[Array]:
-    """Positions of each group's members, the most typical first; the largest group first."""
+def similar_groups(reduced: Array, count: int, examples: Array | None = None) -> list[Array]:
+    """Positions of each group's members, the most typical first.
+
+    Each group is the one most unlike the examples and the groups before it, so new kinds come
+    first and repeats last.
+    """
     points = unit(reduced)
     if len(points) < 2:
         return [np.arange(len(points))] if len(points) else []
@@ -26,4 +31,11 @@ def similar_groups(reduced: Array, count: int) -> list[Array]:
     nearest = likeness.argmax(1)
     members = [np.flatnonzero(nearest == group) for group in np.unique(nearest)]
     ranked = [each[np.argsort(-likeness[each, nearest[each]], kind="stable")] for each in members]
-    return sorted(ranked, key=len, reverse=True)
+    centres, sizes = centres[np.unique(nearest)], np.array([*map(len, ranked)])
+    known = unit(reduced[:0] if examples is None else examples)
+    gaps, order = 1 - (centres @ known.T).max(1, initial=-1), list[int]()
+    for _ in ranked:
+        order.append(int((gaps * sizes**_SIZE_POWER).argmax()))
+        gaps = np.minimum(gaps, 1 - centres @ centres[order[-1]])
+        gaps[order] = -1
+    return [ranked[place] for place in order]

@@ -1,6 +1,7 @@
 """Numbers and names as the window, the commands and the exports say them."""
 
 import math
+import re
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
@@ -21,6 +22,11 @@ def byte_size(count: int) -> str:
 def valid_text(name: str) -> str:
     """A file's name need not be: what cannot be written as UTF-8 becomes a question mark."""
     return name.encode("utf-8", "replace").decode()
+
+
+def without_flags(message: str) -> str:
+    """For the window. A message that the commands share names any flag in brackets."""
+    return re.sub(r" \(--[a-z-]+\)", "", message)
 
 
 def percent(share: float) -> str:

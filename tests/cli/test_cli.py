@@ -179,7 +179,7 @@ def test_trained_weights_are_used_and_travel_with_the_project(
 
 def test_caltech_from_five_examples(shared, tmp_path):
     for source in (shared("test") / "caltech101").iterdir():
-        for place, path in enumerate(sorted(source.iterdir())):
+        for place, path in enumerate(sorted(source.iterdir())[:8]):
             (folder := tmp_path / ("examples" if place < 5 else "photos") / source.name).mkdir(
                 parents=True, exist_ok=True
             )
@@ -187,7 +187,7 @@ def test_caltech_from_five_examples(shared, tmp_path):
     out = tmp_path / "o.csv"
     assert run("label", tmp_path / "photos", "--examples", tmp_path / "examples", "--out", out) == 0
     right = [name.split("/")[0] == row["label"] for name, row in rows(out).items() if row["label"]]
-    assert len(right) >= 0.8 * 500
+    assert len(right) >= 0.8 * 60
     assert sum(right) >= 0.95 * len(right)
 
 

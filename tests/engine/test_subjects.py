@@ -82,11 +82,12 @@ def test_a_labelled_burst_stays_one_example_after_its_card_is_wiped(session, col
     assert set(session.learning.fit.examples.items) & set(frames) == {frames[1]}
 
 
-def test_the_frames_of_one_burst_are_one_example_and_the_estimate_is_rough(session):
+def test_the_frames_of_one_burst_are_one_example_and_the_estimate_is_wide(session):
     teach(session, red=burst(session, 0), blue=burst(session, 1))
     assert session.subjects.example_counts().tolist() == [0, 4, 1, 1]
-    assert (found := standing.estimate_of(session)).is_rough
-    assert standing.next_step(session, found)[0] is standing.Step.ADD_EXAMPLES
+    found = standing.estimate_of(session)
+    assert found.low < 0.92
+    assert not found.is_checked
 
 
 def test_a_burst_is_scored_again_without_a_frame_that_is_excluded(session):

@@ -25,10 +25,12 @@ from fsl_desktop.exchange.formats import FORMATS
 from fsl_desktop.exchange.onnx.framing_graph import framing_graph
 from fsl_desktop.exchange.readers import any_source
 from fsl_desktop.exchange.readers.imported import import_edit
+from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.media.framing import Region
-from fsl_desktop.project import edits
+from fsl_desktop.project import edits, model_choice
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Origin, Status
+from fsl_desktop.project.settings import choose_videos
 from fsl_desktop.support.progress import Reporter
 
 AWKWARD = [
@@ -77,7 +79,9 @@ def read_back(name, out):
     return {out / path: names[each.classes[n]] for each in sets for path, n in each.samples}
 
 
-@pytest.mark.parametrize("name", [name for name, kind in FORMATS.items() if kind.module])
+@pytest.mark.parametrize(
+    "name", [e.name for e in FORMATS.values() if e.module and not e.copies_files]
+)
 def test_awkward_names_stay_text_and_inside_the_export(name, leaves, tmp_path):
     taught, sources = {}, iter(path for paths in leaves.values() for path in paths)
     for number, label in enumerate(AWKWARD):
@@ -279,3 +283,30 @@ def test_the_exported_model_answers_as_the_project_does(session, leaves, tmp_pat
         probabilities, novelty = model.run(None, {"image": np.asarray(Image.open(path))})
         assert probabilities == pytest.approx(list(expected.probabilities.values()), abs=0.01)
         assert novelty == pytest.approx(expected.novelty, abs=0.01)
+
+
+def test_sorting_copies_every_file_as_it_is_into_each_of_its_labels(colour_card, tmp_path):
+    root, given, found = colour_card
+    Image.open(found["red"][20]).save(root / "0-1.tif")
+    (root / "more").mkdir()
+    shutil.copy(found["red"][21], root / "more" / "0-1.jpg")
+    project = Project.new()
+    project.apply(edits.add_folder(project, root))
+    project.apply(choose_videos(True))
+    project.apply(model_choice.choose(project, several_labels=True))
+    examples = class_folders(given) | {"Unsure": [root / "1-1.jpg"], "../up": [root / "1-1.jpg"]}
+    project.apply(edits.add_examples(project, examples))
+    with Session(project, Hardware(), Mode.COMMAND) as session:
+        session.finish()
+        session.apply(edits.set_aside([image_id(project, "2-0.jpg")], Status.EXCLUDED))
+        session.apply(edits.set_aside([image_id(project, "3-0.jpg")], Status.NONE))
+        session.finish()
+        assert export(session, "sorted", out := tmp_path / "out") == []
+    copies = {path.relative_to(out).as_posix(): path for path in out.glob("*/*")}
+    own = {"red/0-1.jpg", "red/0-1-2.jpg", "red/0-1.tif", "red/clip-red.avi", "Unsure/1-1.jpg"}
+    assert own | {"None of these/3-0.jpg"} <= copies.keys()
+    assert sum(name.endswith("/1-1.jpg") for name in copies) == 2
+    originals = [each for each in root.rglob("*.*") if each.name != "2-0.jpg"]
+    assert {(e.read_bytes(), e.stat().st_mtime) for e in copies.values()} == {
+        (e.read_bytes(), e.stat().st_mtime) for e in originals
+    }

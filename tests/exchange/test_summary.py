@@ -1,6 +1,7 @@
 """Summaries, one folder's export, the list of changes, and starting from another project."""
 
 import csv
+import re
 import shutil
 from contextlib import closing
 
@@ -8,7 +9,7 @@ import openpyxl
 import pytest
 from conftest import TAUGHT, image_id, rows, run, timed
 
-from fsl_desktop import FslError, Labeler
+from fsl_desktop import Labeler
 from fsl_desktop.project import edits
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Origin, Status
@@ -101,9 +102,12 @@ def test_a_new_project_starts_from_anothers_examples(session, examples, leaves, 
     ]
 
 
-def test_the_estimate_is_an_interval_and_says_when_there_is_none(labeler, leaves):
-    known = [path for kind in TAUGHT for path in leaves[kind][5:]]
-    low, value, high = Labeler().fit({k: leaves[k][:5] for k in TAUGHT}, known).estimate()
-    assert 0.8 < low < value < high == 1
-    with pytest.raises(FslError, match="no prediction"):
-        Labeler().fit({kind: leaves[kind][:1] for kind in TAUGHT}).estimate()
+def test_the_chart_by_day_keeps_the_empty_days(project, photos, leaves, tmp_path):
+    timed(leaves["Oak"][12], photos / "late.jpg", "2024-08-20 12:00:00")
+    assert run("summary", project, "--out", out := tmp_path / "report.html") == 0
+    chart = out.read_text("utf-8").partition("by day")[2].partition("</svg>")[0]
+    places = {
+        day: float(x) for x, day in re.findall(r'<rect x="([\d.]+)"[^>]*><title>([\d-]+)', chart)
+    }
+    first, second, last = (places[f"2024-{day}"] for day in ("05-01", "06-02", "08-20"))
+    assert (second - first) / (last - first) == pytest.approx(32 / 111, abs=0.002)

@@ -9,7 +9,7 @@ from fsl_desktop.embedding import backbones
 from fsl_desktop.engine.learning import automatic
 from fsl_desktop.engine.vectors import tower_reading
 from fsl_desktop.errors import DownloadNeeded
-from fsl_desktop.gui.dialogs.model_panel import ModelPanel
+from fsl_desktop.gui.dialogs.settings_panel import SettingsPanel
 from fsl_desktop.project import edits, model_choice
 
 
@@ -56,8 +56,8 @@ def test_a_refusal_holds_for_every_project_and_can_be_taken_back(user, colours, 
     user.settle()
     assert not user.offered("Download")
     assert not uses_tower(user)
-    user.work.show_model()
-    user.click(user.panel(ModelPanel).download)
+    user.work.show_settings()
+    user.click(user.panel(SettingsPanel).download)
     user.settle()
     assert uses_tower(user)
 
@@ -106,8 +106,8 @@ def test_an_earlier_project_keeps_its_model_until_the_upgrade(user, colours, fak
     user.click(user.button("Upgrade"))
     user.settle()
     assert uses_tower(user)
-    user.work.show_model()
-    look = user.panel(ModelPanel).look
+    user.work.show_settings()
+    look = user.panel(SettingsPanel).look
     user.choose(look, look.itemText(1))
     assert not uses_tower(user)
     assert not user.offered("Upgrade")

@@ -197,7 +197,7 @@ def test_teaching_by_showing(user, stream, leaves, monkeypatch):
         calibration.novelty_threshold,
     ) == ({}, 0, 0)
     assert "Record each class again" in view.hint.message.text()
-    for kind, verdict in (("Oak", "Class 1"), ("Willow", "Class 2"), ("Ginkgo", "Unknown")):
+    for kind, verdict in (("Oak", "Class 1"), ("Willow", "Class 2"), ("Ginkgo", "Unsure")):
         stream.kind = kind
         user.wait(lambda verdict=verdict: view.picture.verdict[0].startswith(verdict))
     assert list(view.panel.bars.shares) == [1, 2]

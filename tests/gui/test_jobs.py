@@ -11,28 +11,24 @@ from PySide6.QtCore import QPoint
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.engine.output import standing
 from fsl_desktop.gui.browser import drops
+from fsl_desktop.gui.browser.tabs import TABS
 from fsl_desktop.gui.dialogs.accept_panel import AcceptPanel
 from fsl_desktop.gui.dialogs.accuracy_panel import AccuracyPanel
+from fsl_desktop.gui.dialogs.expert_panel import ExpertPanel
 from fsl_desktop.gui.dialogs.export_panel import ExportPanel
-from fsl_desktop.gui.dialogs.model_panel import ModelPanel
+from fsl_desktop.gui.dialogs.settings_panel import SettingsPanel
 from fsl_desktop.gui.dialogs.summary_panel import SummaryPanel
 from fsl_desktop.project import edits, model_choice
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.formatting import percent
 
 
-def take(user, offer):
-    user.wait(lambda: user.offered(offer))
-    user.click(user.button(offer))
-    user.settle()
-
-
 def test_an_ecologist_goes_from_a_card_to_a_report(user, card, tmp_path):
     user.drop(user.window, card[0])
-    take(user, "Include videos")
-    take(user, "Group the bursts")
+    user.take("Include videos")
+    user.take("Group the bursts")
     user.drop(user.work.classes.new_class, card[1])
-    take(user, "Yes, it is")
+    user.take("Yes, it is")
     user.press("F5")
     user.settle()
     assert len(user.shown()) == 9
@@ -97,6 +93,9 @@ def test_an_ecologist_goes_from_a_card_to_a_report(user, card, tmp_path):
     user.click(panel.cells.viewport(), panel.cells.visualItemRect(panel.cells.item(0, 4)).center())
     user.settle()
     assert user.shown() == ["cam0/0-1.jpg"]
+    user.answer_dialog(workbook := tmp_path / "card.xlsx")
+    user.click(panel.save)
+    user.wait(workbook.exists)
     user.answer_dialog(report := tmp_path / "report.html")
     user.click(panel.save)
     user.wait(report.exists)
@@ -112,10 +111,10 @@ def test_a_cleaner_settles_mistakes_and_copies_and_lists_the_changes(user, leave
     Image.open(root / "Birch/Birch-01.jpg").save(root / "Birch/A copy.jpg", quality=60)
     shutil.copy(root / "Oak/Oak-05.jpg", root / "Willow")
     user.drop(user.window, root)
-    take(user, "Clean this data set")
+    user.take("Clean this data set")
     wrong = ["Birch/Oak-03.jpg", "Oak/Willow-03.jpg", "Willow/Oak-05.jpg"]
     user.wait(lambda: sorted(user.shown()) == wrong)
-    user.wait(lambda: user.offered("Next: See the mistakes"))
+    user.wait(lambda: user.advice.startswith("Enter keeps a label"))
     user.select("Willow/Oak-05.jpg")
     user.press("Shift+Return")
     assert user.work.grid.caption_of(image_id(user.project, "Willow-03.jpg")).badge == "→ Willow?"
@@ -127,9 +126,11 @@ def test_a_cleaner_settles_mistakes_and_copies_and_lists_the_changes(user, leave
     user.settle()
     assert user.shown() == []
 
-    user.view(Tab.DUPLICATES)
+    assert user.work.browser.tabs.tabText(TABS.index(Tab.DUPLICATES)) == "Duplicates 2"
+    user.take("See the duplicates")
     assert user.shown()[:2] == ["Birch/Birch-01.jpg", "Birch/A copy.jpg"]
-    take(user, "Keep the best of each set")
+    user.take("Keep the best of each set")
+    assert user.advice == "Every image has a label."
     user.press("Ctrl+E")
     panel = user.panel(ExportPanel)
     user.choose(panel.format, "Changes since the import (CSV)")
@@ -143,10 +144,8 @@ def test_a_cleaner_settles_mistakes_and_copies_and_lists_the_changes(user, leave
 
 
 def test_the_next_batch_has_its_own_standing_and_a_warning(taught, parts):
-    bar = taught.work.estimate
-    taught.wait(lambda: bar.advice.text() == "Next: Spot check and finish")
     taught.drop(taught.window, parts[0]["good"][0].parent)
-    take(taught, "Review it")
+    taught.take("Review it")
     assert all(name.startswith("good") for name in taught.shown())
     first, second = (standing.folder_standing(taught.controller.session, key) for key in (1, 2))
     assert (first.is_unlike, second.is_unlike, second.images) == (False, True, 12)
@@ -154,7 +153,6 @@ def test_the_next_batch_has_its_own_standing_and_a_warning(taught, parts):
     assert taught.panel(AcceptPanel).count.text().startswith("0 of ")
     taught.panel(AcceptPanel).close()
     taught.press("0")
-    taught.wait(lambda: len(bar.course.points) == 2)
 
     old = taught.project.path
     taught.window.commands["start from"].trigger()
@@ -170,8 +168,8 @@ def test_number_keys_toggle_several_labels_which_are_checked_and_accepted_whole(
     user.drop(user.window, next(iter(truth)).parent)
     user.settle()
     user.press("Ctrl+,")
-    user.panel(ModelPanel).several.click()
-    user.panel(ModelPanel).close()
+    user.panel(SettingsPanel).several.click()
+    user.panel(SettingsPanel).close()
     user.controller.edit(lambda: edits.add_examples(user.project, examples))
     user.settle()
     table, checker = user.controller.table, user.controller.spot_checker
@@ -219,21 +217,10 @@ def test_with_several_labels_the_figures_are_each_labels_and_keep_up(user, scene
         math.prod(max(share, 1 - share) for share in bars.values()), abs=1e-4
     )
     user.press("Ctrl+,")
-    compare = user.panel(ModelPanel).compare
+    user.click(user.button("For experts…"))
+    compare = user.panel(ExpertPanel).compare
     assert not compare.isEnabled()
     assert "Comparing methods needs one label an image" in compare.toolTip()
-
-
-def test_an_estimate_that_rests_on_one_example_is_marked_and_asks_for_more(user, photos, leaves):
-    user.drop(user.window, photos)
-    given = {"Oak": leaves["Oak"][:5], "Birch": leaves["Birch"][:5], "Willow": leaves["Willow"][:1]}
-    user.controller.edit(lambda: edits.add_examples(user.project, given))
-    user.settle()
-    user.wait(lambda: user.offered("Next: Examples of “Willow”"))
-    assert user.work.estimate.text.text().startswith("Perhaps")
-    user.window.resize(1100, 720)
-    user.pause(0.1)
-    assert user.offered("Next: Examples of “Willow”")
 
 
 def test_an_open_panel_follows_the_selection_and_the_classes(taught):

@@ -9,9 +9,9 @@ from PySide6.QtGui import QAccessible
 from PySide6.QtWidgets import QWidget
 
 from fsl_desktop.gui.dialogs.compare_panel import ComparePanel
+from fsl_desktop.gui.dialogs.expert_panel import ExpertPanel
 from fsl_desktop.gui.dialogs.export_panel import ExportPanel
 from fsl_desktop.gui.dialogs.imports import ColumnsPanel
-from fsl_desktop.gui.dialogs.model_panel import ModelPanel
 from fsl_desktop.gui.dialogs.set_aside_panel import SetAsidePanel
 from fsl_desktop.gui.dialogs.tuning_panel import TuningPanel
 from fsl_desktop.gui.state.tuning import Phase
@@ -47,7 +47,7 @@ def test_the_export_panel_writes_what_it_says(taught, tmp_path):
     user.press("Ctrl+E")
     panel = user.panel(ExportPanel)
     assert panel.summary.text() == "27 images will be exported."
-    user.choose(panel.format, "Class folders")
+    user.choose(panel.format, "Training set (class folders)")
     assert panel.summary.text() == "15 images will be exported."
     for box in (panel.outside, panel.statuses[Status.PREDICTED]):
         box.click()
@@ -56,16 +56,15 @@ def test_the_export_panel_writes_what_it_says(taught, tmp_path):
     assert panel.summary.text() == f"{count} images will be exported."
     user.answer_dialog(tmp_path)
     user.click(panel.go)
-    user.wait((out := tmp_path / "photos-folders").exists)
+    user.wait((out := tmp_path / "photos folders").exists)
     assert 0 < len(list(out.glob("*/*.jpg"))) == count
 
 
 def test_methods_are_compared_and_one_is_chosen(taught):
     user = taught
     user.press("Ctrl+,")
-    model = user.panel(ModelPanel)
-    assert not model.method.isVisible()
-    user.click(model.advanced.toggle)
+    user.click(user.button("For experts…"))
+    model = user.panel(ExpertPanel)
     user.click(user.button("Compare methods…"))
     panel = user.panel(ComparePanel)
     user.wait(lambda: not user.controller.trials.busy())
@@ -92,7 +91,7 @@ def test_fine_tuning_is_cancelled_refused_overruled_adopted_and_reverted(user, p
     user.settle()
     session, tuning = user.controller.session, user.work.tuning
     old = session.reading.backbone.key
-    user.press("Ctrl+T")
+    user.window.commands["tune"].trigger()
     panel = user.panel(TuningPanel)
     user.click(panel.start)
     user.click(panel.cancel)
@@ -131,13 +130,13 @@ def test_camera_frames_are_counted_only_where_they_can_go(user, leaves):
     panel = user.panel(ExportPanel)
     assert panel.summary.text().startswith("0 images will be exported. A table cannot hold the 1")
     assert not panel.go.isEnabled()
-    user.choose(panel.format, "Class folders")
+    user.choose(panel.format, "Training set (class folders)")
     assert panel.summary.text() == "1 image will be exported."
 
 
 def test_every_control_has_a_name_for_screen_readers(taught):
     work = taught.work
-    for show in ("export", "model", "tuning", "accept", "accuracy", "folders"):
+    for show in ("export", "settings", "expert_page", "tuning", "accept", "accuracy", "folders"):
         getattr(work, f"show_{show}")()
     for fold in work.findChildren(Collapsible):
         fold.toggle.click()

@@ -18,7 +18,7 @@ def test_a_name_finds_its_pictures_and_they_become_examples(user, colours):
     user.drop(user.window, colours["red"][0].parent)
     user.settle()
     new_class(user, "blue")
-    user.click(user.button("Use words"))
+    user.click(user.button("Use its name"))
     user.wait(lambda: sorted(user.shown()[:8]) == names["blue"])
     user.select(*names["blue"][:3])
     user.press("Ctrl+Return")
@@ -39,7 +39,7 @@ def test_a_name_finds_its_pictures_and_they_become_examples(user, colours):
     assert user.shown() == ["05.jpg"]
     user.controller.edit(lambda: model_choice.choose(user.project, words=False))
     user.settle()
-    assert not user.offered("Use words")
+    assert not user.offered("Use its name")
 
 
 def test_the_window_asks_before_the_download(taught, tmp_path, monkeypatch):

@@ -54,7 +54,7 @@ def test_ctrl_enter_does_not_accept_after_a_failed_check(taught):
     taught.press("Home")
     for key in ("0", "Return", "Return", "Ctrl+Return"):
         taught.press(key)
-    assert taught.work.browser.hint.message.text().startswith("The spot check failed. 1 of the 3")
+    assert taught.advice.startswith("The spot check failed. 1 of the 3")
     for _ in range(3):
         taught.press("Ctrl+Return")
     assert not taught.controller.table.has(Status.ACCEPTED).any()
@@ -90,7 +90,7 @@ def test_every_notice_is_kept_logged_and_listed(taught, tmp_path, caplog):
 def test_the_cache_can_be_seen_limited_and_cleared(user, empty_cache):
     empty_cache()
     prepared_graph(backbones.resolve(), None, SILENT)
-    user.window.commands["cache"].trigger()
+    user.window.show_cache()
     panel = user.panel(CachePanel)
     assert panel.total.text() != "The cache takes 0 MB."
     panel.limit.setCurrentIndex(0)

@@ -23,9 +23,10 @@ from fsl_desktop.gui import preferences
 from fsl_desktop.gui.browser import drops
 from fsl_desktop.gui.dialogs.accept_panel import AcceptPanel
 from fsl_desktop.gui.dialogs.accuracy_panel import AccuracyPanel
+from fsl_desktop.gui.dialogs.expert_panel import ExpertPanel
 from fsl_desktop.gui.dialogs.folders_panel import FoldersPanel
-from fsl_desktop.gui.dialogs.model_panel import ModelPanel
 from fsl_desktop.gui.dialogs.region_panel import RegionPanel
+from fsl_desktop.gui.dialogs.settings_panel import SettingsPanel
 from fsl_desktop.project import edits
 from fsl_desktop.project.records import LabelClass, Origin, Status
 from fsl_desktop.review.layout import LEAST_FOR_TSNE
@@ -235,8 +236,10 @@ def test_the_selection_shows_bars_nearest_examples_and_the_models_view(taught):
     assert next(iter(inspector.bars.shares)) == taught.project.class_named("Willow")
     assert sum(inspector.bars.shares.values()) == pytest.approx(1)
     assert {kind_of(taught.project.file_of(k).path) for k in inspector.nearest.images} == {"Willow"}
-    taught.click(inspector.model_view)
+    taught.work.show_expert_page()
+    taught.panel(ExpertPanel).model_view.click()
     taught.wait(lambda: inspector.preview.image and inspector.preview.image.width() == 224)
+    taught.panel(ExpertPanel).close()
     taught.press("Space")
     viewer = taught.work.viewer
     scale = viewer.canvas.transform().m11()
@@ -248,10 +251,13 @@ def test_the_selection_shows_bars_nearest_examples_and_the_models_view(taught):
     assert taught.work.grid.hasFocus()
 
 
-def test_check_next_is_what_the_labeler_suggests_and_refills(taught, photos):
+def test_check_next_has_the_labelers_suggestions_and_draws_and_refills(taught, photos):
     taught.view(Tab.NEXT)
     queue = taught.shown()
-    assert [photos / name for name in queue] == Labeler.open(taught.project.path).suggest(12)
+    labeler, paths = Labeler.open(taught.project.path), [photos / name for name in queue]
+    drawn = labeler.spot_check(len(taught.work.grid.arrangement.drawn))
+    assert (len(paths), len(drawn)) in ((12, 4), (12, 8))
+    assert {*drawn, *labeler.suggest(1)} <= set(paths)
     for name in queue:
         taught.press(str(taught.project.class_named(kind_of(name))))
     taught.wait(lambda: not set(taught.shown()) & set(queue))
@@ -259,20 +265,6 @@ def test_check_next_is_what_the_labeler_suggests_and_refills(taught, photos):
         Origin.SUGGESTED
     }
     assert {each.tested for each in taught.controller.estimates.values()} == {5}
-
-
-def test_naming_groups_starts_from_nothing(user, photos):
-    user.drop(user.window, photos)
-    user.settle()
-    user.view(Tab.GROUPS)
-    for _ in user.work.grid.arrangement.sections:
-        kind = kind_of(user.project.file_of(user.controller.current).path)
-        user.press("Ctrl+Return")
-        user.type(kind)
-        user.press("Return")
-    user.settle()
-    assert {each.name for each in user.project.classes.values()} == set(TAUGHT)
-    assert sum(label == kind_of(name) for name, label in user.labels().items()) >= 24
 
 
 def test_duplicates_are_labelled_together_and_a_mistake_is_flagged(taught, photos):
@@ -311,9 +303,9 @@ def test_accepting_after_a_spot_check(taught):
         taught.press("Return")
     taught.press("Ctrl+Return")
     statement = f"1 of the {len(sample)} checked was wrong"
-    assert statement in taught.work.browser.hint.message.text()
-    taught.wait(taught.work.estimate.text.isVisible)
-    taught.click(taught.work.estimate.text)
+    assert statement in taught.advice
+    taught.settle()
+    taught.click(taught.work.guide.headline)
     panel = taught.panel(AccuracyPanel)
     assert statement in panel.checks.text()
     assert panel.classes.topLevelItem(0).text(1) == "5 of 5 (100%)"
@@ -354,11 +346,12 @@ def test_the_plot_is_linked_with_the_selection(user, photos, examples, leaves, m
 
 def test_strictness_and_region_are_set_in_their_panels(taught):
     taught.press("Ctrl+,")
-    panel = taught.panel(ModelPanel)
-    assert taught.work.status.device.text().split()[2] in ("CPU", "GPU")
+    panel = taught.panel(SettingsPanel)
     panel.strictness.setValue(0)
     assert taught.controller.session.learning.novelty_limit == np.inf
-    taught.choose(panel.device, "CPU")
+    taught.click(taught.button("For experts…"))
+    panel.close()
+    taught.choose((panel := taught.panel(ExpertPanel)).device, "CPU")
     assert taught.controller.session.reading.hardware.device == "cpu"
     panel.close()
     taught.work.show_folders()
@@ -405,7 +398,7 @@ def test_the_sample_is_ready_and_says_that_it_is_drawn(user):
     user.click(user.button("Try a sample"))
     user.wait(lambda: user.window.workspace)
     user.settle()
-    assert "drawn" in user.work.browser.hint.message.text()
+    assert "drawn" in user.advice
     assert len(user.labels()) == 120
     assert 20 <= user.controller.table.has(Status.UNKNOWN).sum() <= 32
     user.press("?")

@@ -166,6 +166,12 @@ def test_a_vignette_is_evened_out(parts):
     assert left.std() < light.log().std() / 5
 
 
+def test_a_pattern_is_not_taken_for_light():
+    bands = torch.full((2, 336, 336, 3), 255)
+    bands[0, :, :170], bands[1, :, 100:240] = 0, 0
+    assert (evenly_lit(bands) - bands).abs().max() < 3
+
+
 def test_what_the_folders_oddest_pictures_share_comes_first():
     """Every picture has a patch of its own, and half have the same faint mark too."""
     rng, is_marked = np.random.default_rng(0), np.arange(65) % 2 * (np.arange(65) >= 5) > 0

@@ -8,6 +8,7 @@ from fsl_desktop.media.framing import PATCH_SIDE
 
 _CELLS, _STEP = 24, 8  # along each side; and between two cells that are compared
 _DARK = 2.0  # levels, which keep black from counting as infinitely dark
+_STEEPEST = 0.3  # rise of the log level, over a third of the picture
 _MOST = 0.5  # of the log gain
 
 
@@ -37,5 +38,8 @@ def _rises(cells: Tensor) -> Tensor:
 
 
 def _median(values: Tensor) -> Tensor:
+    """Of those that light could cause. The others come of edges, and are made to cancel out."""
     flat = values.flatten(1)
+    sides = 1 - 2 * (torch.arange(flat.shape[1], device=flat.device) % 2)
+    flat = torch.where(flat.abs() < _STEEPEST, flat, _STEEPEST * sides)
     return flat.topk(flat.shape[1] // 2).values[:, -1, None, None, None]

@@ -13,7 +13,7 @@ from fsl_desktop.engine.browsing.name_order import NameOrder
 from fsl_desktop.engine.browsing.query import Order, Query, Tab
 from fsl_desktop.engine.browsing.split_groups import copies_among, fingerprints_of
 from fsl_desktop.engine.browsing.word_search import WordSearch
-from fsl_desktop.engine.library.item_table import UNDECIDED
+from fsl_desktop.engine.library.item_table import UNDECIDED, ItemTable
 from fsl_desktop.engine.snapshot import Snapshot
 from fsl_desktop.media.find import local_times
 from fsl_desktop.methods.label_policy import Labels
@@ -21,11 +21,12 @@ from fsl_desktop.project.records import Status
 from fsl_desktop.review import groups
 from fsl_desktop.review.duplicates import frames_with_small_change
 from fsl_desktop.review.suggest import missed_changes, suggest
-from fsl_desktop.support.arrays import Array, ids, is_among, unit
+from fsl_desktop.support.arrays import Array, ids, is_among, least, unit
 from fsl_desktop.support.progress import Check, checked
 
-_GROUP_PREVIEW = 10  # of each group, so that several groups fit on the screen
-_SCORED_AT_ONCE = 8192
+_GROUP_PREVIEW = 12  # of each group, so that several groups fit on the screen
+_SCORED_AT_ONCE, _MOST_TAUGHT = 8192, 1000
+_SHUFFLE = np.uint64(0x9E3779B97F4A7C15)  # a fit samples the lowest keys, and a draw must not
 Found = TypeVar("Found")
 
 
@@ -33,8 +34,20 @@ Found = TypeVar("Found")
 class Arrangement:
     images: Array
     sections: list[int] = field(default_factory=list)  # the sizes of the groups, if there are any
-    totals: list[int] = field(default_factory=list)  # the same, counting members not shown
+    members: list[Array] = field(default_factory=list)  # of each, with those that are not shown
     instead: dict[int, Labels] = field(default_factory=dict)  # those that a mistake seems to have
+    drawn: Array = field(default_factory=ids)  # those that were chosen at random
+
+    @classmethod
+    def of_sections(cls, members: list[Array], most: int | None = None) -> "Arrangement":
+        shown = [each[:most] for each in members]
+        return cls(np.concatenate([ids(), *shown]), [*map(len, shown)], members)
+
+    def with_whole(self, section: int) -> "Arrangement":
+        sizes = [*self.sections]
+        sizes[section] = len(self.members[section])
+        shown = (each[:size] for each, size in zip(self.members, sizes, strict=True))
+        return replace(self, images=np.concatenate([*shown]), sections=sizes)
 
 
 class Arranger:
@@ -54,19 +67,21 @@ class Arranger:
         if query.tab is Tab.NEXT:
             images = images[(table.open & (table.guess > 0))[images]]
             images = state.subjects.one_each(images[~table.copies_of_examples(images)])
-            return Arrangement(
-                _next(images, query.count, state, *self._compared(_scenes, state, check))
-            )
+            drawn = at_random(images[table.has(Status.PREDICTED)[images]], query.drawn, table)
+            rest, scenes = images[~is_among(images, drawn)], self._compared(_scenes, state, check)
+            chosen = _next(rest, query.count - len(drawn), state, *scenes)
+            places = np.linspace(1, len(chosen), len(drawn)).astype(int).clip(0, len(chosen))
+            return Arrangement(np.insert(chosen, places, drawn), drawn=drawn)
         if query.tab is Tab.GROUPS:
-            wanted = table.open & table.has(Status.UNKNOWN) if state.fit else table.open
-            found = _groups(images[wanted[images]], query.group_scale, state, check)
-            return _sectioned(found, most=_GROUP_PREVIEW)
+            images = state.subjects.one_each(images[table.open[images]])
+            found = _groups(images, query.group_scale, state, check)
+            return Arrangement.of_sections(found, _GROUP_PREVIEW)
         if query.tab is Tab.DUPLICATES:
             shown = np.zeros(len(table), bool)
             shown[images] = True
-            copies = self._compared(_copies, state, check)
+            copies = self.copies(state, check)
             sets = [best_first(group, state) for group in copies if shown[group].any()]
-            return _sectioned(sorted(sets, key=lambda group: not disagree(group, table)))
+            return Arrangement.of_sections(sorted(sets, key=lambda e: not disagree(e, table)))
         if query.tab is Tab.MISTAKES:
             return _mistakes(images, state, check)
         if query.tab is Tab.UNKNOWN:
@@ -80,6 +95,9 @@ class Arranger:
             )
             images = np.concatenate([named, ranked])
         return Arrangement(state.subjects.one_each(images) if query.stacks else images)
+
+    def copies(self, state: Snapshot, check: Check) -> list[Array]:
+        return self._compared(_copies, state, check)
 
     def _named(self, state: Snapshot, check: Check) -> Array:
         if self._by_name[0] != (version := (state.files_version, len(state.items))):
@@ -133,10 +151,11 @@ def _scenes(state: Snapshot, images: Array, check: Check) -> tuple[Array, Array]
     return images[places], frames_with_small_change(marks, check)
 
 
-def _sectioned(members: list[Array], most: int | None = None) -> Arrangement:
-    shown = [each[:most] for each in members]
-    images = np.concatenate([np.zeros(0, int), *shown])
-    return Arrangement(images, [len(each) for each in shown], [len(each) for each in members])
+def at_random(images: Array, count: int, table: ItemTable) -> Array:
+    """The same until they are answered, so that nobody can draw again for easier ones."""
+    keys = table.content_key[table.subject[images]].astype(np.uint64) * _SHUFFLE
+    drawn: Array = images[least(keys, count)] if count else images[:0]
+    return drawn
 
 
 def _next(images: Array, count: int, state: Snapshot, compared: Array, scenes: Array) -> Array:
@@ -153,9 +172,12 @@ def _next(images: Array, count: int, state: Snapshot, compared: Array, scenes: A
 def _groups(images: Array, scale: float, state: Snapshot, check: Check) -> list[Array]:
     if not len(images):
         return []
-    reduced = state.each(images, state.reducer(images), check)
+    reduce, examples = state.reducer(images), state.fit.examples.items if state.fit else ids()
+    reduced, taught = (
+        state.each(each, reduce, check) for each in (images, examples[-_MOST_TAUGHT:])
+    )
     count = max(1, round(scale * groups.default_count(len(images))))
-    return [images[group] for group in groups.similar_groups(reduced, count)]
+    return [images[group] for group in groups.similar_groups(reduced, count, taught)]
 
 
 def _mistakes(images: Array, state: Snapshot, check: Check) -> Arrangement:

@@ -11,7 +11,7 @@ QUEUE_LENGTH = 12
 class Tab(StrEnum):
     ALL = "All"
     NEXT = "Check next"
-    UNKNOWN = "Unknown"
+    UNKNOWN = "Unsure"
     GROUPS = "Groups"
     DUPLICATES = "Duplicates"
     MISTAKES = "Mistakes?"
@@ -42,6 +42,7 @@ class Query:
     order_label: int | None = None  # for Order.PROBABILITY
     group_scale: float = 1.0  # more or fewer groups than the default
     count: int = QUEUE_LENGTH  # for Tab.NEXT
+    drawn: int = 0  # how many of those are drawn at random, to measure the model
     only: tuple[int, ...] = ()  # a spot check's sample, a summary's cell, or a lasso in the plot
     about: str = ""  # what `only` holds, in words
     stacks: bool = False  # whether one item stands for its subject

@@ -23,13 +23,13 @@ from fsl_desktop.methods.close.classifier import segments_of
 from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.heat import heat_map
 from fsl_desktop.methods.label_policy import Answers, LabelPolicy, Pooled
+from fsl_desktop.methods.untaught import Tempered
 from fsl_desktop.review import accuracy
-from fsl_desktop.review.estimate import Evidence, neighbour_agreement
+from fsl_desktop.review.coverage import Coverage
 from fsl_desktop.support.arrays import Array, chunks, one_hot, place_of
 from fsl_desktop.support.progress import Check, checked
 
 _MUCH_ALIKE, _CONFUSED, _ENOUGH_TESTED = 0.5, 0.95, 6
-_AGREEING = 400  # images, as in the folders on which the estimate was fitted
 _CHUNK = 1024  # fewer, and the threads would spend their time passing the GIL
 
 
@@ -45,7 +45,7 @@ class Fit:
     unbiased: Array  # of the examples
     estimates: dict[int, accuracy.ClassEstimate]  # only from a thorough fit, as is `left_out`
     sameness: float  # of the folder's pictures
-    agreement: float  # of the labels of those that look alike
+    coverage: Coverage
 
     @classmethod
     def of(
@@ -68,7 +68,7 @@ class Fit:
             task.unbiased,
             accuracy.estimates(classifier.left_out, task, policy, classes, check),
             sameness(task.folder, combination.backbone.prior),
-            _agreement(classifier, task),
+            Coverage.of(classifier, task, policy),
         )
 
     @property
@@ -87,6 +87,12 @@ class Fit:
     @property
     def has_probabilities(self) -> bool:
         return self.training_set.has_probabilities
+
+    @cached_property
+    def scorer(self) -> Classifier:
+        """Which gives the answers: less sure than the classifier, where much may be untaught."""
+        own, untaught = self.classifier, self.coverage.untaught
+        return Tempered(own, untaught, space=own.space) if untaught else own
 
     @cached_property
     def named_only(self) -> set[int]:
@@ -132,7 +138,7 @@ class Fit:
     def of_file(self, parts: Embeddings) -> tuple[int, Scores]:
         """From a picture's embedding or a clip's: the deciding one, and one row of scores."""
         subjects, kinds = np.zeros(len(parts), int), np.array([Kind.CLIP])
-        [deciding], scores = self._pooled(subjects, kinds, self.classifier.score(parts))
+        [deciding], scores = self._pooled(subjects, kinds, self.scorer.score(parts))
         return int(deciding), scores
 
     def of_items(
@@ -193,17 +199,9 @@ class Fit:
             are_waiting[part] = needs
             for places, embeddings in kinds:
                 if len(places):
-                    for whole, found in zip(scores, self.classifier.score(embeddings), strict=True):
+                    for whole, found in zip(scores, self.scorer.score(embeddings), strict=True):
                         whole[part.start + places] = found
         return scores, are_waiting
 
     def _pooled(self, subjects: Array, kinds: Array, parts: Scores) -> Pooled:
         return pooled(subjects, kinds, parts, self.policy, self.training_set.background_column)
-
-
-def _agreement(classifier: Classifier, task: Task) -> float:
-    if not len(folder := task.folder[:_AGREEING]):
-        return Evidence().agreement
-    probabilities, novelty = classifier.score(folder)
-    points = classifier.space.points(folder.matrix)
-    return neighbour_agreement(points, probabilities.argmax(1), novelty <= 1)

@@ -94,7 +94,7 @@ class SpotChecker:
         if self.open:
             raise FslError("Finish or abandon the open spot check first.")
         if not len(items):
-            raise FslError("No prediction is that confident.")
+            raise FslError("No suggestion is that confident.")
         self.close()
         check = SpotCheck(
             time=time.time(),
@@ -179,7 +179,7 @@ class SpotChecker:
 
     def _label_sets(self, check: SpotCheck) -> list[tuple[int, ...]]:
         surviving = functools.cache(lambda key: self._project.surviving_class(key) or 0)
-        return [tuple(dict.fromkeys(map(surviving, each))) for each in check.label_sets()]
+        return [tuple(dict.fromkeys(map(surviving, each))) for each in check.label_sets]
 
     def _accept(self, items: Array, labels: Iterable[tuple[int, ...]], confidences: Array) -> None:
         """A subject's undecided items go with the one that stands for it."""

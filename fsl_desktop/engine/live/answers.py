@@ -36,7 +36,7 @@ class LiveModel:
         """By the same steps as for a file. With a `scene`, the tower waits until it holds still."""
         model, picture, overlay = self.model, Image.fromarray(seen.pixels), None
         embedding = (scene.embed if scene else Model.embed)(model, picture, self.region)
-        scores = model.fit.classifier.score(embedding)
+        scores = model.fit.scorer.score(embedding)
         if heat := self.heat_model:
             close = embedding if heat == model else heat.embed(picture, self.region)
             overlay = heat.fit.heat_map(close, self.region).overlay()

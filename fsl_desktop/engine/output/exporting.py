@@ -145,7 +145,7 @@ class Export:
             if tones.key:
                 reporter.notify(
                     "The model takes 8-bit RGB. Scale deep pictures by its metadata “ranges” "
-                    "first, as docs/formats.md shows."
+                    "first, as the manual shows under Formats."
                 )
             networks = [(each, prepared_graph(each, folder, reporter)) for each in backbones]
             reporter.report(Progress("Writing the model"))
@@ -154,7 +154,7 @@ class Export:
                 job,
                 networks,
                 region,
-                fit.classifier,
+                fit.scorer,
                 self.with_heat_map,
                 about,
                 check=reporter.check,
@@ -201,7 +201,7 @@ def check_file(path: Path, suffix: str, overwrite: bool) -> None:
         raise FslError(f"{path} is not a name for this file. Choose one that ends in .{suffix}.")
     require_parent(path)
     if path.exists() and not overwrite:
-        raise FslError(f"{path} exists already. Choose another name, or add --overwrite.")
+        raise FslError(f"{path} exists already. Choose another name, or replace it (--overwrite).")
 
 
 def check_folder(path: Path, image_folders: Iterable[Path]) -> None:

@@ -22,7 +22,7 @@ def why_no_heat_maps(chosen: Combination) -> str:
     if Feature.CLOSE_LOOK in chosen.backbone.base.family.works_with:
         return ""
     return (
-        f"A heat map needs the close look, which the backbone “{chosen.backbone.base.name}” does "
+        f"A heat map needs the close look, which the model “{chosen.backbone.base.name}” does "
         "not have. Choose dinov2-small."
     )
 

@@ -1,4 +1,4 @@
-"""What a session could not use, in sentences, for the commands and the window alike."""
+"""What a session could not use, in sentences, for the commands and the window."""
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from fsl_desktop.engine.session import Session
 from fsl_desktop.errors import FslError
 from fsl_desktop.support.formatting import counted
+from fsl_desktop.support.paths import unused
 
 _NAMED = 3
 
@@ -55,6 +56,15 @@ def require_folders(session: Session, replaced: Path) -> None:
             f"{away(session, sorted(session.folders.missing))} {replaced} was left as it is. "
             "Plug in its drive, or choose another name."
         )
+
+
+def sparing_earlier(session: Session, path: Path) -> Path:
+    """For the window, which has asked for the name already: another, where that one is refused."""
+    return (
+        unused(path.parent, path.stem, path.suffix)
+        if session.folders.missing and path.is_file()
+        else path
+    )
 
 
 def _some(session: Session, items: Collection[int], noun: str) -> str:

@@ -36,14 +36,15 @@ class Selection:
     @classmethod
     def usual(cls, kind: Format, project: Project) -> "Selection":
         """A table is about the folders, if there are any. A data set wants every example."""
-        return cls(kind.statuses, outside=bool(kind.module or not project.shown_folders()))
+        is_data_set = bool(kind.module) and not kind.copies_files
+        return cls(kind.statuses, outside=is_data_set or not project.shown_folders())
 
     def for_format(self, kind: Format, project: Project) -> "Selection":
         """Where an image may have several labels, a person's "no label" is an answer like any."""
         has_lists = (
             kind.module and Feature.SEVERAL_LABELS in kind.works_with & project.policy.features
         )
-        is_wanted = has_lists and Status.CONFIRMED in self.statuses
+        is_wanted = has_lists and Status.CONFIRMED in self.statuses and not kind.copies_files
         return replace(self, statuses=(*self.statuses, Status.NONE)) if is_wanted else self
 
     def among(self, table: ItemTable) -> Array:

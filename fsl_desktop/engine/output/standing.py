@@ -1,74 +1,128 @@
-"""How a project stands: its estimate, each folder's progress, and what to do next."""
+"""How a project stands: who has labelled what, and how much of it is right."""
 
-import json
-from contextlib import suppress
-from enum import Enum, auto
+import time
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from fsl_desktop.engine.browsing.mistakes import doubted
 from fsl_desktop.engine.library.item_table import UNDECIDED
 from fsl_desktop.engine.session import Session
-from fsl_desktop.project.project import Project
-from fsl_desktop.project.records import Setting, Status
-from fsl_desktop.review.estimate import Estimate, Evidence, estimate
-from fsl_desktop.support.arrays import Array, is_among
+from fsl_desktop.project import draws
+from fsl_desktop.project.draws import Draw
+from fsl_desktop.project.records import Status
+from fsl_desktop.review.coverage import Coverage
+from fsl_desktop.review.estimate import Checked, Estimate, estimate
+from fsl_desktop.support.arrays import Array, ids
 
-_FEW_EXAMPLES = 3
-GOOD_ENOUGH = 0.95
 _UNLIKE, _LEAST_JUDGED = 0.35, 10  # a share of unknown images, and among how many
-_MOST_POINTS = 60
+_AGE_POWER = 1.0
+_REACH_POWER = 4  # so that answers say little of a folder that has grown much since
+
+
+class Standing(NamedTuple):
+    """In subjects, so that a burst counts once. Excluded images do not count."""
+
+    yours: int
+    unsure: int
+    suggested: Estimate | None  # of the model's labels, accepted or not
+
+    @property
+    def whole(self) -> Estimate | None:
+        """A person's labels count as right, and an image with no label as not."""
+        return self.suggested and self.suggested.among(self.yours, self.unsure)
+
+
+def standing_of(session: Session, among: Array | None = None) -> Standing:
+    scope = _scope(session, among)
+    yours = len(_subjects(session, scope, Status.CONFIRMED, Status.NONE))
+    unsure = len(_subjects(session, scope, Status.UNKNOWN))
+    return Standing(yours, unsure, estimate_of(session, among))
 
 
 def estimate_of(session: Session, among: Array | None = None) -> Estimate | None:
-    """Of the predictions that nobody has decided on. A subject counts once."""
-    table, fit = session.table, session.learning.answering_fit
-    if not fit or why_no_estimate(session):
+    """Of the labels that the model gave and nobody has reviewed, by the project's own draws."""
+    scope, fit = _scope(session, among), session.learning.answering_fit
+    items = _subjects(session, scope, Status.PREDICTED, Status.ACCEPTED)
+    if not (fit and len(items)):
         return None
-    scope = table.listed if among is None else table.listed & among
-    items = np.flatnonzero(scope & table.has(Status.PREDICTED, Status.UNKNOWN))
-    items = session.subjects.one_each(items)
-    if not len(predicted := items[table.has(Status.PREDICTED)[items]]):
+    # An accepted label from another tool may have no confidence.
+    odds = fit.coverage.odds(np.nan_to_num(session.table.confidence[items], nan=0.5))
+    made = [*_spot_checked(session, fit.coverage), *draws.load(session.project)]
+    return estimate(odds, fit.coverage.spread, _checked(session, made, items, scope))
+
+
+def estimate_by(session: Session, were_right: Mapping[int, bool]) -> Estimate | None:
+    """Of the predictions, given how some fared that were drawn at random and taught nothing."""
+    table, coverage = session.table, session.learning.require_fit().coverage
+    if not len(items := _subjects(session, table.listed, Status.PREDICTED)):
         return None
-    unknown_share = float((table.novelty[items] > 1).mean())
-    evidence = Evidence(
-        fit.agreement,
-        len(fit.examples) / len(fit.classes),
-        *_random_answers(session, scope),
-    )
-    found = estimate(
-        table.confidence[predicted], unknown_share, evidence, fit.policy.allows_several
-    )
-    # One or two examples can teach a place or a light instead of the class, and nothing shows it.
-    is_thin = session.subjects.example_counts()[table.label[predicted]] < _FEW_EXAMPLES
-    return found._replace(is_rough=bool(is_thin.mean() > 1 - GOOD_ENOUGH))
+    tested, right = ids(were_right), np.array([*were_right.values()], bool)
+    rest = items[~np.isin(table.subject[items], table.subject[tested])]
+    odds, tested_odds = (coverage.odds(table.confidence[each]) for each in (rest, tested))
+    found = estimate(odds, coverage.spread, Checked(tested_odds, right))
+    return found.among(int(right.sum()), int((~right).sum()))
 
 
-def why_no_estimate(session: Session) -> str:
+def note_draws(session: Session, items: Array, folder: int | None) -> None:
+    """Before they are answered, since an answer teaches and would flatter the model."""
     table, fit = session.table, session.learning.answering_fit
-    if not (fit and fit.has_probabilities):
-        return "it takes two classes"
-    if not (table.listed & table.has(Status.PREDICTED)).any():
-        return "there is no prediction for an unlabeled image"
-    return ""
+    if fit and len(items := items[table.has(Status.PREDICTED)[items]]):
+        odds = fit.coverage.odds(table.confidence[items].astype(float)).round(2).tolist()
+        new = (
+            Draw(item, [*table.labels_of(item)], own, time.time(), folder or 0, len(table))
+            for item, own in zip(items.tolist(), odds, strict=True)
+        )
+        draws.note(session.project, new)
 
 
-def _random_answers(session: Session, scope: Array) -> tuple[Array, Array]:
-    """Those of the last spot check. The model has since learned from them, so they err low."""
-    checks = [check for check in session.spot_checker.checks.values() if check.has_result]
-    if not checks:
-        return Evidence()[2:]
-    check = checks[-1]
-    sample = check.sample[is_among(check.items[check.sample], np.flatnonzero(scope))]
-    return check.confidences[sample], ~np.isin(sample, check.wrong)
+def in_folder(session: Session, folder: int) -> Array:
+    project = session.project
+    own: Array = project.files.folder[project.items.file[: len(session.table)]] == folder
+    return own
+
+
+def _scope(session: Session, among: Array | None) -> Array:
+    return session.table.listed if among is None else session.table.listed & among
+
+
+def _subjects(session: Session, scope: Array, *statuses: Status) -> Array:
+    return session.subjects.one_each(np.flatnonzero(scope & session.table.has(*statuses)))
+
+
+def _checked(session: Session, made: list[Draw], items: Array, scope: Array) -> Checked:
+    """An answer counts for less as the model learns more, and as other images come."""
+    project, table = session.project, session.table
+    last = {each.item: each for each in made if 0 < each.item < len(scope)}
+    judged = ((each, each.was_right(project)) for each in last.values())
+    answers = [(each, right) for each, right in judged if right is not None and scope[each.item]]
+    taught = np.sort(table.decided_time[table.has(Status.CONFIRMED, Status.NONE)])
+    learned = (1 + np.searchsorted(taught, [e.time for e, _ in answers])) / (1 + len(taught))
+    folders = project.files.folder[project.items.file[items]]
+    reach = {
+        (folder, count): ((items < count) & ((folders == folder) | (not folder))).mean()
+        for folder, count in {(each.folder, each.item_count) for each, _ in answers}
+    }
+    shares = np.array([reach[each.folder, each.item_count] for each, _ in answers])
+    odds, right = [each.odds for each, _ in answers], [right for _, right in answers]
+    return Checked(
+        np.array(odds), np.array(right, bool), shares**_REACH_POWER * learned**_AGE_POWER
+    )
+
+
+def _spot_checked(session: Session, coverage: Coverage) -> Iterator[Draw]:
+    """A spot check of all classes is a random sample too."""
+    for check in session.spot_checker.checks.values():
+        folder, count = int(check.folders[0]) * (len(check.folders) == 1), int(check.items.max())
+        for place in [] if check.scope else check.sample.tolist():
+            item, odds = int(check.items[place]), float(coverage.odds(check.confidences[place]))
+            yield Draw(item, check.label_sets[place], odds, check.time, folder, count + 1)
 
 
 class FolderStanding(NamedTuple):
     images: int
     decided: int
     unknown: int
-    estimate: Estimate | None
 
     @property
     def is_unlike(self) -> bool:
@@ -77,73 +131,8 @@ class FolderStanding(NamedTuple):
         return open_count >= _LEAST_JUDGED and self.unknown >= _UNLIKE * open_count
 
 
-def folder_standing(session: Session, folder: int, with_estimate: bool = True) -> FolderStanding:
-    project, table = session.project, session.table
-    own = table.listed & (project.files.folder[project.items.file[: len(table)]] == folder)
+def folder_standing(session: Session, folder: int) -> FolderStanding:
+    table = session.table
+    own = table.listed & in_folder(session, folder)
     counts = (own, own & (table.decision != UNDECIDED), own & table.has(Status.UNKNOWN))
-    images, decided, unknown = (int(np.count_nonzero(each)) for each in counts)
-    return FolderStanding(
-        images, decided, unknown, estimate_of(session, own) if with_estimate else None
-    )
-
-
-def is_good_enough(found: Estimate | None) -> bool:
-    return bool(found and found.value >= GOOD_ENOUGH and not found.is_rough)
-
-
-class Step(Enum):
-    ADD_FOLDER = auto()
-    TEACH = auto()
-    ADD_EXAMPLES = auto()
-    CHECK_NEXT = auto()
-    SEE_UNKNOWN = auto()
-    SEE_MISTAKES = auto()
-    SPOT_CHECK = auto()
-    ANSWER_SPOT_CHECK = auto()
-    HAND_OVER = auto()
-
-
-def next_step(session: Session, found: Estimate | None) -> tuple[Step, int | None]:
-    """And the class that it is about, if any."""
-    project, table, fit = session.project, session.table, session.learning.answering_fit
-    counts, is_good = session.subjects.example_counts(), is_good_enough(found)
-    predicted, unknown = (
-        int((table.listed & table.has(s)).sum()) for s in (Status.PREDICTED, Status.UNKNOWN)
-    )
-    if not project.shown_folders():
-        return Step.ADD_FOLDER, None
-    fewest = min(project.classes, key=counts.__getitem__, default=None)
-    if not fit:
-        return (Step.ADD_EXAMPLES, fewest) if fewest else (Step.TEACH, None)
-    if session.spot_checker.open:
-        return Step.ANSWER_SPOT_CHECK, None
-    if not (predicted or unknown):
-        has_mistakes = project.first_labels and doubted(session.snapshot())
-        return Step.SEE_MISTAKES if has_mistakes else Step.HAND_OVER, None
-    if fewest and counts[fewest] < _FEW_EXAMPLES and not (is_good and counts[fewest]):
-        return Step.ADD_EXAMPLES, fewest
-    if not predicted or unknown > _UNLIKE * (predicted + unknown) or not fit.has_probabilities:
-        return Step.SEE_UNKNOWN, None
-    return Step.SPOT_CHECK if is_good else Step.CHECK_NEXT, None
-
-
-def course(project: Project) -> list[tuple[int, float]]:
-    """The estimate as it has been, by the number of examples."""
-    with suppress(ValueError, TypeError, OverflowError):
-        return [
-            (int(count), float(value)) for count, value in json.loads(project.setting("course"))
-        ]
-    return []
-
-
-def note_course(session: Session, found: Estimate) -> None:
-    """A fact, not an edit."""
-    examples, before = len(session.learning.training_set.labelled), course(session.project)
-    points = [
-        *(point for point in before if point[0] < examples),
-        (examples, round(found.value, 2)),
-    ]
-    if len(points) > _MOST_POINTS:
-        points = [*points[:-1:2], points[-1]]
-    if points != before:
-        session.project.write({"settings": {"course": Setting(json.dumps(points))}})
+    return FolderStanding(*(int(np.count_nonzero(each)) for each in counts))

@@ -74,14 +74,14 @@ def _trust(session: Session, among: Array) -> list[str]:
         for check in checks
         if among[check.items[check.items < len(among)]].any()
     ][-_MOST_CHECKS:]
-    if estimate := estimate_of(session, among):
+    if found := estimate_of(session, among):
+        labels = f"of the {found.answers:,} labels that the model gave and nobody reviewed"
         lines.append(
-            f"The model estimates that about {percent(estimate.value)} "
-            f"({estimate.interval}) of its "
-            f"{estimate.answers:,} unreviewed answers are right. This is its own estimate, and "
-            "no guarantee."
-            + " It is rough, since some classes have under three examples."
-            * estimate.is_rough
+            f"By a person's answers for a random sample, about {percent(found.value)} "
+            f"({found.interval}) {labels} are right."
+            if found.is_checked
+            else f"Too few random answers have been checked to say how many {labels} are right. "
+            f"The model's own estimate is {found.interval}, and is no guarantee."
         )
     elif (among & session.table.has(Status.PREDICTED, Status.ACCEPTED)).any() and not lines:
         lines.append("The model's labels have not been checked, so their accuracy is not known.")

@@ -46,6 +46,7 @@ class TowerReading:
         self._is_needed = self._reads_all = False
         self._missing_folders: set[int] = set()
         self._wanted = ids()
+        self.urgent = ids()  # read before all else, and even while the backbone reads
         self._ordered: tuple[object, float] = None, 0.0  # for what state, and when
 
     @property
@@ -114,7 +115,7 @@ class TowerReading:
         """First the sample that a fit needs, and then the least sure. Examples need no order."""
         table, versions, (last, when) = self._table, self._shared.versions, self._ordered
         is_its_turn |= self._is_needed
-        state = versions.scores, versions.edits, is_its_turn, sample.tobytes()
+        state = versions.scores, versions.edits, is_its_turn, np.r_[self.urgent, sample].tobytes()
         is_soon = time.monotonic() < when + _ORDERED_EVERY
         if not (self.embeddings and self.vectors) or last == state or (is_soon and self.remaining):
             return
@@ -123,9 +124,10 @@ class TowerReading:
             table.listed & table.embedded if self._reads_all else table.open & table.awaits_tower
         )
         rest, sample = self.awaited(np.flatnonzero(among)), self.awaited(sample)
-        order = np.r_[sample, rest[least(table.margin[rest], _ORDERED)]]
+        urgent = self.awaited(self.urgent)
+        order = np.r_[urgent, sample, rest[least(table.margin[rest], _ORDERED)]]
         order = order[np.sort(np.unique(order, return_index=True)[1])]
-        self.embeddings.order = order if is_its_turn else ids()
+        self.embeddings.order = order if is_its_turn else urgent
         self._wanted = np.union1d(rest, sample)
 
     def close(self) -> None:

@@ -20,7 +20,7 @@ from fsl_desktop.support.progress import Reporter
 _THUMBNAILS, _SIDE = 5, 200  # of each kind, for each class
 _MOST_PICTURED = 40  # classes
 _MOST_COLUMNS = 9  # labels side by side; with more, the table has a row for each
-_MOST_BARS = 62
+_MOST_DAYS = 366
 _GREY = "#aab1bb"
 
 
@@ -112,11 +112,10 @@ def _cell(summary: Summary, count: Count | None) -> str:
 def _over_time(summary: Summary, days: Sequence[str]) -> str:
     if not days:
         return ""
-    unit = "day" if len(set(days)) <= _MOST_BARS else "month"
-    first, last = (np.datetime64(day, "D" if unit == "day" else "M") for day in (days[0], days[-1]))
-    steps = [str(step) for step in np.arange(first, last + 1)]
-    if len(steps) > _MOST_BARS:  # then only those that have pictures
-        steps = sorted({day[: len(steps[0])] for day in days})
+    unit, dates = "day", np.array([days[0], days[-1]], "M8[D]")
+    if np.ptp(dates).astype(int) >= _MOST_DAYS:
+        unit, dates = "month", dates.astype("M8[M]")
+    steps = [str(step) for step in np.arange(dates[0], dates[1] + 1)]
     legend = " ".join(f"<span>{_named(summary, name)}</span>" for name in summary.totals)
     hours = [f"{hour:02}" for hour in range(24)]
     charts = _chart(summary, unit, steps) + _chart(summary, "hour", hours)

@@ -13,10 +13,8 @@ def write(entries: Sequence[ExportItem], copier: Copier) -> None:
 
 
 def write_splits(splits: Mapping[str, Sequence[ExportItem]], copier: Copier) -> None:
-    names = Names()
     labels = sorted({entry.row.label for entries in splits.values() for entry in entries})
-    # A class that can have its own name gets it before one that must be renamed.
-    folders = {name: names.claim(name) for name in sorted(labels, key=Names.must_change)}
+    folders = Names().claim_all(labels)
     files = {
         path: entry.row.file_name
         for split, entries in splits.items()

@@ -1,8 +1,10 @@
 """Copying images into an export, under names that are safe everywhere and never collide."""
 
 import json
+import shutil
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -34,9 +36,9 @@ class Names:
     def __init__(self) -> None:
         self._tries: dict[str, int] = {}
 
-    @staticmethod
-    def must_change(wanted: str) -> bool:
-        return _safe(wanted) != wanted
+    def claim_all(self, wanted: Iterable[str]) -> dict[str, str]:
+        """One that can have its own name gets it before one that must be renamed."""
+        return {name: self.claim(name) for name in sorted(wanted, key=lambda e: _safe(e) != e)}
 
     def claim(self, wanted: str) -> str:
         name = first = _safe(wanted)
@@ -56,9 +58,7 @@ class Copier:
 
     def copy(self, entry: ExportItem, folder: Path, stem: str = "") -> str | None:
         """The copy's path within the export, or None if the image cannot be had."""
-        self.reporter.check()
-        self.reporter.report(Progress("Copying images", self._asked, self._total))
-        self._asked += 1
+        self._count_one()
         is_clip = is_video(entry.row.file_name)
         original = _frame(entry) if is_clip else _original(entry)
         try:
@@ -81,6 +81,23 @@ class Copier:
         self.converted += encoded is not data
         self.reduced += bool(entry.row.folder and not original)
         return path.as_posix()
+
+    def copy_file(self, entry: ExportItem, folders: Sequence[Path]) -> None:
+        """Into each folder, with its bytes and its time as they are."""
+        self._count_one()
+        if not (source := entry.sources.unchanged_path):
+            self.reporter.notify(f"Left out {entry.row.file_name}: its file has gone or changed.")
+            return
+        for folder in folders:
+            stem = self._stems[folder / source.suffix.casefold()].claim(source.stem)
+            (self.root / folder).mkdir(exist_ok=True)
+            shutil.copy2(source, self.root / folder / f"{stem}{source.suffix}")
+        self.written += 1
+
+    def _count_one(self) -> None:
+        self.reporter.check()
+        self.reporter.report(Progress("Copying images", self._asked, self._total))
+        self._asked += 1
 
     def write_json(self, name: str, content: object) -> None:
         """In ASCII, since some readers open it in the system's own encoding."""

@@ -1,41 +1,44 @@
 """The middle of the window: the views, their filters, and the grid that shows them."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtWidgets import QApplication, QTabBar, QToolButton, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QApplication, QToolButton, QWidget
 
 from fsl_desktop.engine.browsing.arranging import Arrangement, Arranger
-from fsl_desktop.engine.browsing.copies import best_first, disagree
 from fsl_desktop.engine.browsing.name_order import NameOrder
 from fsl_desktop.engine.browsing.query import Order, Query, Tab
 from fsl_desktop.engine.jobs.workers import Job
 from fsl_desktop.engine.learning.spot_checker import FrozenPrediction
 from fsl_desktop.engine.library.item_table import UNDECIDED, Kind
-from fsl_desktop.gui.browser import guidance, tiles
+from fsl_desktop.engine.output import next_step, standing
+from fsl_desktop.errors import FslError
+from fsl_desktop.gui.browser import tiles
+from fsl_desktop.gui.browser.duplicates import Duplicates
+from fsl_desktop.gui.browser.empty_texts import empty_text
 from fsl_desktop.gui.browser.filters import Filters
 from fsl_desktop.gui.browser.finder import ClassFinder
-from fsl_desktop.gui.browser.grid import Grid
+from fsl_desktop.gui.browser.grid import Grid, Heading
+from fsl_desktop.gui.browser.groups import Groups
 from fsl_desktop.gui.browser.labelling import Labelling
-from fsl_desktop.gui.browser.spot_check_hint import spot_check_hint
+from fsl_desktop.gui.browser.tabs import TABS, Tabs
 from fsl_desktop.gui.browser.threshold import Threshold
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
-from fsl_desktop.gui.widgets.banner import Banner, Choice
-from fsl_desktop.project import edits, model_choice
 from fsl_desktop.project.records import Origin, Status
-from fsl_desktop.review.groups import TYPICAL
-from fsl_desktop.support.arrays import ids
 from fsl_desktop.support.formatting import counted
 
-TABS = tuple(Tab)
 _TOP_UP_EVERY, _SEARCHED_EVERY = 0.5, 1.5  # seconds
 
 
 class Browser(QWidget):
     """Tiles keep their places when the model refits. New matches join at the end."""
+
+    arranged = Signal()
 
     def __init__(self, controller: ProjectController) -> None:
         super().__init__()
@@ -44,35 +47,31 @@ class Browser(QWidget):
         names = NameOrder(controller.session.remembered, controller.project.setting("id"))
         self._arranger = Arranger(names)
         self.query, self._shown_tab = Query(), Tab.ALL
-        self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
-        self.tabs.setAccessibleName("Views")
-        for place, tab in enumerate(TABS):
-            self.tabs.addTab(tab)
-            self.tabs.setTabToolTip(place, guidance.TAB_TIPS[tab])
+        self.tabs = Tabs(controller)
         self.refresh_button = QToolButton()
         self.refresh_button.setText("↻")
         self.refresh_button.setAccessibleName("Refresh")
         self.refresh_button.setToolTip("The labels have changed. Filter and sort again (F5)")
-        self.filters, self.hint, self.grid = Filters(controller), Banner("hint"), Grid(controller)
-        self.labelling = Labelling(controller, lambda: self.query, self.grid.move_on)
+        self.filters, self.grid = Filters(controller), Grid(controller)
+        self.labelling = Labelling(controller, lambda: self.query, self._move_on)
+        self.groups = Groups(controller, self.grid, self.labelling, self._split_finer)
+        self.duplicates = Duplicates(controller, self.grid)
         self._count = theme.label(role="muted")
         tools = (self.refresh_button, self._count, self.filters.name, self.filters.toggle)
         top = theme.row(self.tabs, *tools, margins=(6, 0))
         top.setStretch(0, 1)
-        # The hint lies under the grid, so that its coming and going moves no tile.
         self.threshold = Threshold(controller)
-        parts = (top, self.filters, self.grid, self.threshold, self.hint)
+        parts = (top, self.filters, self.grid, self.threshold)
         self.setLayout(theme.column(*parts, spacing=0))
         self._sorted_by_novelty: object = None
         self._searched: object = None
         self._frozen: dict[int, FrozenPrediction] = {}
         self._outdated = self._provisional = False
-        self._topped_up = 0.0
+        self._topped_up, self._has_no_example = 0.0, True
         self._named = self._texts()
         self.grid.caption_of, self.grid.heading_of = self._caption, self._heading
         self.grid.numbered.connect(self.labelling.assign_key)
         self.grid.typed.connect(self.find_class)
-        self.grid.section_acted.connect(self._act_on_section)
         self.tabs.currentChanged.connect(lambda place: self.show_tab(TABS[place]))
         self.filters.changed.connect(self._filter)
         QApplication.instance().focusChanged.connect(self._prepare_search)  # type: ignore[union-attr]
@@ -88,7 +87,16 @@ class Browser(QWidget):
 
     @property
     def busy(self) -> bool:
-        return self._worker.busy() or (self._outdated and not self.query.is_slow)
+        is_due = self._outdated and not self.query.is_slow
+        return self._worker.busy() or self.tabs.busy or is_due
+
+    @property
+    def is_untouched(self) -> bool:
+        """Whether it shows what it opened with, and the user has done nothing there."""
+        is_plain = self.query == Query(stacks=self.query.stacks) and self.isVisible()
+        return is_plain and not (
+            self.grid.position or self.grid.verticalScrollBar().value() or _is_typing()
+        )
 
     def show_query(self, query: Query) -> None:
         self.query = (
@@ -100,7 +108,8 @@ class Browser(QWidget):
         self.filters.show_query(query)
         self.filters.setEnabled(query.tab is not Tab.SPOT_CHECK)
         self._filter()
-        self.grid.setFocus()
+        if self.isVisible():
+            self.grid.setFocus()
 
     def show_tab(self, tab: Tab) -> None:
         """The folder stays, so that one batch can be reviewed alone."""
@@ -144,18 +153,15 @@ class Browser(QWidget):
 
     def find_class(self, typed: str = "") -> None:
         if len(self._controller.selection):
-            ClassFinder(self._controller.project, self.grid, typed, self.labelling.assign_named)
+            project, names_group = self._controller.project, self._shown_tab is Tab.GROUPS
+            ClassFinder(project, self.grid, typed, self.labelling.assign_named, names_group)
         else:
             self._controller.said.emit("Select an image first")
 
-    def main_action(self) -> None:
-        if self.grid.arrangement.sections:
-            self._act_on_section(self.grid.shape.section_of(self.grid.position or 0))
-        elif not (self.query.tab is Tab.SPOT_CHECK and self._controller.spot_checker.unanswered()):
-            self.hint.choose()  # never Abandon, which costs an attempt
-
     def _arrange(self, keep_place: bool) -> None:
         controller, query = self._controller, self.query
+        if query.tab is Tab.NEXT:
+            query = next_step.planned(controller.session, query)
         state = controller.session.snapshot()
         shown = (
             self.grid.images
@@ -193,13 +199,18 @@ class Browser(QWidget):
             self._controller.select(arrangement.images)
         elif not keep_place and self.query.tab is Tab.SPOT_CHECK:
             self._controller.select(self._controller.spot_checker.unanswered()[:1])
+        elif not keep_place and self.query.tab is Tab.GROUPS:
+            self.groups.start()
+        with suppress(FslError):  # the project may be read-only
+            standing.note_draws(self._controller.session, arrangement.drawn, self.query.folder)
         self.refresh_button.setVisible(stale)
-        count = sum(arrangement.totals) or len(arrangement.images)
+        count = sum(map(len, arrangement.members)) or len(arrangement.images)
         bursts = self._controller.table.kind[arrangement.images] == Kind.BURST
         is_stacked = self.query.stacks and not arrangement.sections and bursts.any()
         noun = "image" if not is_stacked else "burst" if bursts.all() else "tile"
         self._count.setText(counted(count, noun))
-        self._guide()
+        self._show_empty_text()
+        self.arranged.emit()
 
     def _edited(self) -> None:
         self._frozen, self._provisional = self._controller.spot_checker.frozen_predictions(), False
@@ -207,6 +218,16 @@ class Browser(QWidget):
             self.show_query(Query())
         self.tabs.setTabVisible(TABS.index(Tab.SPOT_CHECK), bool(self._frozen))
         self._show_new_name()
+        self._leave_groups()
+
+    def _leave_groups(self) -> None:
+        """Examples that come from elsewhere make them needless."""
+        project, had_none = self._controller.project, self._has_no_example
+        self._has_no_example = not project.decisions
+        if had_none and self.query.tab is Tab.GROUPS:
+            origins = {each.origin for each in project.decisions.values()}
+            if origins - {Origin.GROUPED}:
+                self.show_query(Query())
 
     def _texts(self) -> dict[int, str]:
         return dict(self._controller.session.learning.training_set.texts)
@@ -231,7 +252,7 @@ class Browser(QWidget):
     def _changed(self) -> None:
         self._outdated = True
         self._sort_by_novelty()
-        self._guide()
+        self._show_empty_text()
 
     def _sort_by_novelty(self) -> None:
         """Once for each model, when only a background is taught: the oddest images come first."""
@@ -252,7 +273,7 @@ class Browser(QWidget):
         if query.words and self._found_more():
             self._arrange(keep_place=not self.grid.is_untouched)
         finished = self._provisional and query.is_slow and controller.session.reading.is_done
-        if not (self._outdated or finished) or self._worker.busy():
+        if not (self._outdated or finished) or self._worker.busy() or _is_typing():
             return
         if not query.is_slow:
             if time.monotonic() > self._topped_up + _TOP_UP_EVERY or not len(self.grid.images):
@@ -273,54 +294,18 @@ class Browser(QWidget):
         before, self._searched = self._searched, words and np.count_nonzero(words.vectors.rows >= 0)
         return before != self._searched
 
-    def _guide(self) -> None:
-        controller, query = self._controller, self.query
+    def _show_empty_text(self) -> None:
         if not self._worker.busy():
-            self.grid.empty_text = guidance.empty_text(controller, query)
+            self.grid.empty_text = empty_text(self._controller, self.query)
             self.grid.viewport().update()
-        if said := spot_check_hint(controller, query.tab is Tab.SPOT_CHECK):
-            self.hint.say(said[0], *said[1])
-        elif query.only:
-            self.hint.say(
-                f"Showing {query.about or 'what you lassoed in the plot'}.",
-                ("Show all", lambda: self.show_query(Query())),
-            )
-        elif query.words:
-            teach = (f"Add to “{query.name[:30]}”", lambda: self.labelling.assign_named(query.name))
-            self.hint.say("The best matches come first. Select those that are right.", teach)
-        elif (
-            query.name
-            and not len(self.grid.images)
-            and model_choice.can_offer_words(controller.project)
-        ):
-            turn_on = partial(
-                controller.edit, lambda: model_choice.choose(controller.project, words=True)
-            )
-            self.hint.say(
-                "With words, this searches what the pictures show.", ("Use words", turn_on)
-            )
-        else:
-            self.hint.say(
-                guidance.hint(controller, query) if len(self.grid.images) else "", *self._choices()
-            )
 
-    def _choices(self) -> list[Choice]:
-        if self.query.tab is Tab.GROUPS:
-            return [
-                ("Fewer groups", partial(self._regroup, 1 / 1.5)),
-                ("More", partial(self._regroup, 1.5)),
-            ]
-        if self.query.tab is Tab.DUPLICATES:
-            return [("Keep the best of each set", partial(self._keep_best, None))]
-        if self.query.tab is Tab.UNKNOWN:
-            return [("Group them", lambda: self.show_query(Query(tab=Tab.GROUPS)))]
-        if self.query.tab is Tab.ALL and not self._controller.project.classes:
-            return [("Suggest groups", lambda: self.show_query(Query(tab=Tab.GROUPS)))]
-        return []
-
-    def _regroup(self, factor: float) -> None:
-        self.query = replace(self.query, group_scale=self.query.group_scale * factor)
+    def _split_finer(self) -> None:
+        self.query = replace(self.query, group_scale=1.5 * self.query.group_scale)
         self.refresh()
+
+    def _move_on(self) -> None:
+        is_group = self._shown_tab is Tab.GROUPS and len(self._controller.selection) > 1
+        (self.groups if is_group else self.grid).move_on()
 
     def _caption(self, image: int) -> tiles.Caption:
         controller = self._controller
@@ -334,42 +319,10 @@ class Browser(QWidget):
             return text._replace(badge=tiles.proposal(controller, image, instead))
         return text
 
-    def _heading(self, section: int) -> tuple[str, str]:
-        members = self.grid.images[self.grid.shape.span(section)]
-        total = self.grid.arrangement.totals[section]
-        return guidance.heading(
-            self._controller, self._shown_tab, section, members[:200].tolist(), total
-        )
+    def _heading(self, section: int) -> Heading:
+        return (self.groups if self._shown_tab is Tab.GROUPS else self.duplicates).heading(section)
 
-    def _keep_best(self, section: int | None) -> None:
-        """Of all sets, those whose labels disagree are left for a person."""
-        controller, grid = self._controller, self.grid
-        sections = range(len(grid.arrangement.sections)) if section is None else [section]
-        state = controller.session.snapshot()
-        sets = [best_first(grid.images[grid.shape.span(each)], state) for each in sections]
-        agreed = [each for each in sets if not disagree(each, controller.table)]
-        rest = np.concatenate([ids(), *(each[1:] for each in agreed)])
-        rest = rest[~controller.table.has(Status.EXCLUDED)[rest]].tolist()
-        if section is not None and not agreed:
-            grid.select_section(section)
-        elif controller.edit(lambda: edits.set_aside(rest, Status.EXCLUDED)):
-            left = f" Sets whose labels disagree are left: {len(sets) - len(agreed):,}." * (
-                len(sets) > len(agreed)
-            )
-            controller.said.emit(
-                f"Excluded {counted(len(rest), 'copy', 'copies')}. No file is deleted.{left}"
-            )
 
-    def _act_on_section(self, section: int) -> None:
-        if self._shown_tab is Tab.DUPLICATES:
-            self._keep_best(section)
-            return
-        span = self.grid.shape.span(section)
-        typical = self.grid.images[span][:TYPICAL].tolist()
-        self._controller.select(typical)
-
-        def named(name: str) -> None:
-            if self.labelling.add_examples(name, typical, Origin.GROUPED):
-                self.grid.go_to(span.stop)
-
-        ClassFinder(self._controller.project, self.grid, "", named)
+def _is_typing() -> bool:
+    """A name that is being typed is for the selection, which must then stay."""
+    return QApplication.activePopupWidget() is not None

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLineEdit, QToolButton, QWidget
 
 from fsl_desktop.engine.browsing.query import Order, Query, Tab
 from fsl_desktop.engine.jobs.workers import Job
-from fsl_desktop.gui.browser.tiles import STATUS_NAMES
+from fsl_desktop.gui.browser.tiles import STATUS_NAMES, SUGGESTED, YOURS
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.value_combo import ValueCombo
@@ -18,6 +18,12 @@ from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import chunks
 
 _MOST_SUBFOLDERS = 2000
+_PLAIN = {
+    "Any status": (),
+    "Yours": YOURS,
+    "Suggested": SUGGESTED,
+    "Unsure": (Status.UNKNOWN,),
+}
 _FILE_NAME = re.compile(r"\S*([0-9_/]|\.\w)\S*")
 Place = tuple[int | None, str]  # a folder, and a subfolder of it
 Option = tuple[str, Place, None]
@@ -38,11 +44,8 @@ class Filters(QWidget):
         self.name = QLineEdit(placeholderText="File name", clearButtonEnabled=True)
         self.name.setAccessibleName("Search")
         self.name.setFixedWidth(130)
-        undecided = (Status.PREDICTED, Status.UNKNOWN, Status.WAITING)
-        statuses = [(name, (status,), None) for status, name in STATUS_NAMES.items()]
-        self.status.offer(
-            [("Any status", (), None), ("Still to decide", undecided, None), *statuses]
-        )
+        finer = [(name, (e,)) for e, name in STATUS_NAMES.items() if e is not Status.UNKNOWN]
+        self.status.offer((name, statuses, None) for name, statuses in (*_PLAIN.items(), *finer))
         self.folder.offer([("All folders", (None, ""), None)])
         self.setLayout(theme.row(self.label, self.status, self.folder, self.order, margins=(8, 4)))
         self.toggle = QToolButton()

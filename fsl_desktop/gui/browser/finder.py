@@ -15,12 +15,18 @@ _NAME = Qt.ItemDataRole.UserRole
 
 class ClassFinder(QFrame):
     def __init__(
-        self, project: Project, over: QWidget, typed: str, chosen: Callable[[str], object]
+        self,
+        project: Project,
+        over: QWidget,
+        typed: str,
+        chosen: Callable[[str], object],
+        expects_new: bool = False,
     ) -> None:
+        """Enter takes a class whose name begins with the text or, with `expects_new`, equals it."""
         super().__init__(over, Qt.WindowType.Popup)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setProperty("role", "popup")
-        self._project, self._chosen = project, chosen
+        self._project, self._chosen, self._expects_new = project, chosen, expects_new
         self.text = QLineEdit(typed, placeholderText="Class name", maxLength=MAX_NAME)
         self.text.setAccessibleName("Class name")
         self.matches = QListWidget()
@@ -33,7 +39,8 @@ class ClassFinder(QFrame):
         self.matches.itemClicked.connect(self._choose)
         self._list()
         self.resize(320, 230)
-        self.move(over.mapToGlobal(QPoint((over.width() - self.width()) // 2, 24)))
+        room = over.size() - self.size()  # at the foot, since the selection is mostly near the top
+        self.move(over.mapToGlobal(QPoint(room.width() // 2, max(0, room.height() - 16))))
         self.show()
         self.text.setFocus()
 
@@ -51,7 +58,9 @@ class ClassFinder(QFrame):
             )
         if typed and self._project.class_named(typed) is None:
             QListWidgetItem(f"New class “{typed}”", self.matches).setData(_NAME, typed)
-        self.matches.setCurrentRow(0)
+        is_new = typed and self._project.class_named(typed) is None
+        is_begun = found and found[0].name.casefold().startswith(sought) and not self._expects_new
+        self.matches.setCurrentRow(len(found) if is_new and not is_begun else 0)
 
     def _choose(self, item: QListWidgetItem | None) -> None:
         if item:

@@ -1,11 +1,13 @@
 """The thumbnail grid. It paints only what is on screen, and holds no object for any image."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
+    QFontMetrics,
     QHelpEvent,
     QKeyEvent,
     QMouseEvent,
@@ -31,11 +33,15 @@ _ENOUGH_SHAPES = 12
 _SHIFT, _CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 
 
+class Heading(NamedTuple):
+    title: str
+    actions: Mapping[str, Callable[[], object]]  # by their words, from the right
+
+
 class Grid(QAbstractScrollArea):
     opened = Signal()
     typed = Signal(str)  # the start of a class name
     numbered = Signal(int)
-    section_acted = Signal(int)
 
     def __init__(self, controller: ProjectController) -> None:
         super().__init__()
@@ -45,7 +51,7 @@ class Grid(QAbstractScrollArea):
         self.caption_of: Callable[[int], tiles.Caption] = lambda image: tiles.caption(
             controller, image
         )
-        self.heading_of: Callable[[int], tuple[str, str]] = lambda _: ("", "")  # title and action
+        self.heading_of: Callable[[int], Heading] = lambda _: Heading("", {})
         self._tile = int(np.clip(preferences.recall("tile", _USUAL), _SMALLEST, _LARGEST))
         self._selected = np.zeros(0, bool)  # by position
         self._aspect, self._is_fitted = 1.0, False
@@ -222,16 +228,24 @@ class Grid(QAbstractScrollArea):
         self._controller.session.favour(self.images[visible].tolist())
 
     def _paint_heading(self, painter: QPainter, section: int) -> None:
-        (title, action), rect = self.heading_of(section), self.shape.header_rect(section)
+        rect, heading = self.shape.header_rect(section), self.heading_of(section)
         painter.setFont(theme.sized(self.font(), bold=True))
         painter.setPen(QColor(theme.colours().accent))
-        painter.drawText(rect, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, action)
+        for words, place in self.action_rects(section, heading).items():
+            painter.drawText(
+                place, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, words
+            )
+            rect.setRight(place.left())
         painter.setPen(QColor(theme.colours().text))
-        elided(
-            painter,
-            rect.adjusted(0, 0, -painter.fontMetrics().horizontalAdvance(action) - 12, 0),
-            title,
-        )
+        elided(painter, rect, heading.title)
+
+    def action_rects(self, section: int, heading: Heading) -> dict[str, QRectF]:
+        rest, rects = self.shape.header_rect(section), {}
+        for words in heading.actions:
+            width = QFontMetrics(theme.sized(self.font(), bold=True)).horizontalAdvance(words) + 20
+            rects[words] = rest.adjusted(rest.width() - width, 0, 0, 0)
+            rest.setRight(rest.right() - width)
+        return rects
 
     def _at(self, point: QPointF) -> int | None:
         return self.shape.at(point + QPointF(0, self._top)) if len(self.images) else None
@@ -258,8 +272,11 @@ class Grid(QAbstractScrollArea):
 
     def _press_between(self, point: QPointF) -> None:
         for section in self.shape.sections_between(point.y(), point.y()):
-            if self.shape.header_rect(section).contains(point):
-                self.section_acted.emit(section)
+            if self.shape.header and self.shape.header_rect(section).contains(point):
+                heading = self.heading_of(section)
+                rects = self.action_rects(section, heading).items()
+                words = next((words for words, rect in rects if rect.contains(point)), None)
+                heading.actions[words]() if words else self.select_section(section)
                 return
         self._controller.select([])
 

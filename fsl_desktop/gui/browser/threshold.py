@@ -70,7 +70,7 @@ class Threshold(QWidget):
             words = QRectF(_MARGIN, 42, self.width() - 2 * _MARGIN, self.height() - 44)
             like = f"{counted(len(self._novelty) - unlike, 'image')} like “{background.name}”"
             elided(painter, words.adjusted(0, 0, -words.width() / 2, 0), like)
-            text = f"Drag the line · {counted(unlike, 'image')} unlike it, called unknown"
+            text = f"Drag the line · {counted(unlike, 'image')} unlike it, and so unsure"
             elided(
                 painter,
                 words.adjusted(words.width() / 2.6, 0, 0, 0),

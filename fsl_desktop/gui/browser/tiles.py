@@ -1,6 +1,7 @@
 """How one image's state is put into words, and painted as a tile."""
 
 import math
+from collections.abc import Callable
 from itertools import permutations
 from typing import NamedTuple
 
@@ -20,12 +21,14 @@ STATUS_NAMES = {
     Status.CONFIRMED: "Confirmed",
     Status.ACCEPTED: "Accepted",
     Status.PREDICTED: "Predicted",
-    Status.UNKNOWN: "Unknown",
+    Status.UNKNOWN: "Unsure",
     Status.NONE: "None of these",
     Status.EXCLUDED: "Excluded",
     Status.UNREADABLE: "Unreadable",
     Status.WAITING: "No label yet",
 }
+YOURS = (Status.CONFIRMED, Status.NONE, Status.EXCLUDED)
+SUGGESTED = (Status.PREDICTED, Status.ACCEPTED)
 _MARKS = {Status.UNKNOWN: "?", Status.NONE: "∅", Status.EXCLUDED: "×", Status.UNREADABLE: "!"}
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
@@ -36,13 +39,15 @@ class Caption(NamedTuple):
     colour: str = ""
     note: str = ""
     more_colours: tuple[str, ...] = ()  # of further labels
-    badge: str = ""  # on the picture: a clip's time, or a stack's size
+    kind: str = ""  # a clip's mark, or a stack's size
+    badge: str = ""  # on the picture: the label that a mistake seems to have
 
     @property
     def spoken(self) -> str:
         if not self.colour:
             return STATUS_NAMES[self.status]
-        return f"{self.text} · {STATUS_NAMES[self.status].lower()} {self.note}".strip()
+        whose = "yours" if self.status is Status.CONFIRMED else "suggested"
+        return f"{self.text} · {whose} {self.note}".strip()
 
 
 def caption(
@@ -51,7 +56,7 @@ def caption(
     """`frozen` is a spot check's prediction, which is shown until a person has answered."""
     table, project = controller.table, controller.project
     status, labels = table.status_of(image), table.labels_of(image)
-    confidence, badge = float(table.confidence[image]), _badge(controller, image)
+    confidence, kind = float(table.confidence[image]), _kind(controller, image)
     weakest = float(table.weakest[image]) if status is Status.PREDICTED else math.nan
     if frozen and image not in project.decisions:
         status, (labels, confidence), weakest = Status.PREDICTED, frozen, math.nan
@@ -62,16 +67,16 @@ def caption(
         figure = project.policy.shown(confidence, weakest)
         note = "" if math.isnan(figure) else rough + percent(figure) + alike
         first, *more = (each.colour for each in classes)
-        return Caption(status, ", ".join(e.name for e in classes), first, note, tuple(more), badge)
+        return Caption(status, ", ".join(e.name for e in classes), first, note, tuple(more), kind)
     if status is Status.WAITING:
-        return Caption(status, project.file_of(image).path.rpartition("/")[2], badge=badge)
-    return Caption(status, STATUS_NAMES[status], badge=badge)
+        return Caption(status, project.file_of(image).path.rpartition("/")[2], kind=kind)
+    return Caption(status, STATUS_NAMES[status], kind=kind)
 
 
-def _badge(controller: ProjectController, image: int) -> str:
+def _kind(controller: ProjectController, image: int) -> str:
     table = controller.table
     if table.kind[image] == Kind.CLIP:
-        return "▶" if math.isnan(table.moment[image]) else f"▶ at {clock(table.moment[image])}"
+        return "▶" if math.isnan(table.moment[image]) else f"▶ {clock(table.moment[image])}"
     frames = controller.stack_size(image)
     return f"{frames} frames" if frames > 1 else ""
 
@@ -88,6 +93,12 @@ def paint_tile(
     colours = theme.colours()
     picture = rect.adjusted(0, 0, 0, -painter.fontMetrics().height() - 8)
     strip = QRectF(picture.bottomLeft(), rect.bottomRight())
+    if text.kind:  # above the picture, where it hides nothing
+        tab = QRectF(picture.x(), picture.y(), picture.width(), painter.fontMetrics().height())
+        painter.fillRect(tab, QColor(colours.panel))
+        painter.setPen(QColor(colours.muted))
+        elided(painter, tab.adjusted(0, 0, -5, 0), text.kind, _RIGHT)
+        picture.setTop(tab.bottom())
     paint_picture(painter, _picture(controller, image), picture)
     if text.status is Status.EXCLUDED:
         veil = QColor(colours.surface)
@@ -120,10 +131,18 @@ def paint_tile(
             _MARKS[text.status],
         )
     words = strip.adjusted(6 if text.status is Status.WAITING else 21, 0, -5, 0)
-    note_width = min(painter.fontMetrics().horizontalAdvance(text.note), 0.55 * words.width())
-    elided(painter, words.adjusted(0, 0, -note_width - 3 * bool(text.note), 0), text.text)
+    name, note = fitting(text, words.width(), painter.fontMetrics().horizontalAdvance)
+    elided(painter, words, name, at_end=bool(text.colour))
     painter.setPen(ink if filled else QColor(colours.muted))
-    elided(painter, words.adjusted(words.width() - note_width - 1, 0, 0, 0), text.note, _RIGHT)
+    elided(painter, words, note, _RIGHT)
+
+
+def fitting(text: Caption, room: float, width: Callable[[str], int]) -> tuple[str, str]:
+    """The name and the note. The note goes before a name is cut, and further labels are counted."""
+    more = len(text.more_colours)
+    short = f"{text.text.rsplit(', ', more)[0]} +{more}" if more else text.text
+    ways = ((text.text, text.note), (text.text, ""), (short, text.note))
+    return next((each for each in ways if width(" ".join(each).strip()) <= room), (short, ""))
 
 
 def _paint_badge(painter: QPainter, picture: QRectF, text: str) -> None:

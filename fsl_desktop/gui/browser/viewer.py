@@ -212,7 +212,7 @@ class Viewer(QWidget):
         self.marking.setVisible(bool(can_mark))
         self.marking.setChecked(bool(can_mark) and self.marking.isChecked())
         self.unmark.setVisible(place != WHOLE)
-        usual = "Scroll to zoom · ← → for others" + " · F3 for the heat map" * heat.is_possible
+        usual = "Scroll to zoom · ← → for others" + " · F3 for the heat map" * (not heat.problem)
         self._keys.setText(
             "Drag a box around it" if self.marking.isChecked() else usual * (not can_mark)
         )

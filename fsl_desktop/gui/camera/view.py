@@ -181,7 +181,7 @@ class CameraView(QWidget):
         live.model = None
         if model and model.embedder.encoder.batch and not session.reading.state.failure:
             is_loading = session.reading.tower.is_preparing
-            heat_model = session.learning.heat_model if heat.is_shown and heat.is_possible else None
+            heat_model = session.learning.heat_model if heat.is_shown and not heat.problem else None
             live.model = LiveModel(
                 replace(model, tower=None) if is_loading else model,
                 self.picture.region,
@@ -214,7 +214,7 @@ class CameraView(QWidget):
         if not (answer and classes.keys() >= answer.labels.keys()):
             return "", ""
         if self._unknown:
-            return "Unknown", ""
+            return "Unsure", ""
         shares = [(classes[key].name, percent(share)) for key, share in answer.labels.items()]
         if not answer.training_set.has_probabilities:
             shares = [(shares[0][0], f"{percent(float(likeness(np.array(answer.novelty))))} alike")]

@@ -25,7 +25,7 @@ from fsl_desktop.project import actions, edits
 from fsl_desktop.project.classes import MAX_NAME
 from fsl_desktop.support.formatting import counted
 
-_PAD, _THUMB, _GAP = 6, 32, 3
+_PAD, _THUMB, _GAP = 6, 28, 3
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 
 
@@ -40,7 +40,7 @@ class CardCounts:
 class Card(DropTarget):
     add_asked = Signal()
     menu_asked = Signal(QPoint, object)  # and the example under the pointer, or None
-    show_asked = Signal(bool)  # True for only the examples
+    show_asked = Signal()
     renamed = Signal()
 
     def __init__(self, controller: ProjectController, label: int) -> None:
@@ -50,7 +50,7 @@ class Card(DropTarget):
         self._look: object = None
         self._line = self.fontMetrics().height()
         self._pressed: tuple[QPointF, int] | None = None
-        self.setFixedHeight(2 * self._line + _THUMB + 2 * _PAD + 8)
+        self._fit_height()
         self.editor = QLineEdit(self, maxLength=MAX_NAME)
         self.editor.setAccessibleName("Class name")
         self.editor.setAcceptDrops(False)
@@ -64,15 +64,17 @@ class Card(DropTarget):
         look = (
             controller.project.classes.get(self.label),
             self.counts,
-            self._footer(),
             self._remark(),
             current,
             list(map(controller.pictures.has, shown)),
         )
         if look != self._look:
             self._look = look
-            self.setFixedHeight((2 + bool(self._remark())) * self._line + _THUMB + 2 * _PAD + 6)
+            self._fit_height()
             self.update()
+
+    def _fit_height(self) -> None:
+        self.setFixedHeight((1 + bool(self._remark())) * self._line + _THUMB + 2 * _PAD + 6)
 
     def start_renaming(self) -> None:
         self.editor.setGeometry(self._name_rect().adjusted(-4, -4, 0, 4).toRect())
@@ -102,21 +104,14 @@ class Card(DropTarget):
     def slot_rect(self, place: int) -> QRectF:
         return QRectF(_PAD + 1 + place * (_THUMB + _GAP), _PAD + self._line + 6, _THUMB, _THUMB)
 
-    def _footer_rect(self) -> QRectF:
+    def _remark_rect(self) -> QRectF:
         return QRectF(
-            _PAD + 1, self.slot_rect(0).bottom() + 2, self.width() - 2 * _PAD, self._line + 2
+            _PAD + 1, self.slot_rect(0).bottom() + 1, self.width() - 2 * _PAD, self._line + 2
         )
 
     @property
     def _shown(self) -> list[int]:
         return self.counts.newest[: max(0, (self.width() - 2 * _PAD + _GAP) // (_THUMB + _GAP) - 1)]
-
-    def _footer(self) -> str:
-        counts = self.counts
-        if not (counts.examples or counts.total):
-            return "Drop 3 to 5 examples here"
-        images = f"{counted(counts.total, 'image')}, " * bool(self._controller.project.folders)
-        return images + counted(counts.examples, "example")
 
     def _remark(self) -> str:
         fit = self._controller.session.learning.answering_fit
@@ -147,11 +142,18 @@ class Card(DropTarget):
             painter.setPen(QColor(colours.muted))
             painter.drawText(self._menu_rect(), _CENTRE, "⋯")
             painter.setFont(theme.sized(self.font(), 0.85))
-            elided(painter, self._footer_rect().translated(0, self._line - 2), self._remark())
-            elided(painter, self._footer_rect(), self._footer())
+            elided(painter, self._remark_rect(), self._remark())
+            if not self.counts.examples:
+                room = self.slot_rect(1).adjusted(2, 0, self.width(), 0)
+                elided(painter, room, "Drop 3 to 5 examples")
+            total, name = f"{self.counts.total:,}" * bool(self.counts.total), self._name_rect()
+            elided(
+                painter, name, total, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+            )
+            name.setRight(name.right() - painter.fontMetrics().horizontalAdvance(total) - 4)
             painter.setFont(theme.sized(self.font(), bold=True))
             painter.setPen(QColor(colours.text))
-            elided(painter, self._name_rect(), each.name)
+            elided(painter, name, each.name, at_end=True)
             self._paint_examples(painter)
 
     def _paint_examples(self, painter: QPainter) -> None:
@@ -192,12 +194,11 @@ class Card(DropTarget):
                 "Drag to another class, or right-click to remove",
                 lambda: self._controller.select([image]),
             )
-        if self._footer_rect().contains(point) and self.counts.examples:
-            return "Show the examples", lambda: self.show_asked.emit(True)
-        return (
-            f"{name}\nClick to show its images, double-click to rename.",
-            lambda: self.show_asked.emit(False),
+        counts = (
+            f"{counted(self.counts.total, 'image')}, {counted(self.counts.examples, 'example')}"
         )
+        tip = f"{name}: {counts}\nClick to show its images, double-click to rename."
+        return tip, self.show_asked.emit
 
     def _ask_menu(self, point: QPoint, example: int | None) -> None:
         self.menu_asked.emit(self.mapToGlobal(point), example)
@@ -222,7 +223,7 @@ class Card(DropTarget):
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if self._name_rect().contains(event.position()):
-            self.show_asked.emit(False)  # takes back the first click's filter
+            self.show_asked.emit()  # takes back the first click's filter
             self.start_renaming()
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:

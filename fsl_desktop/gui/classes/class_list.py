@@ -162,7 +162,7 @@ class ClassPanel(QWidget):
         card.dropped.connect(partial(self.take, label))
         card.add_asked.connect(partial(self._add_files, label))
         card.menu_asked.connect(partial(self._show_menu, label))
-        card.show_asked.connect(partial(self._show_images, label))
+        card.show_asked.connect(partial(self._show_images, label, False))
         card.renamed.connect(self.renamed)
         return card
 
@@ -205,6 +205,7 @@ class ClassPanel(QWidget):
             menu.addSeparator()
         menu.addAction("Add examples…", partial(self._add_files, label))
         menu.addAction("Paste an example", partial(self._paste_into, label))
+        menu.addAction("Show the examples", partial(self._show_images, label, True))
         menu.addAction(
             "Find more of these",
             lambda: controller.asked_to_show.emit(

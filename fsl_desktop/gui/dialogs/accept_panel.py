@@ -22,7 +22,7 @@ _PLANS = ((0.05, 0), (0.05, 3), (0.1, 0), (0.1, 3), (0.01, 0))  # an error rate,
 
 class AcceptPanel(Panel):
     def __init__(self, controller: ProjectController, parent: QWidget, within: ScopeCombo) -> None:
-        super().__init__(parent, "Accept predictions")
+        super().__init__(parent, "Accept suggestions")
         self._controller, self.within = controller, within
         self.scope = ValueCombo[int | None]("Class")
         self.plan = ValueCombo[tuple[float, int]]("Size of the spot check")
@@ -68,7 +68,7 @@ class AcceptPanel(Panel):
     def _show(self) -> None:
         controller, images = self._controller, self._candidates()
         among = len(controller.spot_checker.candidates(0, self.scope.value, self.within.items))
-        noun = "predictions" if settings.burst_gap(controller.project) is None else "bursts"
+        noun = "suggestions" if settings.burst_gap(controller.project) is None else "bursts"
         fit = controller.session.learning.fit
         least = f"{self.threshold.value()}% {'alike' if fit and len(fit.classes) == 1 else 'sure'}"
         self.count.setText(f"{len(images):,} of {among:,} {noun} are at least {least}")
@@ -80,7 +80,7 @@ class AcceptPanel(Panel):
             )
         note = (
             "You answer a random sample, and learn how many of them all can be wrong, with 95% "
-            "confidence. Unknown images are left out. Accepted labels stay fixed, and do not teach."
+            "confidence. Unsure images are left out. Accepted labels stay fixed, and do not teach."
         )
         if 0 < len(images) <= sample_size(*self.plan.value, attempt):
             note = f"There are only {len(images)}, so this spot check would go through them all."
@@ -107,7 +107,7 @@ class AcceptPanel(Panel):
     def _accept(self) -> None:
         images = self._candidates()
         self._controller.spot_checker.accept(images)
-        self._controller.said.emit(f"Accepted {counted(len(images), 'prediction')}")
+        self._controller.said.emit(f"Accepted {counted(len(images), 'suggestion')}")
 
     def _check(self) -> None:
         checker, (rate, errors) = self._controller.spot_checker, self.plan.value

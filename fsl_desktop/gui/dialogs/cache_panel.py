@@ -19,7 +19,7 @@ _KINDS = {
     "embeddings": "What the model saw in each image",
     "thumbnails": "Thumbnails",
     "models": "Prepared models",
-    "predictions": "Last predictions",
+    "predictions": "Last suggestions",
 }
 _NOTE = (
     "The cache makes a folder quick to open again, and holds no label. Past the limit, what was "

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QGridLayout, QProgressBar,
 
 from fsl_desktop.engine.jobs.workers import Job
 from fsl_desktop.engine.library.item_table import Kind
+from fsl_desktop.engine.output import problems
 from fsl_desktop.engine.output.exporting import (
     Export,
     changed_labels,
@@ -89,9 +90,25 @@ class ExportPanel(Panel):
         form.addRow("", self.heat_map)
         return form
 
+    @property
+    def _chooses(self) -> bool:
+        """Whether the format lets a person choose the statuses."""
+        return bool(self.format.value.statuses) and self.format.value.name != "changes"
+
+    def _why_not(self, kind: Format) -> str:
+        selection = replace(self._selection(), statuses=kind.statuses)
+        return why_not_exported(self._controller.session, kind, selection)
+
+    def start_as(self, name: str) -> None:
+        """With its usual choices, so that only the place is asked for."""
+        self.format.choose(FORMATS[name])
+        self._use_defaults()
+        if self.go.isEnabled():
+            self._choose_place()
+
     def _use_defaults(self) -> None:
         kind = self.format.value
-        chooses = bool(kind.statuses) and kind.name != "changes"
+        chooses = self._chooses
         has_heat = not (kind.statuses or why_no_heat_output(self._controller.session.learning.fit))
         self.heat_map.setChecked(False)
         shown = bool(kind.statuses), chooses, chooses, kind.name == "csv", has_heat
@@ -99,7 +116,6 @@ class ExportPanel(Panel):
             self._form.setRowVisible(row, is_shown)
         for status, box in self.statuses.items():
             box.setChecked(status in kind.statuses)
-            box.setVisible(status in kind.possible)
         self.outside.setChecked(Selection.usual(kind, self._controller.project).outside)
         self._about.setText(kind.about)
         self._show()
@@ -116,6 +132,11 @@ class ExportPanel(Panel):
         for status, box in self.statuses.items():
             count = replace(selection, statuses=(status,)).among(table).sum()
             box.setText(f"{STATUS_NAMES[status]} ({count:,})")
+            is_there = replace(selection, statuses=(status,), least_confidence=0).among(table).any()
+            box.setVisible(
+                bool(is_there) and status in self.format.value.possible and self._chooses
+            )
+        self.format.disable(self._why_not)
         self.outside.setVisible(
             not is_model and (table.has(Status.CONFIRMED) & ~table.listed).any().item()
         )
@@ -141,7 +162,7 @@ class ExportPanel(Panel):
             count = int(chosen[ids(changed_labels(project))].sum()) if project.first_labels else 0
             return count, f"{counted(count, 'change')} will be listed."
         clip_form = "its deciding frame" if self.format.value.module else "one row"
-        clips = int((table.kind[chosen] == Kind.CLIP).sum())
+        clips = int((table.kind[chosen] == Kind.CLIP).sum()) * (not self.format.value.copies_files)
         outside = (
             [] if self.format.value.module else np.flatnonzero(chosen & ~table.listed).tolist()
         )
@@ -152,7 +173,7 @@ class ExportPanel(Panel):
             f"{counted(count, 'image')} will be exported.",
             clips and f"Each clip ({clips:,}) goes out as {clip_form}.",
             waiting and f"{waiting:,} with no label yet will not.",
-            fileless and f"A table cannot hold the {fileless:,} with no file. Class folders can.",
+            fileless and f"A table cannot hold the {fileless:,} with no file. A training set can.",
         ]
         return count, " ".join(each for each in sentences if each)
 
@@ -161,18 +182,22 @@ class ExportPanel(Panel):
         return bool(self._waiting) or self._controller.exports.busy(_JOB)
 
     def _choose_place(self) -> None:
-        kind, path = self.format.value, self._controller.project.path
+        kind, project = self.format.value, self._controller.project
+        path = project.path
         name, title = path.stem if path else "labels", f"Export: {kind.title}"
         if kind.suffix:
             kinds = _CSV_KINDS if kind.statuses else {"ONNX model (*.onnx)": kind.suffix}
             if chosen := file_dialogs.new_file(self, title, f"{name}.{kind.suffix}", kinds):
                 self.export_to(chosen[0], for_excel=chosen[1] == next(iter(_CSV_KINDS)))
-        elif folder := file_dialogs.new_folder(self, title, f"{name}-{kind.name}"):
+        elif folder := file_dialogs.new_folder(
+            self, title, f"{name} {kind.name}", project.regions()
+        ):
             self.export_to(folder)
 
     def export_to(self, path: Path, for_excel: bool = False) -> None:
         """The file dialog has asked about replacing."""
         preferences.remember("export format", self.format.value.name)
+        path = problems.sparing_earlier(self._controller.session, path)
         extras = self.details.isChecked(), self.heat_map.isChecked()
         self._waiting = Export(self.format.value, path, self._selection(), True, for_excel, *extras)
         is_improving = self._controller.session.reading.is_improving
@@ -198,7 +223,7 @@ class ExportPanel(Panel):
             return work(Reporter(report, notes.append, job.check))
 
         def done(summary: str) -> None:
-            self._controller.said.emit(summary)
+            self._controller.wrote.emit(summary, export.path)
             self.close()
             if notes:
                 NotesPanel(self._window, "Export", summary, notes).show()

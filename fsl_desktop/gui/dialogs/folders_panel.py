@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 from fsl_desktop.engine.browsing.query import Query, Tab
-from fsl_desktop.engine.output.standing import folder_standing
+from fsl_desktop.engine.output.standing import folder_standing, in_folder, standing_of
 from fsl_desktop.engine.subjects.bursts import USUAL_GAP
 from fsl_desktop.gui.dialogs.region_panel import RegionPanel
 from fsl_desktop.gui.state.controller import ProjectController
@@ -25,7 +25,7 @@ from fsl_desktop.gui.widgets import file_dialogs, theme
 from fsl_desktop.gui.widgets.panel import Collapsible, Panel, table
 from fsl_desktop.media.find import Skipped
 from fsl_desktop.project import edits, settings
-from fsl_desktop.support.formatting import counted, percent
+from fsl_desktop.support.formatting import counted
 
 _MOST_LISTED = 2000
 
@@ -43,7 +43,7 @@ class FoldersPanel(Panel):
     ) -> None:
         super().__init__(parent, "Folders")
         self._controller, self._window = controller, parent
-        self.folders = table("Folder", "Decided", "Right, by estimate", "Notes")
+        self.folders = table("Folder", "Decided", "Right", "Notes")
         self.problems = table("File", "Problem")
         self.folders.setMaximumHeight(150)
         self.problems.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
@@ -110,11 +110,10 @@ class FoldersPanel(Panel):
         for key, folder in session.project.shown_folders().items():
             own = folder_standing(session, key)
             notes = ["Away. Plug in its drive, or relink it."] * (key in session.folders.missing)
-            notes += [f"Unlike what was taught: {own.unknown:,} unknown."] * own.is_unlike
+            notes += [f"Unlike what was taught: {own.unknown:,} unsure."] * own.is_unlike
             notes += ["Only a region is looked at."] * bool(folder.region)
-            found, right = own.estimate, ""
-            if found:
-                right = f"{percent(found.value)} ({'rough' if found.is_rough else found.interval})"
+            whole = standing_of(session, in_folder(session, key)).whole
+            right = whole.interval + ", not checked" * (not whole.is_checked) if whole else ""
             decided = f"{own.decided:,} of {counted(own.images, 'image')}"
             item = QTreeWidgetItem(
                 self.folders, [Path(folder.path).name, decided, right, " ".join(notes)]

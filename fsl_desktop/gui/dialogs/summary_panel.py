@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QTableWidget, QTableWidgetItem, QWidget
 from fsl_desktop.engine.browsing.query import Query
 from fsl_desktop.engine.jobs.workers import Job
 from fsl_desktop.engine.output import summarising
-from fsl_desktop.engine.output.problems import require_folders
+from fsl_desktop.engine.output.problems import sparing_earlier
 from fsl_desktop.exchange.reports import forms
 from fsl_desktop.exchange.reports.summary import GROUPINGS, Counts, Summary
 from fsl_desktop.gui import preferences
@@ -128,16 +128,16 @@ class SummaryPanel(Panel):
     def save_to(self, path: Path) -> None:
         """Once the answers are final, even if the panel is closed by then."""
         controller, by, within = self._controller, self._by, self.within.items
+        path = sparing_earlier(controller.session, path)
 
         def start() -> None:
-            require_folders(controller.session, path)
             make = summarising.prepare(controller.session, by, within)
             controller.exports.submit(
                 f"summary {path}",
                 lambda job: forms.write(
                     make(job.check), path, Reporter(check=job.check), for_excel=True
                 ),
-                lambda _: controller.said.emit(f"Saved the summary as {path}"),
+                lambda _: controller.wrote.emit(f"Saved the summary as {path}.", path),
             )
 
         controller.said.emit("Writing the summary, once the answers are final…")

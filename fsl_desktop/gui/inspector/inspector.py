@@ -17,7 +17,7 @@ from fsl_desktop.gui.widgets.painting import fitted
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import ids
 
-_PREVIEW_SIZE = 700
+_PREVIEW_SIZE, _MOST_BARS = 700, 9
 _MOST_POOLED = 200  # frames; a longer burst would hold up the window, and shows one frame's bars
 
 
@@ -31,7 +31,7 @@ class Preview(QWidget):
         self.message, self.is_whole = "", True
         controller.heat.changed.connect(self.update)
         controller.changed.connect(self._heat_may_differ)
-        self.setMinimumHeight(120)
+        self.setMinimumHeight(100)
         self.setAccessibleName("Preview")
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
@@ -71,13 +71,13 @@ class Inspector(QWidget):
         self.title, self.state = theme.label(role="strong"), theme.label(role="muted")
         for label in (self.title, self.state):
             label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.model_view = QToolButton()
-        self.model_view.setText("Model's view")
-        self.model_view.setProperty("role", "over")
-        self.preview.setLayout(theme.column(theme.row(None, self.model_view), None, margins=(3, 3)))
-        self.model_view.setToolTip("Show the picture as the model sees it")
-        self.model_view.setCheckable(True)
-        self.model_view.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.heat = QToolButton()
+        self.heat.setText("Heat map")
+        self.heat.setProperty("role", "over")
+        self.preview.setLayout(theme.column(theme.row(None, self.heat), None, margins=(3, 3)))
+        self.heat.setToolTip("Show where the model looked (F3)")
+        self.heat.setCheckable(True)
+        self.heat.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._scroll = QScrollArea(widgetResizable=True)
         self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._scroll.setWidget(self.bars)
@@ -99,7 +99,8 @@ class Inspector(QWidget):
         self.setMinimumWidth(240)
         self._shown: object = None
         self._scored: object = None
-        self.model_view.toggled.connect(self._update)
+        self.heat.clicked.connect(controller.heat.toggle)
+        controller.heat.changed.connect(self._update)
         controller.selected.connect(self._update)
         controller.changed.connect(self._update)
         controller.pictures.loaded.connect(self._picture_loaded)
@@ -107,7 +108,9 @@ class Inspector(QWidget):
 
     def _update(self) -> None:
         controller, image = self._controller, self._controller.current
-        self.model_view.setVisible(image is not None)
+        heat = controller.heat
+        self.heat.setVisible(image is not None and (heat.is_at_hand or heat.is_shown))
+        self.heat.setChecked(heat.is_shown)
         self._load_preview(image)
         self.frames.show_burst(image)
         self._score(image)
@@ -142,7 +145,7 @@ class Inspector(QWidget):
         region = controller.project.region_of(controller.project.file_of(image)) if image else None
         backbone = controller.session.reading.backbone
         moment = image and str(controller.table.moment[image])
-        size = backbone.size if self.model_view.isChecked() else 0
+        size = backbone.size if controller.shows_model_view else 0
         if self._shown == (state := (image, size, region, controller.project.tones, moment)):
             return
         self._shown = state
@@ -198,7 +201,7 @@ class Inspector(QWidget):
             self.bars.show_shares(fit.classes, shares[0], is_unknown)
         else:
             self.bars.show_shares(np.zeros(0, int), np.zeros(0))
-        rows = min(len(fit.classes), 6) if fit and has_bars else 0
+        rows = min(len(fit.classes), _MOST_BARS) if fit and has_bars else 0
         self._scroll.setFixedHeight(rows * (self.fontMetrics().height() + 5))
         for part in (self._nearest_heading, self.nearest):
             part.setVisible(

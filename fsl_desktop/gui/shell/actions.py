@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu, QToolBar
+from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolBar, QWidget
 
 from fsl_desktop.gui import preferences
 from fsl_desktop.gui.widgets import theme
@@ -32,19 +32,25 @@ class Command(Generic[Window]):
     scope: Scope = Scope.PROJECT
     button: str = ""  # its text in the tool bar, if it is there
     applies: Callable[[Window], bool] | None = None  # if not, it is hidden
+    why_not: Callable[[Any], str] | None = (
+        None  # from the controller: it is disabled, with this tip
+    )
 
     def action(self, window: Window) -> QAction:
         action = QAction(self.text, window)
         action.setShortcuts([QKeySequence(key) for key in self.keys])
         action.triggered.connect(lambda: self.run(window))
         action.setIconText(self.button)
-        keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
-        action.setToolTip(self.text.replace("&", "").rstrip("…") + (f" ({keys})" if keys else ""))
+        action.setToolTip(self.tip(action))
         if self.scope is Scope.IMAGES:
             action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         else:
             window.addAction(action)
         return action
+
+    def tip(self, action: QAction) -> str:
+        keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        return self.text.replace("&", "").rstrip("…") + (f" ({keys})" if keys else "")
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,6 @@ class CommandSet(Generic[Window]):
     """It is passed to the window, so the commands may know the window, and not the reverse."""
 
     by_name: Mapping[str, Command[Window]]
-    tool_bar: Mapping[str, Sequence[str]]  # the steps of a job, and their commands
     image_menu: Sequence[str]
     other_keys: Sequence[tuple[str, str]]  # those that widgets handle themselves, for the help
 
@@ -61,6 +66,7 @@ class CommandSet(Generic[Window]):
         for name, command in self.by_name.items():
             if title := command.menu.rstrip("/"):
                 menus[title] = menus.get(title) or window.menuBar().addMenu(title)
+                menus[title].setToolTipsVisible(True)
                 if command.menu != title:
                     menus[title].addSeparator()
                 menus[title].addAction(
@@ -77,11 +83,10 @@ class CommandSet(Generic[Window]):
         tools = window.addToolBar("Tools")
         tools.setMovable(False)
         tools.toggleViewAction().setVisible(False)
-        for number, (step, names) in enumerate(self.tool_bar.items(), 1):
-            if number > 1:
-                tools.addSeparator()
-            tools.addWidget(theme.label(f"{number}. {step}:", "step"))
-            tools.addActions([actions[name] for name in names])
+        tools.addActions([actions[name] for name, each in self.by_name.items() if each.button])
+        gap = QWidget()
+        gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        tools.addWidget(gap)
         return tools
 
 

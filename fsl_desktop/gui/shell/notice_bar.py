@@ -4,7 +4,7 @@ import time
 
 from fsl_desktop.gui.widgets.banner import Banner
 from fsl_desktop.gui.widgets.notes_panel import NotesPanel
-from fsl_desktop.support.formatting import counted
+from fsl_desktop.support.formatting import counted, without_flags
 from fsl_desktop.support.notices import Notice, Notices
 from fsl_desktop.support.paths import log_file
 
@@ -27,7 +27,8 @@ class NoticeBar(Banner):
         texts = list(dict.fromkeys(errors + [each.text for each in self._unseen]))
         more = [f"And {len(texts) - _LINES:,} more."] * (len(texts) > _LINES)
         show_all = [("Show all", self.show_all)] * (len(texts) > 1)
-        self.say("\n".join(texts[:_LINES] + more), *show_all, ("Dismiss", self.dismiss))
+        message = without_flags("\n".join(texts[:_LINES] + more))
+        self.say(message, *show_all, ("Dismiss", self.dismiss))
 
     def dismiss(self) -> None:
         self._unseen = []

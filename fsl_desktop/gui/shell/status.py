@@ -1,4 +1,4 @@
-"""The foot of the window: progress, the device, and how well the labels are doing."""
+"""The foot of the window: progress, the counts, and files that need attention."""
 
 from collections.abc import Callable
 
@@ -6,8 +6,8 @@ import numpy as np
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QToolButton, QWidget
 
-from fsl_desktop.embedding.devices import DEVICES
 from fsl_desktop.engine.library.item_table import UNDECIDED
+from fsl_desktop.gui.browser.tiles import SUGGESTED, YOURS
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.project.records import Status
@@ -36,7 +36,6 @@ def _button(tip: str, clicked: Callable[[], object]) -> QToolButton:
 class StatusLine(QWidget):
     folders_asked = Signal()
     set_aside_asked = Signal()
-    model_asked = Signal()
     tuning_asked = Signal()
 
     def __init__(self, controller: ProjectController) -> None:
@@ -50,8 +49,7 @@ class StatusLine(QWidget):
         self.tuning = _button("Open the Fine-tune panel", self.tuning_asked.emit)
         self.problems = _button("See which files, and why", self.folders_asked.emit)
         self.set_aside = _button("Their pictures have changed", self.set_aside_asked.emit)
-        self.device = _button("Choose the device and the model", self.model_asked.emit)
-        buttons = (self.tuning, self.set_aside, self.problems, self.device)
+        buttons = (self.tuning, self.set_aside, self.problems)
         layout = theme.row(
             self.text, self.bar, self.stop, self.remark, *buttons, margins=(8, 0), spacing=10
         )
@@ -102,12 +100,10 @@ class StatusLine(QWidget):
 
     def _summarise(self) -> None:
         controller, table = self._controller, self._controller.table
-        decided = (table.listed & (table.decision != UNDECIDED)).sum()
-        unknown = table.has(Status.UNKNOWN)
-        parts = [counted(int(table.listed.sum()), "image"), f"{decided:,} decided"]
-        self._summary = " · ".join(
-            parts + [f"{n:,} unknown" for n in [(unknown & table.listed).sum()] if n]
-        )
+        statuses = {"yours": YOURS, "suggested": SUGGESTED, "unsure": (Status.UNKNOWN,)}
+        counts = {name: (table.listed & table.has(*each)).sum() for name, each in statuses.items()}
+        parts = (f"{count:,} {name}" for name, count in counts.items() if count)
+        self._summary = " · ".join([counted(int(table.listed.sum()), "image"), *parts])
         if not controller.project.shown_folders():
             self._summary = counted(int(controller.table.example_counts().sum()), "example")
         passed = sum(
@@ -160,6 +156,3 @@ class StatusLine(QWidget):
             self.bar.setValue(1000 * progress.done // max(1, progress.total))
         self.stop.setText("Resume" if reading.is_paused else "Cancel")
         self.stop.setVisible(bool(progress) or reading.is_paused)
-        self.device.setText(
-            f"Model on {DEVICES[reading.device]}" if reading.device in DEVICES else "Model"
-        )

@@ -18,15 +18,18 @@ from PySide6.QtGui import (
     QDragEnterEvent,
     QDropEvent,
 )
-from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from fsl_desktop.errors import FslError, cause
 from fsl_desktop.gui import preferences
+from fsl_desktop.gui.dialogs.manual_panel import ManualPanel
 from fsl_desktop.gui.shell import help
 from fsl_desktop.gui.shell.actions import CommandSet, Scope
+from fsl_desktop.gui.shell.image_menu import image_menu
 from fsl_desktop.gui.shell.notice_bar import NoticeBar
 from fsl_desktop.gui.shell.welcome import Welcome
 from fsl_desktop.gui.widgets import file_dialogs, theme
+from fsl_desktop.gui.widgets.text_fields import ShortcutsOverText
 from fsl_desktop.support.notices import Notices
 
 if TYPE_CHECKING:
@@ -76,6 +79,7 @@ class MainWindow(QMainWindow):
         self.commands = {name: each.action(self) for name, each in commands.by_name.items()}
         self._tools = commands.add_tool_bar(self, self.commands)
         commands.add_menus(self, self.commands)
+        ShortcutsOverText(self, [key for each in self.actions() for key in each.shortcuts()])
         self._helper = ThreadPoolExecutor(1, "fsl-start")
         self.setAcceptDrops(True)
         self.resize(QSize(1440, 900).boundedTo(self.screen().availableSize() - QSize(4, 32)))
@@ -94,6 +98,9 @@ class MainWindow(QMainWindow):
 
     def show_shortcuts(self) -> None:
         help.shortcuts(self, self._declared, self.commands).show()
+
+    def show_manual(self) -> None:
+        ManualPanel(self).show()
 
     def show_cache(self) -> None:
         from fsl_desktop.gui.dialogs.cache_panel import CachePanel
@@ -231,7 +238,7 @@ class MainWindow(QMainWindow):
         self.workspace = work
         self._pages.setCurrentIndex(self._pages.addWidget(work))
         self.statusBar().addWidget(work.status, 1)
-        self._estimate = self._tools.addWidget(work.estimate)
+        self._headline = self._tools.addWidget(work.guide.headline)
         keys = [
             self.commands[name]
             for name, command in self._declared.by_name.items()
@@ -243,6 +250,8 @@ class MainWindow(QMainWindow):
         work.grid.customContextMenuRequested.connect(self._show_image_menu)
         work.controller.noticed.connect(self.problem.refresh)
         work.controller.edited.connect(self._show_state)
+        work.controller.changed.connect(self._enable_commands)
+        work.cache_asked.connect(self.show_cache)
         if project.path:
             preferences.note_project(project.path)
         self._show_state()
@@ -250,9 +259,7 @@ class MainWindow(QMainWindow):
 
     def _show_image_menu(self, where: QPoint) -> None:
         if len(self.work.controller.selection):
-            menu = QMenu(self)
-            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            menu.addActions([self.commands[name] for name in self._declared.image_menu])
+            menu = image_menu(self.work, [self.commands[e] for e in self._declared.image_menu])
             menu.popup(self.work.grid.viewport().mapToGlobal(where))
 
     def choose_new_place(self) -> None:
@@ -281,8 +288,8 @@ class MainWindow(QMainWindow):
         work, self.workspace = self.workspace, None
         if work:
             self.statusBar().removeWidget(work.status)
-            self._tools.removeAction(self._estimate)
-            self._estimate.deleteLater()
+            self._tools.removeAction(self._headline)
+            self._headline.deleteLater()
             self._pages.removeWidget(work)
             work.shut()
             work.status.deleteLater()
@@ -293,7 +300,8 @@ class MainWindow(QMainWindow):
     def _show_state(self) -> None:
         project = self.workspace.controller.project if self.workspace else None
         for name, command in self._declared.by_name.items():
-            self.commands[name].setEnabled(project is not None or command.scope is Scope.ALWAYS)
+            if not command.why_not:
+                self.commands[name].setEnabled(project is not None or command.scope is Scope.ALWAYS)
             self.commands[name].setVisible(
                 not command.applies or bool(project and command.applies(self))
             )
@@ -305,6 +313,7 @@ class MainWindow(QMainWindow):
             self.commands[name].setText(
                 f"{self._declared.by_name[name].text} {history[-1].name if history else ''}"
             )
+        self._enable_commands()
         self.setWindowTitle(
             f"{project.path.stem} – fsl-desktop" if project and project.path else "fsl-desktop"
         )
@@ -312,6 +321,14 @@ class MainWindow(QMainWindow):
         self.statusBar().setVisible(project is not None)
         if project is None:
             self.welcome.refresh()
+
+    def _enable_commands(self) -> None:
+        for name, command in self._declared.by_name.items():
+            if command.why_not:
+                work, action = self.workspace, self.commands[name]
+                reason = command.why_not(work.controller) if work else "Open a folder first."
+                action.setEnabled(not reason)
+                action.setToolTip(theme.tip(reason) or command.tip(action))
 
     def _openable(self, event: QDropEvent) -> list[Path]:
         return [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]

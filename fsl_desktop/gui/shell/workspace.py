@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtCore import QByteArray, Qt, Signal
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
-from fsl_desktop.engine.browsing.query import Order, Query, Tab
-from fsl_desktop.engine.output.heat_maps import why_no_heat_maps
-from fsl_desktop.engine.output.standing import Step
+from fsl_desktop.engine.browsing.query import Tab
 from fsl_desktop.engine.session import Session
 from fsl_desktop.gui import preferences
 from fsl_desktop.gui.browser.browser import Browser
@@ -19,19 +17,19 @@ from fsl_desktop.gui.classes.class_list import ClassPanel
 from fsl_desktop.gui.dialogs.accept_panel import AcceptPanel
 from fsl_desktop.gui.dialogs.accuracy_panel import AccuracyPanel
 from fsl_desktop.gui.dialogs.compare_panel import ComparePanel
+from fsl_desktop.gui.dialogs.expert_panel import ExpertPanel
 from fsl_desktop.gui.dialogs.export_panel import ExportPanel
 from fsl_desktop.gui.dialogs.folders_panel import FoldersPanel
 from fsl_desktop.gui.dialogs.imports import import_source
-from fsl_desktop.gui.dialogs.model_panel import ModelPanel
 from fsl_desktop.gui.dialogs.scope_combo import ScopeCombo
 from fsl_desktop.gui.dialogs.set_aside_panel import SetAsidePanel
+from fsl_desktop.gui.dialogs.settings_panel import SettingsPanel
 from fsl_desktop.gui.dialogs.summary_panel import SummaryPanel
 from fsl_desktop.gui.dialogs.tuning_panel import TuningPanel
+from fsl_desktop.gui.guide.guide import Guide
 from fsl_desktop.gui.inspector.inspector import Inspector
 from fsl_desktop.gui.inspector.plot import Plot
-from fsl_desktop.gui.shell.estimate_bar import EstimateBar
 from fsl_desktop.gui.shell.obstacles import Obstacles
-from fsl_desktop.gui.shell.offers import Offers
 from fsl_desktop.gui.shell.status import StatusLine
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.state.tuning import Phase, Tuning
@@ -42,8 +40,12 @@ from fsl_desktop.project import edits
 if TYPE_CHECKING:
     from fsl_desktop.gui.camera.view import CameraView
 
+ForImages = TypeVar("ForImages", AcceptPanel, ExportPanel, SummaryPanel)
+
 
 class Workspace(QWidget):
+    cache_asked = Signal()
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         controller = self.controller = ProjectController(session, self)
@@ -55,7 +57,7 @@ class Workspace(QWidget):
         self.status = StatusLine(controller)
         self.viewer = Viewer(controller, self.grid)
         self.obstacle = Obstacles(
-            controller, self.show_model, self.show_folders, self.show_set_aside
+            controller, self.show_expert_page, self.show_folders, self.show_set_aside
         )
         self._middle = QStackedWidget()
         self._middle.addWidget(self.browser)
@@ -71,10 +73,9 @@ class Workspace(QWidget):
             1,
         )
         self._splitters = (right, across)
-        self.offers = Offers(controller, self.clean)
-        self.estimate = EstimateBar(controller)
-        layout = theme.column(self.obstacle, across, self.offers, spacing=0)
-        layout.setStretch(1, 1)
+        self.guide = Guide(controller, self.browser, self)
+        layout = theme.column(self.obstacle, self.guide, across, spacing=0)
+        layout.setStretch(2, 1)
         self.setLayout(layout)
         for opened in (self.grid.opened, self.inspector.preview.opened, self.viewer.closed):
             opened.connect(self.toggle_viewer)
@@ -82,9 +83,8 @@ class Workspace(QWidget):
         self.inspector.player.showed.connect(self.viewer.show_frame)
         self.status.folders_asked.connect(self.show_folders)
         self.status.set_aside_asked.connect(self.show_set_aside)
-        self.estimate.details_asked.connect(self.show_accuracy)
-        self.estimate.step_asked.connect(self._take_step)
-        self.status.model_asked.connect(self.show_model)
+        self.guide.headline.clicked.connect(self.show_accuracy)
+        self._middle.currentChanged.connect(self.guide.advise)
         self.classes.renamed.connect(self._focus_middle)
         controller.asked_to_show.connect(self._show_grid)
         self.tuning = Tuning(controller)
@@ -102,15 +102,18 @@ class Workspace(QWidget):
             self._camera.closed.connect(self._show_grid)
         return self._camera
 
+    @property
+    def shows_camera(self) -> bool:
+        return self._middle.currentWidget() is self._camera
+
     def open_camera(self, source: str = "") -> None:
         self._middle.setCurrentWidget(self.camera)
         self._side.setCurrentWidget(self.camera.panel)
         self.controller.select([])
-        self.estimate.advice.hide()  # its steps are those of a folder
         self.camera.start(source)
 
     def toggle_camera(self) -> None:
-        if self._middle.currentWidget() is self._camera:
+        if self.shows_camera:
             self._show_grid()
         else:
             self.open_camera()
@@ -123,7 +126,6 @@ class Workspace(QWidget):
         if self._camera:
             self._camera.stop()
         self._side.setCurrentWidget(self.inspector)
-        self.estimate.advice.show()
 
     def shut(self) -> None:
         self._close_camera()
@@ -179,15 +181,6 @@ class Workspace(QWidget):
             steps
         )
 
-    def toggle_heat(self, on_tiles: bool) -> None:
-        heat = self.controller.heat
-        if problem := why_no_heat_maps(self.controller.session.learning.combination):
-            self.controller.said.emit(problem)
-        elif on_tiles:
-            heat.zoom_tiles(not heat.zooms_tiles)
-        else:
-            heat.show(not heat.is_shown)
-
     def next_tab(self, step: int) -> None:
         tabs = self.browser.tabs
         shown = [place for place in range(tabs.count()) if tabs.isTabVisible(place)]
@@ -203,8 +196,19 @@ class Workspace(QWidget):
     def show_accuracy(self) -> None:
         self._open(AccuracyPanel, lambda: AccuracyPanel(self.controller, self))
 
-    def show_model(self) -> None:
-        self._open(ModelPanel, lambda: ModelPanel(self.controller, self, self.show_comparison))
+    def show_settings(self) -> None:
+        self._open(
+            SettingsPanel, lambda: SettingsPanel(self.controller, self, self.show_expert_page)
+        )
+
+    def show_expert_page(self) -> None:
+        tools = {
+            "Arrange the plot again": self.plot.plotting.lay_out_again,
+            "Cache…": self.cache_asked.emit,
+        }
+        self._open(
+            ExpertPanel, lambda: ExpertPanel(self.controller, self, self.show_comparison, tools)
+        )
 
     def show_comparison(self) -> None:
         self._open(ComparePanel, lambda: ComparePanel(self.controller, self))
@@ -212,10 +216,15 @@ class Workspace(QWidget):
     def show_export(self) -> None:
         self._open_for_images(ExportPanel)
 
+    def export_as(self, name: str) -> None:
+        panel = self._open_for_images(ExportPanel)
+        panel.within.choose(0)
+        panel.start_as(name)
+
     def show_summary(self) -> None:
         self._open_for_images(SummaryPanel)
 
-    def _open_for_images(self, kind: type[AcceptPanel | ExportPanel | SummaryPanel]) -> None:
+    def _open_for_images(self, kind: type[ForImages]) -> ForImages:
         """One that is open already takes up the present view and selection."""
         view = self.browser.query, self.grid.images
         panel = self._open(
@@ -223,6 +232,7 @@ class Workspace(QWidget):
         )
         assert isinstance(panel, kind)
         panel.within.renew(*view)
+        return panel
 
     def show_tab(self, tab: Tab) -> None:
         self._show_grid()
@@ -232,24 +242,6 @@ class Workspace(QWidget):
         """Take its subfolders as labels, and show the suspects once all have been judged."""
         show = partial(self.controller.when_final, partial(self.show_tab, Tab.MISTAKES), True)
         import_source(self.controller, self, folder, then=show)
-
-    def _take_step(self, step: Step, label: int | None) -> None:
-        steps: dict[Step, Callable[[], object]] = {
-            Step.ADD_FOLDER: self.add_folder,
-            Step.TEACH: self.classes.add_class,
-            Step.ADD_EXAMPLES: lambda: self._find_examples(label),
-            Step.CHECK_NEXT: lambda: self.show_tab(Tab.NEXT),
-            Step.SEE_UNKNOWN: lambda: self.show_tab(Tab.UNKNOWN),
-            Step.SEE_MISTAKES: lambda: self.show_tab(Tab.MISTAKES),
-            Step.SPOT_CHECK: self.show_accept,
-            Step.ANSWER_SPOT_CHECK: lambda: self.show_tab(Tab.SPOT_CHECK),
-            Step.HAND_OVER: self.show_summary,
-        }
-        steps[step]()
-
-    def _find_examples(self, label: int | None) -> None:
-        self.controller.show_query(Query(order=Order.PROBABILITY, order_label=label))
-        self.controller.said.emit("Select images of that class, and drag them to its card")
 
     def show_tuning(self) -> None:
         self._open(TuningPanel, lambda: TuningPanel(self.controller, self, self.tuning))

@@ -40,6 +40,7 @@ class ProjectController(QObject):
     pumped = Signal()
     noticed = Signal()  # the session may have new notices
     said = Signal(str)  # a passing remark for the status bar
+    wrote = Signal(str, object)  # a sentence on what was written, and its Path
     asked_to_show = Signal(object)  # a Query
 
     def __init__(self, session: Session, parent: QObject) -> None:
@@ -54,7 +55,7 @@ class ProjectController(QObject):
         self.selection: Array = np.zeros(0, int)
         self.current: int | None = None
         self.is_single_frame = False  # whether the selection is one frame of a stack
-        self.spreads_bursts = False
+        self.spreads_bursts = self.shows_model_view = False
         self._checked: Fit | None = None
         self._seen = replace(session.versions)
         self._shown: object = None  # what the pictures depend on, besides the files

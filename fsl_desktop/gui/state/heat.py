@@ -33,25 +33,25 @@ class Heat(QObject):
         self._overlay: tuple[object, QImage | None] = (None, None)
 
     @property
-    def is_possible(self) -> bool:
-        return not why_no_heat_maps(self._session.learning.combination)
+    def problem(self) -> str:
+        return why_no_heat_maps(self._session.learning.combination)
 
     @property
     def is_at_hand(self) -> bool:
         """Whether the project looks closely at every picture."""
         return self._session.learning.combination.backbone.is_close
 
-    def show(self, is_shown: bool) -> None:
-        self.is_shown = is_shown
+    def toggle(self) -> None:
+        self.is_shown = not self.is_shown
         self.changed.emit()
 
-    def zoom_tiles(self, zooms: bool) -> None:
-        self.zooms_tiles = zooms
+    def toggle_tiles(self) -> None:
+        self.zooms_tiles = not self.zooms_tiles
         self.changed.emit()
 
     def overlay(self, item: int | None) -> QImage | None:
         """To be stretched over the picture. None until the close look has read it."""
-        if not (self.is_shown and item and self.is_possible):
+        if not (self.is_shown and item) or self.problem:
             return None
         if self._overlay[0] != (state := self._state(item)):
             make = self._map_later(item)
@@ -60,7 +60,7 @@ class Heat(QObject):
 
     def spot(self, item: int) -> QPixmap | None:
         """Ask at every paint. After a refit the old one serves until the new one is cut."""
-        if not (self.zooms_tiles and self.is_possible):
+        if not self.zooms_tiles or self.problem:
             return None
         state, pixmap = self._spots.get(item, (None, None))
         if state != self._state(item):

@@ -20,15 +20,19 @@ class Banner(QFrame):
         self.message.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._choices: Sequence[Choice] = ()
         self.buttons: list[QPushButton] = [
-            theme.button("", partial(self.choose, n)) for n in range(3)
+            theme.button("", partial(self.choose, n)) for n in range(4)
         ]
         layout = theme.row(self.message, *self.buttons, margins=(12, 6))
         layout.setStretch(0, 1)
         self.setLayout(layout)
         self.say("")
 
-    def say(self, text: str, *choices: Choice) -> None:
-        self._choices = choices
+    def say(self, text: str, *choices: Choice, is_urged: bool = False) -> None:
+        """`is_urged` makes the first choice stand out."""
+        self._choices, first = choices, self.buttons[0]
+        if first.property("role") != (role := "primary" * is_urged):
+            first.setProperty("role", role)
+            first.style().polish(first)
         self.message.setText(text)
         for place, button in enumerate(self.buttons):
             button.setFocusPolicy(Qt.FocusPolicy.TabFocus)

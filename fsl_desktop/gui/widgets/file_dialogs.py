@@ -1,11 +1,15 @@
 """File dialogs, which start where the last one ended."""
 
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 
+from PySide6.QtCore import QProcess, QUrl
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from fsl_desktop.gui import preferences
-from fsl_desktop.support.paths import unused
+from fsl_desktop.support.paths import is_inside, unused
 
 PROJECTS = "fsl-desktop projects (*.fsl)"
 LABELS = "Labels (*.csv *.tsv *.xlsx *.json *.xml *.tm *.zip *.fsl);;All files (*)"
@@ -48,8 +52,10 @@ def new_file(
     dialog.selectFile(name)
     while dialog.exec() and (path := _chosen(dialog.selectedFiles()[0])):
         kind = dialog.selectedNameFilter()
-        if path.suffix.lower() == f".{kinds[kind]}":
-            return path, kind
+        # A suffix that was typed counts for more than the filter.
+        for each in (kind, *kinds):
+            if path.suffix.lower() == f".{kinds[each]}":
+                return path, each
         whole = path.with_name(f"{path.name}.{kinds[kind]}")  # Qt takes any dot for a suffix
         if not whole.exists():
             return whole, kind
@@ -57,9 +63,23 @@ def new_file(
     return None
 
 
-def new_folder(parent: QWidget, title: str, name: str) -> Path | None:
-    """A folder of that name in the chosen one, or the chosen one itself if it is empty."""
-    chosen = folder(parent, f"{title}: where should it go?")
-    if chosen is None or not any(chosen.iterdir()):
-        return chosen
-    return unused(chosen, name)
+def new_folder(parent: QWidget, title: str, name: str, outside: Iterable[Path]) -> Path | None:
+    """A folder of that name in the chosen one, or the chosen one itself if it is empty.
+
+    Where that would lie in one of the folders `outside`, it goes beside that folder instead.
+    """
+    if (chosen := folder(parent, f"{title}: where should it go?")) is None:
+        return None
+    if holder := next((each for each in outside if is_inside(chosen, each)), None):
+        return unused(holder.parent, name)
+    return unused(chosen, name) if any(chosen.iterdir()) else chosen
+
+
+def reveal(path: Path) -> None:
+    """In the file manager: open a folder, or show a file in its folder."""
+    if path.is_file() and sys.platform == "win32":
+        QProcess.startDetached("explorer", ["/select,", str(path)])
+    elif path.is_file() and sys.platform == "darwin":
+        QProcess.startDetached("open", ["-R", str(path)])
+    else:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(path if path.is_dir() else path.parent))

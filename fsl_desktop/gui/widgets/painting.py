@@ -8,8 +8,15 @@ from fsl_desktop.gui.widgets import theme
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 
 
-def elided(painter: QPainter, rect: QRectF, text: str, align: Qt.AlignmentFlag = _LEFT) -> None:
-    shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, int(rect.width()))
+def elided(
+    painter: QPainter,
+    rect: QRectF,
+    text: str,
+    align: Qt.AlignmentFlag = _LEFT,
+    at_end: bool = False,
+) -> None:
+    mode = Qt.TextElideMode.ElideRight if at_end else Qt.TextElideMode.ElideMiddle
+    shown = painter.fontMetrics().elidedText(text, mode, int(rect.width()))
     painter.drawText(rect, align | Qt.TextFlag.TextSingleLine, shown)
 
 

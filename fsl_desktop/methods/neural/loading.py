@@ -18,5 +18,5 @@ def load(entry: MethodSpec, dimensions: int, weights: Mapping[str, Array]) -> Me
         try:
             method.load_state_dict({name: torch.tensor(each) for name, each in weights.items()})
         except RuntimeError as error:
-            raise FslError(f"The backbone's weights for “{entry.name}” do not fit it.") from error
+            raise FslError(f"The model's weights for “{entry.name}” do not fit it.") from error
     return method.eval()

@@ -1,5 +1,6 @@
-"""The strip that offers an ability when the project calls for it. A refusal is remembered."""
+"""The abilities that the guide offers when the project calls for them. A refusal is remembered."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,24 +13,29 @@ from fsl_desktop.engine.output.standing import (
 )
 from fsl_desktop.engine.subjects.bursts import USUAL_GAP
 from fsl_desktop.gui import preferences
-from fsl_desktop.gui.dialogs.model_panel import download_tower
+from fsl_desktop.gui.dialogs.settings_panel import download_tower
+from fsl_desktop.gui.guide.advice import Advice
 from fsl_desktop.gui.state.controller import ProjectController
-from fsl_desktop.gui.widgets.banner import Banner, Choice
+from fsl_desktop.gui.widgets.banner import Choice
 from fsl_desktop.project import edits, model_choice, settings
 from fsl_desktop.project.classes import class_text
 from fsl_desktop.project.model_choice import UPGRADE
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.support.formatting import byte_size, counted
 
+_EVERY, _MANY = 1.5, 10_000  # seconds between surveys, and images that double them
 _TOWER = "image tower"
 _PLAIN_NAMES = ("empty", "good", "ok", "blank", "nothing", "background", "normal", "pass")
 
 
-class Offers(Banner):
-    """It shows the first that applies."""
-
-    def __init__(self, controller: ProjectController, clean: Callable[[Path], object]) -> None:
-        super().__init__("hint")
+class Offers:
+    def __init__(
+        self,
+        controller: ProjectController,
+        clean: Callable[[Path], object],
+        changed: Callable[[], object],
+    ) -> None:
+        self._changed, self._due = changed, 0.0
         self._controller, self._clean = controller, clean
         self._survey = Survey()
         self._surveyed: object = None
@@ -43,42 +49,45 @@ class Offers(Banner):
             "background": self._background,
             "words": self._words,
         }
-        controller.changed.connect(self._show)
         controller.pumped.connect(self._look_over)
-        self._show()
 
-    def _show(self) -> None:
+    def advice(self) -> Advice | None:
+        """The first that applies."""
         project = self._controller.project
         batches = {
             f"unlike {key}": partial(self._unlike, key) for key in list(project.shown_folders())[1:]
         }
         for name, offer in (batches | self._offers).items():
             if not settings.is_declined(project, name) and (found := offer()):
-                self.say(*found, ("No, thanks", partial(self._decline, name)))
-                return
-        self.say("")
+                return Advice(found[0], [found[1], ("No, thanks", partial(self._decline, name))])
+        return None
 
     def _look_over(self) -> None:
-        session = self._controller.session
-        if self._surveyed != session.versions.files and session.reading.is_done:
-            self._surveyed, state = session.versions.files, session.snapshot()
-            self._controller.background.submit(
-                "survey", lambda job: survey(state, job.check), self._take_survey
-            )
+        """Again and again while the folder is read, since that brings the pictures' times."""
+        session, worker = self._controller.session, self._controller.background
+        state = (
+            session.versions.files,
+            -1 if session.reading.is_done else session.versions.embeddings,
+        )
+        is_due = session.reading.is_done or time.monotonic() > self._due
+        if self._surveyed != state and is_due and not session.folders.is_listing:
+            self._surveyed, snapshot = state, session.snapshot()
+            self._due = time.monotonic() + _EVERY * (1 + len(snapshot.table) / _MANY)
+            worker.submit("survey", lambda job: survey(snapshot, job.check), self._take_survey)
 
     def _take_survey(self, found: Survey) -> None:
         self._survey = found
-        self._show()
+        self._changed()
 
     def _unlike(self, folder: int) -> tuple[str, Choice] | None:
         controller, fit = self._controller, self._controller.session.learning.fit
         if not (fit and len(fit.classes) > 1 and controller.session.reading.is_done):
             return None
-        if not (own := folder_standing(controller.session, folder, with_estimate=False)).is_unlike:
+        if not (own := folder_standing(controller.session, folder)).is_unlike:
             return None
         return (
             f"“{Path(controller.project.folders[folder].path).name}” is unlike what was taught: "
-            f"{own.unknown:,} of its {own.images:,} images are unknown. Label a few of them.",
+            f"{own.unknown:,} of its {own.images:,} images are unsure. Label a few of them.",
             ("Review it", lambda: controller.show_query(Query(Tab.NEXT, folder=folder))),
         )
 
@@ -107,8 +116,7 @@ class Offers(Banner):
         if not self._survey.bursts or settings.burst_gap(self._controller.project) is not None:
             return None
         return (
-            f"These pictures were taken in {self._survey.bursts:,} bursts. A burst can be shown, "
-            "labelled and counted as one.",
+            "These pictures were taken in bursts. Each can be shown, labelled and counted as one.",
             self._editing("Group the bursts", lambda _: settings.choose_burst_gap(USUAL_GAP)),
         )
 
@@ -127,7 +135,7 @@ class Offers(Banner):
         if name == _TOWER:  # which is about the computer, and so is asked once for all projects
             preferences.remember(f"declined {name}", True)
         self._controller.attempt(partial(settings.decline, self._controller.project, name))
-        self._show()
+        self._changed()
 
     def _editing(self, text: str, build: Callable[[Project], Edit]) -> Choice:
         return text, lambda: self._controller.edit(lambda: build(self._controller.project))
@@ -169,6 +177,6 @@ class Offers(Banner):
         if not (named and project.shown_folders() and model_choice.can_offer_words(project)):
             return None
         return (
-            f"No example of “{named.name}” at hand? With words, its name finds them.",
-            self._editing("Use words", lambda project: model_choice.choose(project, words=True)),
+            f"No example of “{named.name}” at hand? Its name can find them.",
+            self._editing("Use its name", lambda project: model_choice.choose(project, words=True)),
         )

@@ -1,20 +1,16 @@
-"""What the hint says during a spot check, and of its result."""
+"""What the guide says during a spot check, and of its result."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from fsl_desktop.engine.learning.spot_checker import statement
 from fsl_desktop.engine.library.item_table import UNDECIDED
-from fsl_desktop.gui.browser import guidance
+from fsl_desktop.gui.guide.advice import Advice, answer_keys
 from fsl_desktop.gui.state.controller import ProjectController
-from fsl_desktop.gui.widgets.banner import Choice
 
 
-def spot_check_hint(
-    controller: ProjectController, is_on_show: bool
-) -> tuple[str, Sequence[Choice]] | None:
+def spot_check_advice(controller: ProjectController, is_on_show: bool) -> Advice | None:
     """Ctrl+Enter presses the first button, so after a failed check that one is Close."""
     checker = controller.spot_checker
     close = partial(controller.attempt, checker.close)
@@ -28,16 +24,14 @@ def spot_check_hint(
         accept = partial(controller.attempt, checker.accept_finished)
         if not check.passed:
             anyway = [(f"Accept {rest:,} anyway", accept)] * bool(rest)
-            return f"The spot check failed. {statement(check)}", [("Close", close), *anyway]
-        return statement(check), [(f"Accept the other {rest:,}", accept)] * bool(rest) + [
-            ("Close", close)
-        ]
+            return Advice(f"The spot check failed. {statement(check)}", [("Close", close), *anyway])
+        others = [(f"Accept the other {rest:,}", accept)] * bool(rest)
+        return Advice(statement(check), [*others, ("Close", close)])
     if not (is_on_show and checker.open):
         return None
     total, left = len(checker.open.sample), len(checker.unanswered())
     if left:
-        return f"{total - left} of {total} answered. {guidance.answer_keys(controller)}", [
-            ("Abandon", close)
-        ]
+        text = f"{total - left} of {total} answered. {answer_keys(controller)}"
+        return Advice(text, [("Abandon", close)], is_urged=False)
     show = partial(controller.attempt, checker.finish)
-    return f"All {total} are answered.", [("Show the result (Ctrl+Enter)", show)]
+    return Advice(f"All {total} are answered.", [("Show the result", show)])

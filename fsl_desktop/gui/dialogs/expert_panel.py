@@ -1,6 +1,6 @@
-"""Choosing between the best answers and faster ones, the strictness, and what experts need."""
+"""What only experts need: other models and methods, the device, and the model's own view."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Unpack
@@ -8,18 +8,15 @@ from typing import Unpack
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QInputDialog, QWidget
 
 from fsl_desktop.embedding import devices
-from fsl_desktop.embedding.backbones import AUTO, CLOSE, FULL, QUICK
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.engine.tuning.trials import COMPARING
 from fsl_desktop.gui import preferences
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import file_dialogs, theme
-from fsl_desktop.gui.widgets.panel import Collapsible, Panel
+from fsl_desktop.gui.widgets.panel import Panel
 from fsl_desktop.gui.widgets.value_combo import ValueCombo
 from fsl_desktop.methods.catalogue import DEFAULT, METHODS
-from fsl_desktop.project import model_choice, settings
-from fsl_desktop.project.records import Status
-from fsl_desktop.support.formatting import byte_size
+from fsl_desktop.project import model_choice
 
 _MODELS = {
     "dinov2-small": "DINOv2-S, trained by episodes (default)",
@@ -27,11 +24,6 @@ _MODELS = {
     "conv4-omniglot": "Four blocks, for handwriting and symbols",
     "pixels": "Raw pixels (a baseline)",
 }
-_LOOKS = {
-    AUTO: "Automatic: the most accurate",
-    FULL: "Faster: one model, at about three times the speed",
-}
-_FIXED_LOOKS = {QUICK: "Quick: the fastest, and the least accurate", CLOSE: "Always a close look"}
 _DETAILS = (308, 448)
 _TIMM, _FILE = object(), object()
 
@@ -42,83 +34,63 @@ def use_hardware(controller: ProjectController, hardware: Hardware) -> None:
     controller.attempt(lambda: controller.session.reading.use(hardware))
 
 
-def download_tower(controller: ProjectController) -> None:
-    reading = controller.session.reading
-    preferences.remember(preferences.AGREED_DOWNLOAD, size := reading.tower.download_size)
-    controller.attempt(lambda: reading.allow_download(size))
-    controller.changed.emit()
-
-
 def choose_model_folder(controller: ProjectController, parent: QWidget) -> None:
     if folder := file_dialogs.folder(parent, "Choose the folder that holds model.safetensors"):
         use_hardware(controller, replace(controller.session.reading.hardware, model_folder=folder))
 
 
-class ModelPanel(Panel):
+class ExpertPanel(Panel):
     def __init__(
-        self, controller: ProjectController, parent: QWidget, compare: Callable[[], object]
+        self,
+        controller: ProjectController,
+        parent: QWidget,
+        compare: Callable[[], object],
+        tools: Mapping[str, Callable[[], object]],
     ) -> None:
-        super().__init__(parent, "Model")
+        super().__init__(parent, "For experts")
         self._controller = controller
         self.model, self.detail = ValueCombo[object]("Model"), ValueCombo[int | None]("Detail")
         self.device, self.source = ValueCombo[str]("Device"), ValueCombo[object]("Model files")
-        self.look, self._in_use = ValueCombo[str]("Answers"), theme.label(role="muted", wrap=True)
-        self.download = theme.button("", partial(download_tower, controller))
+        self._in_use = theme.label(role="strong", wrap=True)
         self.words = QCheckBox("Find classes by their names, and search by words")
-        self.words.clicked.connect(lambda wanted: self._choose(words=wanted))
-        self.strictness = theme.slider("Strictness", 20)
-        self.strictness.setTracking(False)
-        self._unknown = theme.label(role="muted")
-        self.several = QCheckBox("An image may have several")
-        self.several.clicked.connect(lambda wanted: self._choose(several_labels=wanted))
-        form = QFormLayout()
-        form.setVerticalSpacing(8)
-        form.addRow("&Answers", self.look)
-        form.addRow("", theme.row(self._in_use, self.download))
-        form.addRow("&Strictness", self.strictness)
-        form.addRow("", self._unknown)
-        form.addRow("La&bels", self.several)
-
+        self.model_view = QCheckBox("Show it as the model sees it, while this page is open")
         self.method, self._limits = ValueCombo[str]("Method"), theme.label(role="muted", wrap=True)
         self.method.offer((each.title, name, None) for name, each in METHODS.items())
         self.compare = theme.button("Compare methods…", compare)
-        note = "Another detail or model reads the images again. Your labels stay."
-        advanced = QFormLayout()
-        advanced.addRow("&Words", self.words)
-        advanced.addRow("D&etail", self.detail)
-        advanced.addRow("&Model", self.model)
-        advanced.addRow("", theme.label(note, "muted", wrap=True))
-        advanced.addRow("&Device", self.device)
-        advanced.addRow("Model &files", self.source)
-        advanced.addRow("Met&hod", self.method)
-        advanced.addRow("", self._limits)
-        advanced.addRow("", theme.row(self.compare, None))
-        self.advanced = Collapsible("Advanced", advanced)
-
+        note = "Another model or detail reads the images again. Your labels stay."
+        form = QFormLayout()
+        form.addRow("&Model", self.model)
+        form.addRow("D&etail", self.detail)
+        form.addRow("", theme.label(note, "muted", wrap=True))
+        form.addRow("&Words", self.words)
+        form.addRow("Met&hod", self.method)
+        form.addRow("", self._limits)
+        form.addRow("&Device", self.device)
+        form.addRow("Model &files", self.source)
+        form.addRow("&Preview", self.model_view)
+        self.words.clicked.connect(lambda wanted: self._choose(words=wanted))
         self.method.activated.connect(lambda: self._choose(method=self.method.value))
         self.model.activated.connect(self._choose_model)
-        self.look.activated.connect(lambda: self._choose(look=self.look.value))
         self.detail.activated.connect(lambda: self._choose(detail=self.detail.value))
         self.device.activated.connect(self._choose_device)
         self.source.activated.connect(self._choose_source)
-        self.strictness.valueChanged.connect(self._choose_strictness)
+        self.model_view.toggled.connect(self._show_model_view)
+        self.finished.connect(lambda: self._show_model_view(False))
         controller.edited.connect(self._show)
-        controller.changed.connect(self._count_unknown)
         controller.changed.connect(self._show_in_use)
         self._show()
-        self.fill(form, self.advanced)
+        others = (theme.button(text, pressed) for text, pressed in tools.items())
+        self.fill(self._in_use, form, theme.row(self.compare, *others, None), width=580)
+
+    def _show_model_view(self, is_shown: bool) -> None:
+        self._controller.shows_model_view = is_shown
+        self._controller.heat.changed.emit()
 
     def _show(self) -> None:
         project, hardware = self._controller.project, self._controller.session.reading.hardware
         choice = model_choice.of(project)
         name, detail, tuned = choice.backbone, choice.detail, choice.tuned_weights
-        # A command or an earlier release may have chosen one of the others.
-        looks = _LOOKS | {key: text for key, text in _FIXED_LOOKS.items() if key == choice.look}
-        self.look.offer((text, key, None) for key, text in looks.items())
-        self.look.choose(choice.look)
         self.words.setChecked(self._controller.has_words)
-        self.several.setChecked(bool(choice.several_labels))
-        self.look.setEnabled(choice.has_looks)
         method = METHODS.get(choice.method, METHODS[DEFAULT])
         self.method.choose(method.name)
         self._limits.setText(method.limits)
@@ -153,42 +125,28 @@ class ModelPanel(Panel):
         )
         self.source.choose(hardware.model_folder)
         self._disable_the_impossible()
-        self.strictness.blockSignals(True)
-        self.strictness.setValue(round(20 * settings.strictness(project)))
-        self.strictness.blockSignals(False)
-        self._count_unknown()
         self._show_in_use()
 
     def _show_in_use(self) -> None:
         session = self._controller.session
-        chosen, size = session.learning.combination, session.reading.tower.download_size
+        chosen = session.learning.combination
         uses = {
             chosen.backbone.base.name: True,
             "SigLIP 2": session.reading.tower.vectors is not None,
             "a close look": chosen.backbone.is_close,
             "the classes' names": chosen.has_words,
         }
-        self._in_use.setText(f"In use: {', '.join(name for name in uses if uses[name])}.")
-        self.download.setText(f"Download the second model ({byte_size(size)})")
-        self.download.setVisible(bool(size) and chosen.is_automatic)
+        device = devices.DEVICES.get(session.reading.state.device)
+        parts = ", ".join(name for name in uses if uses[name])
+        self._in_use.setText(f"In use: {parts}{f', on the {device}' * bool(device)}.")
 
     def _disable_the_impossible(self) -> None:
         why_not = partial(model_choice.why_not, self._controller.project)
-        self.look.disable(lambda look: why_not(look=look))
         self.method.disable(lambda method: why_not(method=method))
         self.detail.disable(lambda size: why_not(detail=size))
         self.model.disable(lambda name: why_not(backbone=str(name)) if name in _MODELS else "")
         theme.disable(self.words, why_not(words=not self.words.isChecked()))
-        theme.disable(self.several, why_not(several_labels=not self.several.isChecked()))
         theme.disable(self.compare, self._controller.why_not(COMPARING))
-
-    def _count_unknown(self) -> None:
-        table = self._controller.table
-        count = int((table.listed & table.has(Status.UNKNOWN)).sum())
-        self._unknown.setText(f"Stricter calls more images unknown. Now: {count:,}.")
-
-    def _choose_strictness(self, step: int) -> None:
-        self._controller.edit(lambda: settings.choose_strictness(step / 20))
 
     def _choose_model(self) -> None:
         choice = self.model.value

@@ -1,0 +1,1 @@
+"""The one place that gives directions, and the headline that says how right the labels are."""
