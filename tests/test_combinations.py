@@ -29,10 +29,10 @@ def causes(backbone, look, words, multi_label, method):
     """What stands in the way, written out here so that the declarations are checked too."""
     is_close, is_neural = look == "close", method != "adaptive"
     found = {
-        "backbone .* patches": is_close and backbone != "dinov2-small",
-        "backbone .* image-text": words and backbone == "conv4-omniglot",
-        "method .* patches": is_neural and is_close,
-        "method .* image-text": is_neural and words,
+        "model .* whole pictures": is_close and backbone != "dinov2-small",
+        "model .* words": words and backbone == "conv4-omniglot",
+        "method .* whole pictures": is_neural and is_close,
+        "method .* words": is_neural and words,
         "method .* one label": is_neural and multi_label,
         "no trained weights": METHODS[method].has_weights and backbone == "timm/resnet18",
     }

@@ -62,7 +62,7 @@ def test_good_examples_alone_rank_every_stain_as_more_novel(close, parts):
 def test_what_cannot_be_done_is_refused_with_the_reason(parts):
     with pytest.raises(FslError, match="close look"):
         Labeler(backbone="pixels").fit(parts[0]).explain(parts[0]["good"][0])
-    with pytest.raises(FslError, match="patches"):
+    with pytest.raises(FslError, match="works on whole pictures"):
         Labeler(backbone="pixels", look="close")
     with pytest.raises(FslError, match="not one of the classes: good"):
         Labeler().fit({"good": parts[0]["good"]}, background="empty")

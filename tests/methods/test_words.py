@@ -83,7 +83,7 @@ def test_what_needs_words_or_cannot_have_them_says_so(colours, labeler):
         (lambda: Labeler().fit({"red": [], "blue": colours["blue"][:1]}), "no readable example"),
         (lambda: Labeler(words=True).fit({"red": [], "Class 2": []}), "name says nothing"),
         (lambda: Labeler(words=True).fit({"red": []}, descriptions={"rd": "x"}), "not one of"),
-        (lambda: Labeler(words=True, backbone="pixels"), "pretrained"),
+        (lambda: Labeler(words=True, backbone="pixels"), "does not understand words"),
         (lambda: Labeler(words=True, method="matching"), "Turn words off"),
     ):
         with pytest.raises(FslError, match=reason):

@@ -139,6 +139,7 @@ def test_an_unexpected_error_is_logged_and_shown_and_work_goes_on(
         user.wait(lambda: "in the background" in user.window.problem.message.text())
     assert [record.exc_info[0] for record in caplog.records] == [KeyError, IndexError]
     user.window.notices.all.clear()
+    user.controller.select(user.work.grid.images[:1])
     user.type("Birch")
     user.press("Return")
     assert len(user.project.decisions) == 1

@@ -18,7 +18,8 @@ from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import ProjectError
 from fsl_desktop.labeler import Labeler
 from fsl_desktop.media import drawn
-from fsl_desktop.project import model_choice, settings, spot_checks
+from fsl_desktop.project import model_choice, settings
+from fsl_desktop.project.checks import spot_checks
 from fsl_desktop.project.project import Project
 
 HERE = Path(__file__).parent

@@ -9,6 +9,7 @@ from fsl_desktop.media.framing import PATCH_SIDE
 _CELLS, _STEP = 24, 8  # along each side; and between two cells that are compared
 _DARK = 2.0  # levels, which keep black from counting as infinitely dark
 _STEEPEST = 0.3  # rise of the log level, over a third of the picture
+_LEAST_GENTLE = 0.25  # of the rises
 _MOST = 0.5  # of the log gain
 
 
@@ -38,8 +39,10 @@ def _rises(cells: Tensor) -> Tensor:
 
 
 def _median(values: Tensor) -> Tensor:
-    """Of those that light could cause. The others come of edges, and are made to cancel out."""
+    """Of those that light could cause. The others come of edges. With too few left, it is 0."""
     flat = values.flatten(1)
-    sides = 1 - 2 * (torch.arange(flat.shape[1], device=flat.device) % 2)
-    flat = torch.where(flat.abs() < _STEEPEST, flat, _STEEPEST * sides)
-    return flat.topk(flat.shape[1] // 2).values[:, -1, None, None, None]
+    is_gentle = flat.abs() < _STEEPEST
+    count = is_gentle.sum(1, keepdim=True)
+    falling = torch.where(is_gentle, flat, -_STEEPEST).topk(flat.shape[1] // 2 + 1).values
+    median = falling.gather(1, count // 2) * (count > _LEAST_GENTLE * flat.shape[1])
+    return median[..., None, None]

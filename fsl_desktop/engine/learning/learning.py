@@ -126,6 +126,11 @@ class Learning:
         return not (is_busy or is_due) and self.fitter.is_final(all_read=True)
 
     @property
+    def may_improve(self) -> bool:
+        """Whether a better model is still reading, or is being tried."""
+        return self._reading.is_improving or self._wants_close_trial
+
+    @property
     def _wants_close_trial(self) -> bool:
         return not self.fitter.frozen and self._automatic.wants_close_trial(self.checked_fit)
 
@@ -167,7 +172,7 @@ class Learning:
         if len(regrouped := self._bursts.group(state, all_read)):
             fitter.notice_regrouped(regrouped)
             versions.count_scores()
-        due = [each for each in self._when_final if not (each[1] and self._reading.is_improving)]
+        due = [each for each in self._when_final if not (each[1] and self.may_improve)]
         if due:
             fitter.hurry()
         fitter.step(serving, tower, all_read, self._shared.is_window)

@@ -11,10 +11,11 @@ from fsl_desktop.engine.library import label_sets
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.subjects.subjects import Subjects
 from fsl_desktop.errors import FslError
-from fsl_desktop.project import edits, spot_checks
+from fsl_desktop.project import edits
+from fsl_desktop.project.checks import spot_checks
+from fsl_desktop.project.checks.spot_checks import SpotCheck, State
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.project.records import Origin, Status
-from fsl_desktop.project.spot_checks import SpotCheck, State
 from fsl_desktop.review import error_bound
 from fsl_desktop.support.arrays import Array, ids
 

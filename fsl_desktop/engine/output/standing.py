@@ -8,8 +8,8 @@ import numpy as np
 
 from fsl_desktop.engine.library.item_table import UNDECIDED
 from fsl_desktop.engine.session import Session
-from fsl_desktop.project import draws
-from fsl_desktop.project.draws import Draw
+from fsl_desktop.project.checks import draws
+from fsl_desktop.project.checks.draws import Draw
 from fsl_desktop.project.records import Status
 from fsl_desktop.review.coverage import Coverage
 from fsl_desktop.review.estimate import Checked, Estimate, estimate

@@ -200,7 +200,7 @@ class ExportPanel(Panel):
         path = problems.sparing_earlier(self._controller.session, path)
         extras = self.details.isChecked(), self.heat_map.isChecked()
         self._waiting = Export(self.format.value, path, self._selection(), True, for_excel, *extras)
-        is_improving = self._controller.session.reading.is_improving
+        is_improving = self._controller.session.learning.may_improve
         self._report(Progress("Waiting for the final answers" if is_improving else "Exporting"))
         self._controller.when_final(self._start, improved=True)
 

@@ -161,7 +161,7 @@ _BY_NAME = {
     "refresh": Command("", "Refresh", lambda w: w.work.refresh(), ("F5",)),
     "manual": Command("&Help", "&Manual", lambda w: w.show_manual(), ("F1",), Scope.ALWAYS),
     "shortcuts": Command(
-        "&Help", "&Keyboard shortcuts", lambda w: w.show_shortcuts(), ("?",), Scope.ALWAYS
+        "&Help", "&Keyboard shortcuts", lambda w: w.show_shortcuts(), ("Ctrl+/", "?"), Scope.ALWAYS
     ),
     "notices": Command("&Help", "&Notices", lambda w: w.problem.show_all(), (), Scope.ALWAYS),
     "doctor": Command(
