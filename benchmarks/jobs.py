@@ -76,7 +76,7 @@ def answer_screen(user, truth):
 
 def name_new_groups(user, truth):
     """As long as the next group is of a kind that has no class."""
-    while user.work.browser.query.tab is Tab.GROUPS:
+    while user.work.browser.query.tab is Tab.GROUPS and user.offered("Go on"):
         names = [truth_of(user, truth, item) for item in user.controller.selection.tolist()]
         if user.project.class_named(name := max(sorted(names), key=names.count)):
             user.take("Go on")

@@ -16,7 +16,8 @@ from fsl_desktop.support.arrays import Array, softmax
 SHIFTS = np.linspace(-7, 5, 121)
 FREEDOM = 2  # of the prior's t distribution
 ENOUGH_ANSWERS = 15  # by weight
-_QUANTILES = (0.05, 0.95)
+_TAIL = 0.05
+_CHECKED_TAIL = 0.04  # as errors come in whole numbers, 0.05 would miss some shares too often
 _PRIOR_WORTH = 6  # answers, at which it has half given way to one that assumes nothing
 _HIDDEN = 0.15  # of the answers
 _GOOD, _GOOD_AT_LEAST = 0.95, 0.9
@@ -63,7 +64,7 @@ class Spread(NamedTuple):
     def reaching(self, share: float) -> "Spread":
         """Wide enough for a kind of picture that passes for another, and so shows in no sign."""
         gap = logit(share) - logit(share * (1 - _HIDDEN))
-        return self._replace(below=max(self.below, gap / -stdtrit(FREEDOM, _QUANTILES[0])))
+        return self._replace(below=max(self.below, gap / -stdtrit(FREEDOM, _TAIL)))
 
     def log_prior(self) -> Array:
         """For SHIFTS. Its tails are heavy, so that random answers can overrule it."""
@@ -89,5 +90,9 @@ def estimate(odds: Array, spread: Spread, checked: Checked) -> Estimate:
     # Few images vary more than many. The floor joins up the steps between the shifts.
     deviations = np.sqrt(chances * (1 - chances) @ counts) / len(odds) + np.gradient(means) / 2
     below = ndtr((_SHARES[:, None] - means) / deviations) @ beliefs
-    low, value, high = np.interp((_QUANTILES[0], 0.5, _QUANTILES[1]), below, _SHARES).tolist()
+    tail = _CHECKED_TAIL if is_checked else _TAIL
+    low, value, high = np.interp((tail, 0.5, 1 - tail), below, _SHARES).tolist()
+    if is_checked:  # answers that are all alike cannot rule out that the rest are too
+        low = low if checked.were_right.any() else 0.0
+        high = 1.0 if checked.were_right.all() else high
     return Estimate(low, value, high, len(odds), is_checked)

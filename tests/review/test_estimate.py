@@ -26,6 +26,13 @@ def test_random_answers_overrule_a_model_that_is_sure_and_wrong(blind):
     assert blind < 0.2 or np.mean(called_good) <= 0.02
 
 
+@pytest.mark.parametrize("share", [0, 1])
+def test_answers_that_are_all_alike_leave_room_for_the_rest_being_so(share):
+    found = estimate(np.zeros(500), Spread(0.5, 0.5), Checked(np.zeros(24), np.full(24, share > 0)))
+    assert found.low <= share <= found.high
+    assert 0.05 < found.high - found.low < 0.15
+
+
 def test_with_no_answers_it_is_wide_and_never_good_however_sure_the_model():
     found = estimate(np.full(100_000, 4.6), Spread(0.1, 0.1), NOTHING)
     assert found.low < 0.88 < 0.98 < found.value
