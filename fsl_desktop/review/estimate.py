@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, log_expit, logit, ndtr, stdtrit
+from scipy.special import expit, log_expit, ndtr
 
 from fsl_desktop.support.arrays import Array, softmax
 
@@ -19,7 +19,7 @@ ENOUGH_ANSWERS = 15  # by weight
 _TAIL = 0.05
 _CHECKED_TAIL = 0.04  # as errors come in whole numbers, 0.05 would miss some shares too often
 _PRIOR_WORTH = 6  # answers, at which it has half given way to one that assumes nothing
-_HIDDEN = 0.15  # of the answers
+_HIDDEN = 0.15  # of the answers may be of a kind that passes for another, and so shows in no sign
 _GOOD, _GOOD_AT_LEAST = 0.95, 0.9
 _SHARES = np.linspace(0, 1, 501)
 _STEPS = 8  # to a unit of log odds, in which many answers are counted together
@@ -61,11 +61,6 @@ class Spread(NamedTuple):
     below: float
     above: float
 
-    def reaching(self, share: float) -> "Spread":
-        """Wide enough for a kind of picture that passes for another, and so shows in no sign."""
-        gap = logit(share) - logit(share * (1 - _HIDDEN))
-        return self._replace(below=max(self.below, gap / -stdtrit(FREEDOM, _TAIL)))
-
     def log_prior(self) -> Array:
         """For SHIFTS. Its tails are heavy, so that random answers can overrule it."""
         scaled = SHIFTS / np.where(SHIFTS < 0, self.below, self.above)
@@ -83,7 +78,7 @@ def estimate(odds: Array, spread: Spread, checked: Checked) -> Estimate:
     steps, counts = np.unique(np.rint(_STEPS * odds).astype(np.int8), return_counts=True)
     chances = expit(steps / _STEPS + SHIFTS[:, None])
     means = chances @ counts / len(odds)
-    own = spread.reaching(float(np.interp(0, SHIFTS, means))).log_prior()
+    own = spread.log_prior()
     jeffreys = np.log(np.gradient(means) / np.sqrt(means * (1 - means)))
     trust = _PRIOR_WORTH / (_PRIOR_WORTH + weights.sum())
     beliefs = softmax(jeffreys + trust * (own - jeffreys) + log_expit(signed) @ weights)
@@ -95,4 +90,6 @@ def estimate(odds: Array, spread: Spread, checked: Checked) -> Estimate:
     if is_checked:  # answers that are all alike cannot rule out that the rest are too
         low = low if checked.were_right.any() else 0.0
         high = 1.0 if checked.were_right.all() else high
+    else:
+        low = min(low, (1 - _HIDDEN) * value)
     return Estimate(low, value, high, len(odds), is_checked)

@@ -33,8 +33,10 @@ def test_answers_that_are_all_alike_leave_room_for_the_rest_being_so(share):
     assert 0.05 < found.high - found.low < 0.15
 
 
-def test_with_no_answers_it_is_wide_and_never_good_however_sure_the_model():
-    found = estimate(np.full(100_000, 4.6), Spread(0.1, 0.1), NOTHING)
+@pytest.mark.parametrize("spread", [Spread(0.1, 0.1), Spread(0.7, 6)])
+@pytest.mark.parametrize("answers", [NOTHING, Checked(np.full(8, 4.6), np.ones(8, bool))])
+def test_with_few_answers_it_is_wide_and_never_good_however_sure_the_model(spread, answers):
+    found = estimate(np.full(100_000, 4.6), spread, answers)
     assert found.low < 0.88 < 0.98 < found.value
     assert not found.is_checked
     assert not found.is_good
