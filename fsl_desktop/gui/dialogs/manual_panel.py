@@ -3,7 +3,7 @@
 from importlib import resources
 from pathlib import Path
 
-from PySide6.QtCore import QUrl
+from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QImage, QTextBlock, QTextCursor, QTextDocument
 from PySide6.QtWidgets import QTextBrowser, QWidget
 
@@ -45,7 +45,11 @@ class Pages(QTextBrowser):
         if kind != QTextDocument.ResourceType.ImageResource.value:
             return None
         picture = QImage(_FOLDER / QUrl(name).path())
-        picture.setDevicePixelRatio(max(1, picture.width() / _PICTURE_WIDTH))
+        ratio = self.devicePixelRatio()
+        picture = picture.scaledToWidth(
+            round(ratio * _PICTURE_WIDTH), Qt.TransformationMode.SmoothTransformation
+        )
+        picture.setDevicePixelRatio(ratio)
         return picture
 
 

@@ -81,7 +81,7 @@ class SettingsPanel(Panel):
         self.download.setText(f"Download the second model ({byte_size(size)})")
         self._form.setRowVisible(self.download, bool(size))
         count = int((table.listed & table.has(Status.UNKNOWN)).sum())
-        self._unsure.setText(f"Stricter leaves more images unsure. Now: {count:,}.")
+        self._unsure.setText(f"Stricter leaves more images unsure ({count:,} now).")
 
     def _choose_strictness(self, step: int) -> None:
         self._controller.edit(lambda: settings.choose_strictness(step / _STEPS))
