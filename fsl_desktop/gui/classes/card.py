@@ -117,10 +117,10 @@ class Card(DropTarget):
         fit = self._controller.session.learning.answering_fit
         if fit and self.label in fit.named_only:
             return "By its name alone, so rough"
-        if fit and self.label in fit.unhelpful_names:
-            return "Its name is not helping"
         if self._controller.project.background == self.label:
             return "The background"
+        if fit and self.label in fit.unhelpful_names:
+            return "Its name is not helping"
         return "Acts on the camera" * any(actions.of_class(self._controller.project, self.label))
 
     def paintEvent(self, event: QPaintEvent) -> None:
