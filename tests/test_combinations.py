@@ -93,10 +93,9 @@ def test_a_combination_works_or_is_refused(
 
     monkeypatch.setattr(cpu, "prepared_graph", lambda own, *_: fake_graph(own))
     # Tracing takes seconds. So one neural method stands for the rest on backbones with 13 views,
-    # and as there is a background, the automatic look stands for the close one, bare and with all.
+    # and as there is a background, the automatic look stands for the close one.
     is_traced = backbone == "conv4-omniglot" or method in ("adaptive", "siamese")
-    is_default = (look, backbone, method) == ("auto", BACKBONES[0], "adaptive")
-    is_traced &= look == "full" or (is_default and words == multi_label)
+    is_traced &= look == "full" or (look, backbone, method) == ("auto", BACKBONES[0], "adaptive")
     for name in FORMATS if is_traced else FORMATS.keys() - {"onnx"}:
         assert run("export", path, "--format", name, "--out", tmp_path / f"exported-{name}") == 0
     if is_traced:
