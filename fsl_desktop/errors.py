@@ -25,6 +25,13 @@ class DeviceMissing(FslError):
     """This computer has no such device."""
 
 
+class CacheDamaged(FslError):
+    """Embeddings that were in use have been lost on disk. A session reads them again."""
+
+    def __init__(self) -> None:
+        super().__init__("Part of the cache was lost, so those images have to be read again.")
+
+
 class ProjectError(FslError):
     """A project file cannot be opened or written."""
 

@@ -1,6 +1,7 @@
 """The commands and their flags."""
 
 import argparse
+import re
 from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
@@ -14,6 +15,7 @@ _USAGE = """fsl-desktop [PROJECT.fsl | FOLDER]   open the window
 _LABELS = (
     "class folders, a table, a project, or a file from Teachable Machine, Label Studio or CVAT"
 )
+_WAYS = re.compile(r"several|one|names|flags|checked|guesses|(level|question)-\d+")
 _CAMERA = "a camera's number (the first is 0), a video file, or a stream's address"
 
 
@@ -163,6 +165,12 @@ def _content_options(parser: argparse.ArgumentParser, takes_labels: bool) -> Non
         metavar="SECONDS",
         help="answer for each burst as a whole: pictures taken this close together (default 60)",
     )
+    parser.add_argument(
+        "--clock-shift",
+        type=_between(float, -1e6, 1e6),
+        metavar="HOURS",
+        help="add this to the time at which each picture was taken",
+    )
     parser.add_argument("--videos", action="store_true", help="label the folders' clips too")
     parser.add_argument(
         "--cloud-files", action="store_true", help="download OneDrive's and iCloud's placeholders"
@@ -210,7 +218,14 @@ def _channel_option(parser: argparse.ArgumentParser) -> None:
 
 
 def _column_options(parser: argparse.ArgumentParser) -> None:
-    table = parser.add_argument_group("a table whose headings are not recognised")
+    table = parser.add_argument_group("a source whose meaning is not plain")
+    table.add_argument(
+        "--read-as",
+        action="append",
+        type=_way,
+        metavar="WAY",
+        help="as a message about the source proposes",
+    )
     table.add_argument("--file-column", metavar="HEADING", help="the one that names the images")
     table.add_argument("--label-column", metavar="HEADING", help="the one that gives their classes")
 
@@ -259,6 +274,12 @@ def _hardware_options(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="holds model.safetensors, instead of a download",
     )
+
+
+def _way(text: str) -> str:
+    if not _WAYS.fullmatch(text):
+        raise argparse.ArgumentTypeError("must be a word that a message about the source proposes")
+    return text
 
 
 def _between(kind: Callable[[str], float], least: float, most: float) -> Callable[[str], float]:

@@ -16,8 +16,10 @@ from fsl_desktop.exchange.formats import FORMATS, Format
 from fsl_desktop.exchange.readers import any_source
 from fsl_desktop.exchange.readers.columns import ColumnChoice, ColumnsNeeded
 from fsl_desktop.exchange.readers.imported import import_edit
+from fsl_desktop.exchange.readers.named import Reading
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Status
+from fsl_desktop.support.choices import Ambiguous, Choices
 from fsl_desktop.support.formatting import counted
 from fsl_desktop.support.progress import Reporter
 
@@ -25,11 +27,17 @@ from fsl_desktop.support.progress import Reporter
 def import_source(project: Project, source: Path, options: Namespace, reporter: Reporter) -> int:
     """Returns how many labels the source has."""
     columns = ColumnChoice(options.file_column or "", options.label_column or "")
+    choices, allowed = Choices(frozenset(options.read_as or ())), project.policy.allows_several
+    reading = Reading(
+        [*project.regions()], reporter.check, columns, choices, allowed, project.has_videos
+    )
     try:
-        allowed = project.policy.allows_several, project.has_videos
-        imported = any_source.read(source, [*project.regions()], reporter.check, columns, *allowed)
+        imported = any_source.read(source, reading)
     except ColumnsNeeded as error:
         raise FslError(f"{error} Name them with --file-column and --label-column.") from error
+    except Ambiguous as error:
+        ways = (f"--read-as {way} ({meaning})" for way, meaning in error.ways.items())
+        raise FslError(f"{error} Choose {', or '.join(ways)}.") from error
     edit, notes = import_edit(project, imported)
     project.apply(edit)
     for note in notes:
@@ -50,7 +58,8 @@ def import_labels(options: Namespace) -> None:
             shared.choose_contents(project, options)
             shared.choose_model(project, options)
             count = import_source(project, options.source, options, reporter)
-            project.save_as(path)
+            if is_new:
+                project.save_as(path, may_replace=False)
             on_failure.pop_all()
         print(f"Imported {counted(count, 'label')} into {'the new project ' * is_new}{path}.")
         # The project then holds its own copies of the examples.

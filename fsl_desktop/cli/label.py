@@ -59,11 +59,10 @@ def label(options: Namespace) -> None:
             for problem in problems(session):
                 reporter.notify(problem)
             rows = Results(session).rows(details=options.details)
-            csv_table.write(
-                rows, options.out, False, options.details, project.policy.allows_several
-            )
+            lines = csv_table.lines_of(rows, options.details, project.policy.allows_several)
+            csv_table.write(lines, options.out, may_replace=True)
             if options.save:
-                project.save_as(options.save)
+                project.save_as(options.save, may_replace=False)
             if options.heat_maps:
                 count = heat_maps.write(session, options.heat_maps, reporter)
                 print(f"Wrote {counted(count, 'heat map')} to {options.heat_maps}.")

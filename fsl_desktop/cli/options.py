@@ -12,6 +12,7 @@ from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.errors import FslError
 from fsl_desktop.project import edits, model_choice, settings
+from fsl_desktop.project.clocks import ClockScope
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.paths import require_parent
 
@@ -33,6 +34,10 @@ def choose_contents(project: Project, options: Namespace) -> None:
     """Which files are read, and how they make up subjects."""
     if getattr(options, "burst_gap", None) is not None:
         project.apply(settings.choose_burst_gap(options.burst_gap))
+    if getattr(options, "clock_shift", None) is not None:
+        project.apply(
+            settings.shift_clock(project, ClockScope(), round(3600 * options.clock_shift))
+        )
     if getattr(options, "videos", False):
         project.apply(settings.choose_videos(True))
     if getattr(options, "cloud_files", False):

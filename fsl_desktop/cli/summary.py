@@ -29,5 +29,5 @@ def summary(options: Namespace) -> None:
             reporter.notify(problem)
         within = items_under(session, options.folder) if options.folder else None
         made = summarising.prepare(session, by, within)(reporter.check)
-        forms.write(made, options.out, reporter)
+        forms.write(made, options.out, reporter, options.overwrite)
     print(f"Wrote a summary of {counted(len(made.rows), 'image')} to {options.out}.")

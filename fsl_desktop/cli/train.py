@@ -17,7 +17,7 @@ from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.errors import FslError
 from fsl_desktop.media.find import require_folder
 from fsl_desktop.methods import catalogue
-from fsl_desktop.support.paths import atomic_file
+from fsl_desktop.support.paths import atomic_file, writing
 from fsl_desktop.support.progress import Reporter
 from fsl_desktop.training.pretrain import trees
 
@@ -37,7 +37,7 @@ def train(options: Namespace) -> None:
     is_head = start.base.family.has_head and options.method in (None, catalogue.DEFAULT)
     with terminal_reporter() as reporter:
         trained = (_head if is_head else _method)(options, start, reporter)
-    with atomic_file(options.out) as partial:
+    with writing(options.out), atomic_file(options.out, may_replace=False) as partial:
         partial.write_bytes(trained.trained)
     _checkpoint(options).unlink(missing_ok=True)
     print(f"Wrote {options.out}. Use it with --backbone {options.out}")

@@ -22,8 +22,8 @@ from fsl_desktop.engine.output.exporting import check_file
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.writers.csv_table import text_cell
-from fsl_desktop.media.camera import Capture, Frame, frames, is_file
 from fsl_desktop.media.framing import Region
+from fsl_desktop.media.video.camera import Capture, Frame, frames, is_file
 from fsl_desktop.project import actions, settings
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.progress import Reporter

@@ -24,8 +24,7 @@ from fsl_desktop.embedding.cache.store import (
     keys_of,
 )
 from fsl_desktop.embedding.encoder import BackboneEncoder, Encoder, GpuFailed, Hardware
-from fsl_desktop.errors import UnreadableImage
-from fsl_desktop.media.clip import Clip
+from fsl_desktop.errors import CacheDamaged, UnreadableImage
 from fsl_desktop.media.content import HASHES, Source, content_hash
 from fsl_desktop.media.decode import decode, reduced_jpeg, tones_for
 from fsl_desktop.media.find import is_video
@@ -77,6 +76,9 @@ class _Decoded:
     is_blank: bool
     pixels: Array
     embedding: Embeddings | None = None
+    time: float = 0.0  # this and the rest are for clips
+    frames: int = 0
+    has_gaps: bool = False
 
 
 class Embedder:
@@ -151,21 +153,39 @@ class Embedder:
     def _read_clip(
         self, request: EmbeddingRequest, path: Path, reporter: Reporter
     ) -> EmbeddingResult:
-        """Its own key is stored last, and says that all the frames that it has were read."""
         result = EmbeddingResult(request, request.content or content_hash(path))
-        with closing(Clip(path)) as clip:
-            times = np.array(clip.sample_times)
-            keys = frame_keys(_key(result), len(times))
-            rows = self.store.find(keys)
-            if self.store.find(_key(result))[0] == NO_ROW or (rows[:-1] == NO_ROW).any():
-                for key, image in zip(keys[:, None], clip.samples(), strict=False):
-                    reporter.check()
-                    self._store([decoded := self._framed(result, key, image, "")], reporter)
-                self._store([replace(decoded, key=_key(result))], reporter)
-                rows = self.store.find(keys)
-        result.frames = ClipFrames(times[rows != NO_ROW], rows[rows != NO_ROW])
-        result.row = int(result.frames.rows[len(result.frames.rows) // 2])
+        if (rows := self._stored_frames(result)) is None:
+            self._store_frames(result, path, reporter)
+            rows = self._stored_frames(result)
+        assert rows is not None
+        result.frames = ClipFrames(self.store.headers(rows)["time"].astype(float), rows)
+        result.row = int(rows[len(rows) // 2])
         return result
+
+    def _stored_frames(self, result: EmbeddingResult) -> Array | None:
+        """Each frame says how many there are. None unless the store has them all."""
+        if (first := self.store.find(frame_keys(_key(result), 1)))[0] == NO_ROW:
+            return None
+        count = int(self.store.headers(first)["frames"][0])
+        rows = self.store.find(frame_keys(_key(result), count))
+        return None if (rows == NO_ROW).any() else rows
+
+    def _store_frames(self, result: EmbeddingResult, path: Path, reporter: Reporter) -> None:
+        from fsl_desktop.media.video.clip import MOST_SAMPLES, Clip  # FFmpeg takes a moment to load
+
+        self.encoder.load(reporter)
+        keys, read, gaps = frame_keys(_key(result), MOST_SAMPLES), list[_Decoded](), 0
+        with closing(Clip(path)) as clip:
+            for frame in clip.samples():
+                reporter.check()
+                gaps += frame is None
+                if frame:
+                    decoded = self._framed(result, keys[[len(read)]], frame.upright(), clip.taken)
+                    read.append(replace(decoded, time=frame.time))
+        if gaps > len(read) or not read:
+            raise UnreadableImage("the video is damaged: most of it cannot be decoded")
+        read = [replace(each, frames=len(read), has_gaps=gaps > 0) for each in read]
+        self._store(read, reporter)
 
     def _store(self, decoded: list[_Decoded], reporter: Reporter) -> None:
         if waiting := [each for each in decoded if each.embedding is None]:
@@ -181,6 +201,9 @@ class Embedder:
                 np.array([each.signature for each in decoded]),
                 np.array([each.taken for each in decoded], "datetime64[s]"),
                 np.array([each.is_blank for each in decoded]),
+                np.array([each.time for each in decoded]),
+                np.array([each.frames for each in decoded]),
+                np.array([each.has_gaps for each in decoded]),
             ),
         )
         for each, row in zip(decoded, rows.tolist(), strict=True):
@@ -210,6 +233,9 @@ def embed_files(
                 reporter.notify(f"Cannot read {paths[place]}: {result.error}")
             else:
                 rows[place] = result.row
+        return list(rows), embedder.store.embeddings(ids(rows.values()))
     except GpuFailed as failure:
-        return embed_files(backbone, hardware.after(failure, reporter.notify), paths, reporter)
-    return list(rows), embedder.store.embeddings(ids(rows.values()))
+        hardware = hardware.after(failure, reporter.notify)
+    except CacheDamaged as damage:
+        reporter.notify(str(damage))
+    return embed_files(backbone, hardware, paths, reporter)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import Self, TypeVar
 
 from fsl_desktop.embedding.cache.blobs import BlobCache
@@ -19,8 +20,8 @@ from fsl_desktop.engine.snapshot import Snapshot
 from fsl_desktop.engine.subjects.subjects import Subjects
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
 from fsl_desktop.engine.vectors.reading import Reading
-from fsl_desktop.errors import FslError
-from fsl_desktop.project import model_choice, tracking
+from fsl_desktop.errors import CacheDamaged, FslError
+from fsl_desktop.project import model_choice, settings, tracking
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.support.arrays import Array, ids
 from fsl_desktop.support.notices import Notices
@@ -108,13 +109,13 @@ class Session:
         self._encoders.working.favour(self._fitter.visible)
 
     def with_model(self, work: Callable[[Model], Result], reporter: Reporter = SILENT) -> Result:
-        """Blocks. If the GPU fails, the fit is made again on the CPU, and the work is repeated."""
+        """Blocks. If the GPU or the cache fails, the fit is made again and the work is repeated."""
         while True:
             try:
                 self.learning.require_fit()
                 assert self.learning.model
                 return work(self.learning.model)
-            except GpuFailed as failure:
+            except (GpuFailed, CacheDamaged) as failure:
                 self.reading.model_failed(failure)
                 self.finish(reporter)
 
@@ -132,6 +133,8 @@ class Session:
             files_version=self.versions.files,
             embeddings_version=self.versions.embeddings,
             words=self.reading.words,
+            clock_shifts=self.project.clock_shifts,
+            burst_gap=settings.burst_gap(self.project),
         )
 
     @property
@@ -144,6 +147,14 @@ class Session:
 
     def pump(self, wait: float = 0) -> None:
         """Take in what the workers have done, and give them more. Returns in tens of ms."""
+        with suppress(CacheDamaged):
+            self._step(wait)
+        if self.reading.is_damaged:
+            with suppress(CacheDamaged):
+                self.reading.step(self._autosave.guarded)
+                self._sync()
+
+    def _step(self, wait: float) -> None:
         reading, guarded = self.reading, self._autosave.guarded
         guarded(lambda: self._shared.mailbox.deliver(0.01, wait))
         self._sync()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from fsl_desktop.engine.jobs.workers import Mailbox, Worker
-from fsl_desktop.errors import FslError, cause
+from fsl_desktop.errors import CacheDamaged, FslError, cause
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.notices import Notices
 
@@ -58,6 +58,8 @@ class Shared:
         return worker
 
     def failed(self, error: Exception) -> None:
+        if isinstance(error, CacheDamaged):  # `reading` says so, and mends it
+            return
         if not self.is_window:
             self.failure = self.failure or error
         elif isinstance(error, FslError):

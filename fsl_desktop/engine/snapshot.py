@@ -10,10 +10,12 @@ from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.learning.training_set import folder_sample
 from fsl_desktop.engine.library.item_table import ItemTable
+from fsl_desktop.engine.subjects.bursts import USUAL_GAP, Bursts, bursts_of
 from fsl_desktop.engine.subjects.subjects import Subjects
 from fsl_desktop.engine.vectors.vectors import Vectors, WordVectors
 from fsl_desktop.methods.base import Prior
 from fsl_desktop.methods.space import Space
+from fsl_desktop.project.clocks import ClockShift, times_of
 from fsl_desktop.project.tables import FileTable, ItemRecords
 from fsl_desktop.review.layout import principal_axes
 from fsl_desktop.support.arrays import Array, chunks
@@ -36,10 +38,21 @@ class Snapshot:
     files_version: int
     embeddings_version: int
     words: WordVectors | None
+    clock_shifts: tuple[ClockShift, ...]
+    burst_gap: float | None
 
     @property
     def subjects(self) -> Subjects:
         return Subjects(self.table)
+
+    def times(self, images: Array) -> Array:
+        return times_of(self.files, self.items, self.clock_shifts, images)
+
+    @cached_property
+    def bursts(self) -> Bursts:
+        """Found even where the project does not group them."""
+        gap = USUAL_GAP if self.burst_gap is None else self.burst_gap
+        return bursts_of(self.files, self.items, self.table, self.clock_shifts, gap)
 
     def sample(self, images: Array) -> Array:
         return self.vectors.matrix(images[folder_sample(self.table.content_key[images])])

@@ -12,6 +12,7 @@ from fsl_desktop.errors import FslError
 from fsl_desktop.media.framing import Region
 from fsl_desktop.media.tones import Tones
 from fsl_desktop.methods.label_policy import LabelPolicy, label_policy
+from fsl_desktop.project import clocks
 from fsl_desktop.project.records import (
     Decision,
     FirstLabel,
@@ -68,6 +69,10 @@ class Contents:
     def tones(self) -> Tones:
         return Tones.parse(self.setting("ranges"), self.setting("channels"))
 
+    @property
+    def clock_shifts(self) -> tuple[clocks.ClockShift, ...]:
+        return clocks.parsed(self.setting("clock shifts"))
+
     def _read(self, store: Store) -> None:
         self.settings = {key: Setting(*row) for key, *row in store.rows("settings")}
         self.folders = {key: Folder(*row) for key, *row in store.rows("folders")}
@@ -105,6 +110,7 @@ class Contents:
         for region in {each.region for each in self.folders.values()} | places:
             Region.parse(region)
         Region.parse(self.setting("camera region"))
+        clocks.parsed(self.setting("clock shifts"))
         years = self.items.taken[~np.isnat(self.items.taken)].astype("datetime64[Y]").astype(int)
         return bool(
             self.tones

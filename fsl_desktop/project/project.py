@@ -62,7 +62,7 @@ class Project(Contents):
         project = cls(Store.in_memory())
         project.write({"settings": {"id": Setting(uuid.uuid4().hex), "look": Setting(AUTO)}})
         if path:
-            project.save_as(path)
+            project.save_as(path, may_replace=False)
         return project
 
     @classmethod
@@ -80,15 +80,15 @@ class Project(Contents):
     def close(self) -> None:
         self.store.close()
 
-    def save_as(self, path: Path) -> None:
+    def save_as(self, path: Path, may_replace: bool = True) -> None:
         """Go on in a copy at `path`."""
         if not self.is_at(path):
-            old, self.store = self.store, self.store.saved_as(path)
+            old, self.store = self.store, self.store.saved_as(path, may_replace)
             old.close()
             self.flush()
 
     def move_to(self, path: Path) -> None:
-        old = self.path
+        old = self.path if self.store.is_in_place else None
         if self.is_at(path):
             return
         self.save_as(path)
@@ -99,7 +99,9 @@ class Project(Contents):
             raise ProjectError(f"Saved as {path}, but {old} remains: {cause(error)}.") from error
 
     def is_at(self, path: Path) -> bool:
-        return bool(self.path and self.path.exists() and path.exists() and path.samefile(self.path))
+        return bool(
+            self.path and self.store.is_in_place and path.exists() and path.samefile(self.path)
+        )
 
     def new_id(self, table: str) -> int:
         self._last_ids[table] += 1

@@ -3,9 +3,11 @@
 import json
 from collections.abc import Mapping
 
+from fsl_desktop.errors import FslError
 from fsl_desktop.media.framing import Region
 from fsl_desktop.media.tones import Ranges, parse_channels
 from fsl_desktop.methods.novelty import DEFAULT_STRICTNESS
+from fsl_desktop.project.clocks import MOST_SHIFT, ClockScope
 from fsl_desktop.project.edits import change_settings
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.project.records import Setting
@@ -53,6 +55,15 @@ def burst_gap(project: Project) -> float | None:
 
 def choose_burst_gap(seconds: float | None) -> Edit:
     return change_settings("change bursts", {"burst gap": "" if seconds is None else str(seconds)})
+
+
+def shift_clock(project: Project, scope: ClockScope, seconds: int) -> Edit:
+    """In place of any earlier shift of the same files."""
+    if abs(seconds) > MOST_SHIFT:
+        raise FslError("A clock can be shifted by at most 200 years.")
+    shifts = {**dict(project.clock_shifts), scope: seconds}
+    text = json.dumps([each for each in shifts.items() if each[1]])
+    return change_settings("set the clock", {"clock shifts": text})
 
 
 def choose_videos(wanted: bool) -> Edit:

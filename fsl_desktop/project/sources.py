@@ -8,7 +8,6 @@ from pathlib import Path
 from PIL import Image
 
 from fsl_desktop.errors import UnreadableImage
-from fsl_desktop.media.clip import still
 from fsl_desktop.media.content import content_hash
 from fsl_desktop.media.decode import decode
 from fsl_desktop.media.find import is_video, mark_of, stamp
@@ -57,6 +56,10 @@ class PictureSources:
             if source:
                 with suppress(UnreadableImage):
                     if isinstance(source, Path) and is_video(source.name):
+                        from fsl_desktop.media.video.clip import (
+                            still,
+                        )  # FFmpeg takes a moment to load
+
                         return still(source, self.time)
                     return decode(source, least, self.tones).image
         return None

@@ -2,10 +2,18 @@
 
 import math
 import re
+from collections.abc import Iterable
+from itertools import islice
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def quoted(names: Iterable[str], most: int = 3) -> str:
+    """The first few, each cut to a length that fits in a sentence."""
+    shown = [f"“{name[:40]}”" for name in islice(names, most + 1)]
+    return ", ".join(shown[:most] + ["…"] * (len(shown) > most))
 
 
 def duration(seconds: float) -> str:
@@ -26,7 +34,7 @@ def valid_text(name: str) -> str:
 
 def without_flags(message: str) -> str:
     """For the window. A message that the commands share names any flag in brackets."""
-    return re.sub(r" \(--[a-z-]+\)", "", message)
+    return re.sub(r" \(--[a-z][^()]*\)", "", message)
 
 
 def percent(share: float) -> str:

@@ -21,6 +21,7 @@ from contextlib import closing, suppress
 from typing import IO, Any
 
 from fsl_desktop.errors import FslError, cause
+from fsl_desktop.support.paths import using_temporary_folder
 from fsl_desktop.support.progress import Check
 
 FROZEN_FLAG = "--private-worker"
@@ -48,7 +49,8 @@ class Helper:
         frozen = getattr(sys, "frozen", False)
         command = [sys.executable, *([FROZEN_FLAG] if frozen else ["-P", "-m", __name__])]
         self._messages: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        with using_temporary_folder():
+            self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._child = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,

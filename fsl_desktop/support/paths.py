@@ -3,6 +3,7 @@
 import itertools
 import os
 import shutil
+import tempfile
 import time
 import uuid
 from collections.abc import Iterator
@@ -62,6 +63,18 @@ def writing(target: Path) -> Iterator[None]:
         raise FslError(f"Cannot write {target}: {cause(error)}.") from error
 
 
+@contextmanager
+def using_temporary_folder() -> Iterator[None]:
+    """For work that writes only there, so that no other place gets the blame."""
+    try:
+        yield
+    except OSError as error:
+        raise FslError(
+            f"Cannot write in the temporary folder {tempfile.tempdir or ''} ({cause(error)}). "
+            "Free some space there, or set TMPDIR to another folder."
+        ) from error
+
+
 def file_identity(path: Path) -> str:
     """Equal for all names of one file or folder, whatever their letter case or links."""
     with suppress(OSError):
@@ -76,9 +89,13 @@ def is_inside(path: Path, folder: Path | str) -> bool:
     return file_identity(Path(folder)) in map(file_identity, (path, *path.parents))
 
 
-def _rename(partial: Path, target: Path) -> None:
+def _rename(partial: Path, target: Path, may_replace: bool = True) -> None:
     """Windows refuses while another program holds either, such as Excel or a virus scanner."""
+    problem = f"Cannot replace {target}, which may be open in another program."
     for wait in _RENAME_WAITS:
+        if not may_replace and os.path.lexists(target):
+            problem = f"{target} has appeared meanwhile, and was left as it is."
+            break
         with suppress(PermissionError):
             partial.replace(target)
             return
@@ -88,10 +105,7 @@ def _rename(partial: Path, target: Path) -> None:
         partial.rename(spare)
     except PermissionError:
         (shutil.copytree if partial.is_dir() else shutil.copyfile)(partial, spare)
-    raise FslError(
-        f"Cannot replace {target}, which may be open in another program. The result is "
-        f"kept as {spare}."
-    )
+    raise FslError(f"{problem} The result is kept as {spare}.")
 
 
 def _partial(target: Path) -> Path:
@@ -105,22 +119,22 @@ def atomic_folder(target: Path) -> Iterator[Path]:
     (partial := _partial(target)).mkdir()
     try:
         yield partial
-        if target.exists():
+        with suppress(OSError):
             target.rmdir()
-        _rename(partial, target)
+        _rename(partial, target, may_replace=False)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
 
 
 @contextmanager
-def atomic_file(target: Path) -> Iterator[Path]:
+def atomic_file(target: Path, may_replace: bool = True) -> Iterator[Path]:
     """Yield a path to write; it takes the target's name only once the block has succeeded."""
     partial = _partial(target)
     try:
         yield partial
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
-        _rename(partial, target)
+        _rename(partial, target, may_replace)
     finally:
         with suppress(OSError):
             partial.unlink(missing_ok=True)

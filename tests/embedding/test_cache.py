@@ -44,7 +44,7 @@ def held(store, keys, vectors, facts):
     rows = found[there := found != NO_ROW]
     read = [each(rows) for each in (store.matrix, store.fingerprints, store.signatures)]
     read += [store.headers(rows)[name] for name in ("taken", "is_blank")]
-    for values, expected in zip(read, (vectors.matrix, *facts), strict=True):
+    for values, expected in zip(read, (vectors.matrix, *facts[:4]), strict=True):
         assert np.array_equal(values, expected[there])
     return there.sum()
 
@@ -117,7 +117,7 @@ def test_the_limit_drops_what_was_least_recently_used(folder, monkeypatch):
     batch, now = entries(1000), time.time()  # 3 MB
     for name, hours in (("oldest", 9), ("old", 7), ("new", 1)):
         EmbeddingStore(name, SHAPE).add(*batch)
-        for file in (folder / "embeddings" / name).iterdir():
+        for file in (folder / "embeddings").glob(f"{name}-*/*"):
             os.utime(file, (now - 3600 * hours,) * 2)
     with closing(BlobCache("thumbnails")) as cache, monkeypatch.context() as patch:
         patch.setattr(blobs, "_minute", lambda: int(now / 60) - 300)

@@ -16,7 +16,7 @@ from fsl_desktop.engine.browsing.split_groups import split_groups
 from fsl_desktop.engine.output.standing import estimate_of
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.engine.subjects import bursts
-from fsl_desktop.media import clip
+from fsl_desktop.media.video import clip
 from fsl_desktop.project import edits
 from fsl_desktop.project.project import Project
 

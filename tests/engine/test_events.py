@@ -19,8 +19,8 @@ from fsl_desktop.engine.live.events import EventDetector
 from fsl_desktop.errors import FslError
 from fsl_desktop.gui.classes.actions_panel import ActionsPanel
 from fsl_desktop.media import sound
-from fsl_desktop.media.camera import Frame
 from fsl_desktop.media.decode import decode
+from fsl_desktop.media.video.camera import Frame
 from fsl_desktop.methods.label_policy import ONE_LABEL, SEVERAL_LABELS
 from fsl_desktop.project import actions
 from fsl_desktop.project.actions import Actions, EventRule

@@ -154,13 +154,12 @@ EMPTY, FOX, DOUBT = (0.9, 0.05, 0.05), (0.05, 0.9, 0.05), (0.3, 0.2, 0.5)
 )
 def test_which_frame_decides_a_burst(frames, novelties, background, deciding, novelty):
     parts = Scores(np.array([FOX, *frames]), np.array([0.3, *novelties]))
-    kinds = np.array([Kind.STILL, Kind.BURST])
-    found, scores = pooled(np.array([0, 1, 1, 1]), kinds, parts, ONE_LABEL, background)
+    found, scores = pooled(Kind.BURST, np.array([0, 1, 1, 1]), parts, ONE_LABEL, background)
     assert (found.tolist(), scores.novelty.tolist()) == ([0, 1 + deciding], [0.3, novelty])
 
 
-def test_with_several_labels_a_subject_is_empty_only_if_every_part_is():
+@pytest.mark.parametrize("kind", [Kind.CLIP, Kind.BURST])
+def test_with_several_labels_a_subject_is_empty_only_if_every_part_is(kind):
     parts = Scores(np.array([EMPTY, FOX, (0.1, 0.1, 0.8), EMPTY, EMPTY]), np.zeros(5))
-    kinds = np.array([Kind.CLIP, Kind.BURST])
-    _, scores = pooled(np.array([0, 0, 0, 1, 1]), kinds, parts, SEVERAL_LABELS, 0)
+    _, scores = pooled(kind, np.array([0, 0, 0, 1, 1]), parts, SEVERAL_LABELS, 0)
     assert SEVERAL_LABELS.answers(scores, 0).applies.tolist() == [[0, 1, 1], [1, 0, 0]]

@@ -25,6 +25,7 @@ from fsl_desktop.exchange.formats import FORMATS
 from fsl_desktop.exchange.onnx.framing_graph import framing_graph
 from fsl_desktop.exchange.readers import any_source
 from fsl_desktop.exchange.readers.imported import import_edit
+from fsl_desktop.exchange.readers.named import Reading
 from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.media.framing import Region
 from fsl_desktop.project import edits, model_choice
@@ -145,7 +146,9 @@ def test_what_is_exported_comes_back(session, photos, tmp_path_factory, answers)
         export(session, name, path, **choices)
         if expected := decided(project, keys):
             with closing(Project.new()) as fresh:
-                fresh.apply(import_edit(fresh, any_source.read(path, [photos], lambda: None))[0])
+                fresh.apply(
+                    import_edit(fresh, any_source.read(path, Reading([photos], lambda: None)))[0]
+                )
                 assert decided(fresh, None) == expected
     while len(project.done) > steps:
         session.undo()

@@ -23,9 +23,9 @@ from fsl_desktop.cli.main import main
 from fsl_desktop.engine.live.answers import LiveAnswer, LiveModel, Take
 from fsl_desktop.errors import FslError
 from fsl_desktop.gui.camera import recorder
-from fsl_desktop.media import camera
 from fsl_desktop.media.decode import decode
 from fsl_desktop.media.framing import WHOLE, Region
+from fsl_desktop.media.video import camera
 from fsl_desktop.project import edits, settings
 from fsl_desktop.project.records import Origin
 

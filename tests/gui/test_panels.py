@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QWidget
 from fsl_desktop.gui.dialogs.compare_panel import ComparePanel
 from fsl_desktop.gui.dialogs.expert_panel import ExpertPanel
 from fsl_desktop.gui.dialogs.export_panel import ExportPanel
+from fsl_desktop.gui.dialogs.folders.set_aside_panel import SetAsidePanel
 from fsl_desktop.gui.dialogs.imports import ColumnsPanel
-from fsl_desktop.gui.dialogs.set_aside_panel import SetAsidePanel
 from fsl_desktop.gui.dialogs.tuning_panel import TuningPanel
 from fsl_desktop.gui.state.tuning import Phase
 from fsl_desktop.gui.widgets.notes_panel import NotesPanel

@@ -24,8 +24,8 @@ from fsl_desktop.gui.browser import drops
 from fsl_desktop.gui.dialogs.accept_panel import AcceptPanel
 from fsl_desktop.gui.dialogs.accuracy_panel import AccuracyPanel
 from fsl_desktop.gui.dialogs.expert_panel import ExpertPanel
-from fsl_desktop.gui.dialogs.folders_panel import FoldersPanel
-from fsl_desktop.gui.dialogs.region_panel import RegionPanel
+from fsl_desktop.gui.dialogs.folders.folders_panel import FoldersPanel
+from fsl_desktop.gui.dialogs.folders.region_panel import RegionPanel
 from fsl_desktop.gui.dialogs.settings_panel import SettingsPanel
 from fsl_desktop.project import edits
 from fsl_desktop.project.records import LabelClass, Origin, Status

@@ -14,7 +14,15 @@ from fsl_desktop.support.arrays import Array
 
 MOST_ROWS = 1 << 15
 HEADER = np.dtype(
-    [("key", "<u8", 2), ("taken", "<M8[s]"), ("is_blank", "<u8"), ("checksum", "<u8")]
+    [
+        ("key", "<u8", 2),
+        ("taken", "<M8[s]"),
+        ("time", "<f4"),  # of a frame in its clip
+        ("frames", "<u2"),  # how many of a clip were sampled
+        ("is_blank", "u1"),
+        ("has_gaps", "u1"),  # whether some of a clip could not be decoded
+        ("checksum", "<u8"),
+    ]
 )
 _HEADERS, _DATA = ".headers", ".data"
 _ROWS_IN_MEMORY = 256
@@ -70,16 +78,21 @@ class FileShard:
             rows = range(len(known), min(len(known) + len(data), MOST_ROWS))
             for path, values in ((self.path.with_suffix(_DATA), data), (self.path, headers)):
                 with path.open("r+b") as file:
-                    file.seek(rows.start * values[0].nbytes)
+                    # Writing past the end would put zeros in place of rows that were lost.
+                    if file.seek(0, os.SEEK_END) < (start := rows.start * values[0].nbytes):
+                        raise OSError("a file of the cache was cut short")
+                    file.seek(start)
                     file.write(values[: len(rows)].tobytes())
         self._remap()  # now, since another process may drop the files at any time
         self.headers = np.concatenate([known, headers[: len(rows)]])
         return rows
 
     def data(self) -> Array:
-        """(rows, bytes). The first call can raise OSError."""
+        """(rows, bytes). Raises OSError if its file has gone or been cut short."""
         if self._map is None:
             self._remap()
+        elif self._map.size() < self._data.nbytes:  # reading there would kill the process
+            raise OSError("a file of the cache was cut short")
         return self._data
 
     def note_use(self) -> None:

@@ -18,6 +18,7 @@ from fsl_desktop.embedding.cache.shards import (
     MemoryShard,
     shards_in,
 )
+from fsl_desktop.errors import CacheDamaged
 from fsl_desktop.media.content import hash_words
 from fsl_desktop.media.framing import FINGERPRINT_BYTES, Region
 from fsl_desktop.media.signature import SIGNATURE_BYTES
@@ -31,6 +32,8 @@ _log = logging.getLogger(__name__)
 NO_ROW = -1
 _SMALL_SEGMENT = 1000  # a larger one is left as it is, so that each ages with the work that made it
 _READ_AT_ONCE = 128
+_LAYOUT = 2  # raised when the rows or their facts change
+_END_MARK = 0xA5  # a row's last byte, by which one that was zeroed on disk is known
 
 
 def stores_folder() -> Path:
@@ -57,6 +60,9 @@ class PictureFacts(NamedTuple):
     signatures: Array | int = 0
     taken: Array | int = 0
     is_blank: Array | int = 0
+    time: Array | int = 0  # this and the rest are for clips: see HEADER
+    frames: Array | int = 0
+    has_gaps: Array | int = 0
 
 
 class EmbeddingStore:
@@ -64,14 +70,15 @@ class EmbeddingStore:
 
     A row never changes or moves while the store is open, so a snapshot is just an array of row
     numbers. Safe on any thread. `find` checks each row that it gives, so damage on disk only means
-    that a picture is read again. Where the disk takes no more, rows stay in memory.
+    that a picture is read again. A row that is lost after that raises CacheDamaged, and the store
+    must be opened anew. Where the disk takes no more, rows stay in memory.
     """
 
     def __init__(self, name: str, shape: EmbeddingShape, stays_mapped: bool = False) -> None:
         """`stays_mapped` is for a store that is read again and again."""
         self._packing, self._stays_mapped = Packing(shape), stays_mapped
-        self._folder = stores_folder() / name
-        self._row_bytes = -(-(self._packing.size + FINGERPRINT_BYTES + SIGNATURE_BYTES) // 8) * 8
+        self._folder = stores_folder() / f"{name}-{_LAYOUT}"
+        self._row_bytes = ((self._packing.size + FINGERPRINT_BYTES + SIGNATURE_BYTES) // 8 + 1) * 8
         self._shards: list[FileShard | MemoryShard] = []
         for path in shards_in(self._folder):
             with suppress(OSError):
@@ -86,7 +93,7 @@ class EmbeddingStore:
         self._added: dict[int, int] = {}
         self._on_disk = next((n for n, size in enumerate(sizes) if size < _SMALL_SEGMENT), None)
         self._in_memory: int | None = None
-        self._is_writable = True
+        self._is_writable, self.is_damaged = True, False
         self._lock = threading.Lock()
 
     def find(self, keys: Array) -> Array:
@@ -106,7 +113,9 @@ class EmbeddingStore:
     def add(self, keys: Array, embeddings: Embeddings, facts: PictureFacts) -> Array:
         """Returns their rows."""
         headers, data = self._with_facts(self._packing.pack(embeddings), facts)
-        headers["key"], headers["taken"], headers["is_blank"] = keys, facts.taken, facts.is_blank
+        headers["key"] = keys
+        for name in facts._fields[2:]:
+            headers[name] = getattr(facts, name)
         headers["checksum"] = _checksums(headers, data)
         with self._lock:
             rows = self._append(headers, data, to_disk=True)
@@ -137,7 +146,7 @@ class EmbeddingStore:
         return self._read(rows, self._packing.size + FINGERPRINT_BYTES, SIGNATURE_BYTES)
 
     def headers(self, rows: Array) -> Array:
-        """Each has `taken` and `is_blank`."""
+        """See HEADER."""
         found = np.zeros(len(rows), HEADER)
         for shard, places, offsets in self._by_shard(rows, MOST_ROWS):
             found[places] = shard.headers[offsets]
@@ -159,11 +168,18 @@ class EmbeddingStore:
         found = np.empty((len(rows), count), np.uint8)
         most = MOST_ROWS if self._stays_mapped else _READ_AT_ONCE
         for shard, places, offsets in self._by_shard(rows, most):
-            part: Array = shard.data()[offsets, start : start + count]
+            part: Array = self._checked_data(shard, offsets)[offsets, start : start + count]
             if len(part) == len(rows):
                 return part
             found[places] = part
         return found
+
+    def _checked_data(self, shard: FileShard | MemoryShard, offsets: Array) -> Array:
+        with suppress(OSError):
+            if ((data := shard.data())[offsets, -1] == _END_MARK).all():
+                return data
+        self.is_damaged = True
+        raise CacheDamaged
 
     def _are_sound(self, rows: Array, keys: Array) -> Array:
         sound, used = np.zeros(len(rows), bool), set()
@@ -180,7 +196,7 @@ class EmbeddingStore:
 
     def _with_facts(self, packed: Array, facts: PictureFacts) -> tuple[Array, Array]:
         data, end = np.zeros((len(packed), self._row_bytes), np.uint8), self._packing.size
-        data[:, :end] = packed
+        data[:, :end], data[:, -1] = packed, _END_MARK
         data[:, end : (end := end + FINGERPRINT_BYTES)] = facts.fingerprints
         data[:, end : end + SIGNATURE_BYTES] = facts.signatures
         return np.zeros(len(data), HEADER), data

@@ -19,6 +19,7 @@ from fsl_desktop.embedding.checkpoints import IMAGE_TEXT
 from fsl_desktop.embedding.networks.network import CloseNetwork, DinoTrunk, blank, build
 from fsl_desktop.embedding.networks.siglip import TextTower, TowerWithHead, block_layers
 from fsl_desktop.media.framing import PATCH_SIDE
+from fsl_desktop.support.paths import using_temporary_folder
 
 OPSET = 23
 _WEBGPU_OPSET = 21  # its provider lacks the later attention operator
@@ -83,7 +84,7 @@ def quantised(module: nn.Module, sample: Tensor, exact: Container[int] = _EXACT_
     del graph.graph.value_info[:]  # the exporter's notes of shapes trip the quantiser's inference
     # The quantiser recommends a pre-processing step, which the exporter has done already.
     logging.getLogger().addFilter(_is_not_advice)
-    with tempfile.TemporaryDirectory() as scratch:
+    with using_temporary_folder(), tempfile.TemporaryDirectory() as scratch:
         target = Path(scratch, "quantised.onnx")
         quantize_dynamic(
             graph,

@@ -192,7 +192,7 @@ def _ordered(images: Array, query: Query, state: Snapshot, check: Check) -> Arra
     keys = np.full(len(images), np.inf)
     read = table.embedded[images]
     if query.order is Order.DATE:
-        keys = state.items.taken[images]
+        keys = state.times(images)
         untimed = np.isnat(keys)
         keys[untimed] = local_times(state.files.modified[state.items.file[images[untimed]]])
     elif query.order in (Order.LEAST_SURE, Order.MOST_SURE):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsl_desktop.engine.snapshot import Snapshot
-from fsl_desktop.engine.subjects.bursts import USUAL_GAP, bursts_of, subfolder_of
+from fsl_desktop.engine.subjects.bursts import subfolder_of
 from fsl_desktop.media.find import natural_order
 from fsl_desktop.support.progress import Check, checked
 
@@ -19,10 +19,11 @@ _CAMERA_FOLDER = re.compile(r"dcim|\d{3}\w{5}|(19|20)\d\d([-_ .]?\d\d){0,2}", re
 class Survey(NamedTuple):
     bursts: int = 0  # 0 unless it looks like bursts
     class_names: tuple[str, ...] = ()  # none unless it looks sorted into classes
+    resets: tuple[int, ...] = ()  # the items at which a camera's clock runs backwards
 
 
 def survey(state: Snapshot, check: Check) -> Survey:
-    found = bursts_of(state.files, state.items, state.table, USUAL_GAP)
+    found = state.bursts.firsts
     sizes = np.unique(found[found > 0], return_counts=True)[1]
     short = sizes[(sizes > 1) & (sizes <= _MOST_FRAMES)]
     has_bursts = len(short) >= _LEAST_BURSTS and short.sum() >= _LEAST_GROUPED * sizes.sum()
@@ -32,5 +33,7 @@ def survey(state: Snapshot, check: Check) -> Survey:
     is_sorted = 1 < len(names) <= _MOST_CLASSES and parents[""] <= len(paths) // 10
     is_sorted &= not any(map(_CAMERA_FOLDER.fullmatch, names))
     return Survey(
-        len(sizes) if has_bursts else 0, tuple(sorted(names, key=natural_order)) * is_sorted
+        len(sizes) if has_bursts else 0,
+        tuple(sorted(names, key=natural_order)) * is_sorted,
+        tuple(state.bursts.resets.tolist()),
     )

@@ -137,8 +137,8 @@ class Fit:
 
     def of_file(self, parts: Embeddings) -> tuple[int, Scores]:
         """From a picture's embedding or a clip's: the deciding one, and one row of scores."""
-        subjects, kinds = np.zeros(len(parts), int), np.array([Kind.CLIP])
-        [deciding], scores = self._pooled(subjects, kinds, self.scorer.score(parts))
+        owners = np.zeros(len(parts), int)
+        [deciding], scores = self._pooled(Kind.CLIP, owners, self.scorer.score(parts))
         return int(deciding), scores
 
     def of_items(
@@ -146,32 +146,28 @@ class Fit:
     ) -> tuple[Scores, dict[str, Any]]:
         """For each item, the scores of its subject, and the item table's SCORES.
 
-        A subject is judged by those of its items that are given.
+        A clip is judged by its frames, and a burst by those of its photos and clips that are given.
         """
         subjects = Subjects(table).numbered(items)
-        order = np.argsort(subjects, kind="stable")
-        places, rows, times = vectors.parts(items[order])
-        owners = order[places]
+        owners, rows, times = vectors.parts(items)
         parts, are_waiting = self.of_parts(vectors, items[owners], rows, check)
-        kinds = table.kind[items[np.unique(subjects, return_index=True)[1]]]
-        deciding, scores = self._pooled(subjects[owners], kinds, parts)
+        frames, own = self._pooled(Kind.CLIP, owners, parts)
+        order = np.argsort(subjects, kind="stable")
+        deciding, scores = self._pooled(Kind.BURST, subjects[order], own.at(order))
         best, applies, confidence, weakest, margin = self.answers(scores)
         others = applies & ~one_hot(best, len(self.classes))
         by_subject = {
             "guess": self.classes[best],
             "guess_others": label_sets.codes_of(others, self.classes),
-            "moment": times[deciding],
             "probability": confidence,
             "weakest": weakest,
             "margin": margin,
             "novelty": scores.novelty,
         }
         columns = {name: values[subjects] for name, values in by_subject.items()}
-        columns["own_guess"], is_whole = columns["guess"].copy(), np.bincount(owners)[owners] == 1
-        columns["own_guess"][owners[is_whole]] = self.classes[
-            parts.probabilities[is_whole].argmax(1)
-        ]
-        is_chosen = owners[deciding][subjects] == np.arange(len(items))
+        columns["own_guess"] = self.classes[own.probabilities.argmax(1)]
+        columns["moment"] = times[frames]
+        is_chosen = order[deciding][subjects] == np.arange(len(items))
         columns["is_deciding"] = is_chosen & ~table.are_set_aside(items)
         columns["awaits_tower"] = np.bincount(owners, are_waiting) > 0
         if self.named_only:  # such a class can be seen only by the tower
@@ -203,5 +199,5 @@ class Fit:
                         whole[part.start + places] = found
         return scores, are_waiting
 
-    def _pooled(self, subjects: Array, kinds: Array, parts: Scores) -> Pooled:
-        return pooled(subjects, kinds, parts, self.policy, self.training_set.background_column)
+    def _pooled(self, kind: Kind, owners: Array, parts: Scores) -> Pooled:
+        return pooled(kind, owners, parts, self.policy, self.training_set.background_column)

@@ -26,7 +26,7 @@ SCORES = (
 
 
 class Kind(IntEnum):
-    """Of subject. `engine.subjects` says what each means."""
+    """Of subject. `engine.subjects` says what each means. A clip in a burst stays a clip."""
 
     STILL = 0
     BURST = 1
@@ -137,7 +137,8 @@ class ItemTable(Columns):
         self.put(moved if self._updates else items[~listed], since=self._updates + 1)
         self._updates += 1
         files = project.items.file[items]
-        contents, alone = project.files.content[files], self.kind[items] != Kind.BURST
+        contents = project.files.content[files]
+        alone = (self.kind[items] != Kind.BURST) & (self.subject_size[items] == 1)
         kinds = np.where(project.files.is_video[files[alone]], Kind.CLIP, Kind.STILL)
         self.put(items[alone], subject=items[alone], kind=kinds)
         self.put(

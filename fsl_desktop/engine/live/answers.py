@@ -11,9 +11,9 @@ from PIL import Image
 
 from fsl_desktop.engine.learning.model import Model, embed_now
 from fsl_desktop.engine.learning.training_set import TrainingSet
-from fsl_desktop.media.camera import Capture, Frame
 from fsl_desktop.media.decode import reduced_jpeg
 from fsl_desktop.media.framing import WHOLE, Region, fingerprint, frame
+from fsl_desktop.media.video.camera import Capture, Frame
 from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.project.sources import COPY_SIZE
 from fsl_desktop.review.duplicates import cell_differences

@@ -105,7 +105,7 @@ def _devices(hardware: Hardware, reporter: Reporter) -> Iterator[str]:
 
 
 def _cameras() -> Iterator[str]:
-    from fsl_desktop.media.camera import cameras  # OpenCV takes a moment to load
+    from fsl_desktop.media.video.camera import cameras  # OpenCV takes a moment to load
 
     found = cameras()
     yield from (f"{number}: {name}" for number, name in found.items())

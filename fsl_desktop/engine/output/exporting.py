@@ -74,7 +74,8 @@ class Export:
             reporter.notify(
                 f"Each clip is one row ({clips:,}). The details say which moment decided it."
             )
-        csv_table.write(rows, self.path, self.for_excel, self.details, results.allows_several)
+        lines = csv_table.lines_of(rows, self.details, results.allows_several)
+        csv_table.write(lines, self.path, self.overwrite, self.for_excel)
         return f"Wrote {counted(len(rows), 'row')} to {self.path}."
 
     def _changes(self, results: Results, changes: Mapping[int, str], reporter: Reporter) -> str:
@@ -90,7 +91,7 @@ class Export:
             if item in changes
         ]
         header = ("file_name", "was", "label", "status", "folder")
-        csv_table.write_cells([header, *lines], self.path, self.for_excel)
+        csv_table.write([header, *lines], self.path, self.overwrite, self.for_excel)
         return f"Wrote {counted(len(lines), 'change')} to {self.path}."
 
     def _data_set(self, results: Results, reporter: Reporter) -> str:
@@ -159,7 +160,7 @@ class Export:
                 about,
                 check=reporter.check,
             )
-            with writing(self.path), atomic_file(self.path) as partial:
+            with writing(self.path), atomic_file(self.path, self.overwrite) as partial:
                 partial.write_bytes(model)
             return (
                 f"Wrote a model of {counted(len(fit.classes), 'class', 'classes')} to {self.path}."

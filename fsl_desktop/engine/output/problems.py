@@ -26,6 +26,13 @@ def problems(session: Session) -> list[str]:
         notes.append(f"The folders no longer hold {_some(session, gone, 'labelled image')}.")
     if len(session.reading.blank):
         notes.append(blank(session))
+    if damaged := session.reading.with_gaps.tolist():
+        notes.append(f"Only a part could be decoded of {_some(session, damaged, 'clip')}.")
+    state = session.snapshot()
+    if resets := state.bursts.resets.tolist():
+        notes.append(f"{backwards(session, resets)} The window can set the clock.")
+    if state.burst_gap is not None and (lapse := state.bursts.time_lapse.tolist()):
+        notes.append(f"A time-lapse is not grouped as a burst: {_some(session, lapse, 'picture')}.")
     taught = set(session.learning.training_set.classes.tolist())
     for key in sorted(project.classes.keys() - taught):
         notes.append(f"The class “{project.classes[key].name}” has no readable example.")
@@ -42,6 +49,11 @@ def away(session: Session, folders: Iterable[int]) -> str:
 
 def set_aside(session: Session, changed: Collection[int]) -> str:
     return f"Set aside the labels of {_some(session, changed, 'picture')}, which changed."
+
+
+def backwards(session: Session, resets: Collection[int]) -> str:
+    pictures = _some(session, resets, "picture")
+    return f"The times run backwards at {pictures}, as when a camera's clock was reset."
 
 
 def blank(session: Session) -> str:

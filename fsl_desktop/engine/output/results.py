@@ -13,12 +13,10 @@ from fsl_desktop.abilities import Feature
 from fsl_desktop.engine.browsing.split_groups import split_groups
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.session import Session
-from fsl_desktop.engine.subjects.bursts import USUAL_GAP, bursts_of
 from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.formats import EVERY, Format
 from fsl_desktop.exchange.rows import ExportItem, Row
 from fsl_desktop.media.find import natural_order
-from fsl_desktop.project import settings
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Status
 from fsl_desktop.project.sources import PictureSources
@@ -66,7 +64,7 @@ class Results:
         self._folders, self._classes = project.folders.copy(), project.classes.copy()
         table, self._tones = self._state.table, project.tones
         self._items = np.flatnonzero(selection.among(table))
-        self.allows_several, self._gap = project.policy.allows_several, settings.burst_gap(project)
+        self.allows_several = project.policy.allows_several
         # Only the owner may read the project's copies, which stand in for files that have gone.
         examples = self._items[table.has(Status.CONFIRMED)[self._items]].tolist()
         missing, self._stand_ins = session.folders.missing, {}
@@ -83,10 +81,7 @@ class Results:
         """With `details`, bursts are numbered even where the project does not group them."""
         rows = dict(self._listed(self._ordered(check), check))
         if details:
-            state, numbers = self._state, dict[int, int]()
-            bursts = bursts_of(
-                state.files, state.items, state.table, USUAL_GAP if self._gap is None else self._gap
-            )
+            bursts, numbers = self._state.bursts.firsts, dict[int, int]()
             for item in filter(bursts.__getitem__, rows):
                 rows[item] = rows[item]._replace(
                     burst=numbers.setdefault(bursts[item], len(numbers) + 1)
@@ -121,8 +116,8 @@ class Results:
         for part in chunks(len(items), 256):
             check()
             some = items[part]
-            files, records = state.files.records(state.items.file[some]), state.items.records(some)
-            for item, file, record in zip(some.tolist(), files, records, strict=True):
+            files, times = state.files.records(state.items.file[some]), state.times(some).tolist()
+            for item, file, taken in zip(some.tolist(), files, times, strict=True):
                 confidence, moment = float(table.confidence[item]), float(table.moment[item])
                 folder, name = self._place(file.folder, file.path)
                 row = Row(
@@ -131,7 +126,7 @@ class Results:
                     confidence=None if math.isnan(confidence) else round(confidence, 4),
                     status=table.status_of(item),
                     folder=folder,
-                    taken=record.taken,
+                    taken=taken.isoformat() if taken else "",
                     time_in_video=None if math.isnan(moment) else round(moment, 2),
                 )
                 yield item, row

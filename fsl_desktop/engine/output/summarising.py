@@ -6,8 +6,6 @@ from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
-import numpy as np
-
 from fsl_desktop.engine.learning.spot_checker import statement
 from fsl_desktop.engine.library.item_table import Kind
 from fsl_desktop.engine.output.exporting import check_file
@@ -17,12 +15,10 @@ from fsl_desktop.engine.session import Session
 from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.reports import forms
 from fsl_desktop.exchange.reports.summary import Summary
-from fsl_desktop.media.find import local_times
 from fsl_desktop.project import settings
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.formatting import counted, percent
-from fsl_desktop.support.progress import Check
 
 _MOST_CHECKS = 3
 
@@ -34,8 +30,6 @@ def prepare(
     project, table = session.project, session.table
     selection = Selection(tuple(Status), outside=not project.shown_folders(), within=within)
     results, among = Results(session, selection), selection.among(table)
-    clips = np.flatnonzero(among & (table.kind == Kind.CLIP))
-    clip_times = local_times(project.files.modified[project.items.file[clips]]).astype(str).tolist()
     has_bursts = settings.burst_gap(project) is not None
     unfilled = Summary(
         title=" and ".join(path.name for path in project.regions()) or "Examples",
@@ -48,13 +42,7 @@ def prepare(
         sources=results.sources,
     )
 
-    def summary(check: Check) -> Summary:
-        rows = results.rows_by_item(check, details=True)
-        for item, taken in zip(clips.tolist(), clip_times, strict=True):
-            rows[item] = rows[item]._replace(taken=taken)
-        return replace(unfilled, rows=rows)
-
-    return summary
+    return lambda check: replace(unfilled, rows=results.rows_by_item(check, details=True))
 
 
 def check_place(path: Path, overwrite: bool) -> None:
@@ -113,12 +101,13 @@ def _method(session: Session, among: Array) -> list[str]:
     ]
     if (gap := settings.burst_gap(project)) is not None:
         lines.append(
-            f"Pictures in one subfolder that were taken at most {gap:g} seconds apart "
-            "are one burst. "
-            "A burst counts once for each label that it has."
+            f"Pictures that one camera took at most {gap:g} seconds apart are one burst, unless "
+            "they are a time-lapse. A burst counts once for each label that it has."
         )
     if (table.kind[among] == Kind.CLIP).any():
-        lines.append("A clip counts as one image, and has the time of its file.")
+        lines.append("A clip counts as one image. If it records no time, it has its file's.")
+    if project.clock_shifts:
+        lines.append("Some times were shifted, to correct a camera's clock.")
     if project.policy.allows_several:
         lines.append("An image counts once for each of its labels, so the counts add up to more.")
     return lines

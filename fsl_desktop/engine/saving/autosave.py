@@ -11,7 +11,7 @@ from fsl_desktop.engine.library.item_table import UNDECIDED, ItemTable
 from fsl_desktop.engine.saving.example_archiver import ExampleArchiver
 from fsl_desktop.engine.saving.signature_archiver import SignatureArchiver
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
-from fsl_desktop.errors import ProjectError
+from fsl_desktop.errors import CacheDamaged, ProjectError
 from fsl_desktop.media.tones import can_be_deep
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.arrays import Array, ids
@@ -68,6 +68,8 @@ class Autosave:
         """Background saving may fail, as on a full disk, without stopping anything else."""
         try:
             work()
+        except CacheDamaged:
+            pass  # it is saved once it has been read again
         except ProjectError as error:
             if not self._resting:
                 self._failed(error)
@@ -83,7 +85,7 @@ class Autosave:
         self, embeddings: list[ItemEmbeddings], training_set: TrainingSet, mailbox: Mailbox
     ) -> None:
         """At closing. An example's file may be on a card that is about to be wiped."""
-        self.archiver.keep(embeddings, training_set.items, only=False)
+        self.guarded(lambda: self.archiver.keep(embeddings, training_set.items, only=False))
         deadline = time.monotonic() + 10
         while self.busy and time.monotonic() < deadline:
             self.guarded(self.archiver.step)

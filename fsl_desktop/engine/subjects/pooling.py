@@ -14,19 +14,18 @@ _BASELINE_SHARE, _FLICKER = 0.6, 1.5
 
 
 def pooled(
-    subjects: Array, kinds: Array, parts: Scores, policy: LabelPolicy, background: int | None
+    kind: Kind, owners: Array, parts: Scores, policy: LabelPolicy, background: int | None
 ) -> Pooled:
-    """`subjects` gives each part's (0, 0, 1, …), and `kinds` each subject's."""
-    sizes = np.bincount(subjects)
+    """`owners` says what each part is of (0, 0, 1, …). One with a single part keeps its scores."""
+    sizes = np.bincount(owners)
     deciding = sizes.cumsum() - sizes
     scores = parts.at(deciding)
-    for kind, rule in _RULES.items():
-        if (chosen := (kinds == kind) & (sizes > 1)).any():
-            own = np.flatnonzero(chosen[subjects])
-            numbers = (chosen.cumsum() - 1)[subjects[own]]
-            places, found = policy.pooled(rule, numbers, parts.at(own), background)
-            deciding[chosen] = own[places]
-            scores.probabilities[chosen], scores.novelty[chosen] = found
+    if (chosen := sizes > 1).any():
+        own = np.flatnonzero(chosen[owners])
+        numbers = (chosen.cumsum() - 1)[owners[own]]
+        places, found = policy.pooled(_RULES[kind], numbers, parts.at(own), background)
+        deciding[chosen] = own[places]
+        scores.probabilities[chosen], scores.novelty[chosen] = found
     return deciding, scores
 
 

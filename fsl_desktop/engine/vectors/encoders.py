@@ -8,6 +8,7 @@ from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.encoder import GpuFailed, Hardware
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
+from fsl_desktop.errors import CacheDamaged
 from fsl_desktop.project import model_choice
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.arrays import Array, ids, is_among
@@ -89,9 +90,12 @@ class Encoders:
     def step(self, notify: Callable[[str], None]) -> None:
         for embeddings in self.all:
             embeddings.step()
-        failures = (each.reader.failure for each in self.all)
+        failures = [each.reader.failure for each in self.all]
         if failure := next((each for each in failures if isinstance(each, GpuFailed)), None):
             self.use(self.hardware.after(failure, notify))
+        elif damage := next((each for each in failures if isinstance(each, CacheDamaged)), None):
+            notify(str(damage))
+            self.use(self.hardware)
         if self.staged and self.staged.is_done and not self.has_candidate:
             self._swap()
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import suppress
 from enum import IntEnum
 from functools import partial
 
@@ -14,6 +15,7 @@ from fsl_desktop.engine.jobs.workers import Worker
 from fsl_desktop.engine.vectors.embedding_worker import EmbeddingWorker
 from fsl_desktop.engine.vectors.kept import KeptEmbeddings
 from fsl_desktop.engine.vectors.vectors import Vectors
+from fsl_desktop.errors import CacheDamaged
 from fsl_desktop.media.framing import WHOLE, Region
 from fsl_desktop.media.tones import can_be_deep
 from fsl_desktop.project import tracking
@@ -41,6 +43,7 @@ class _State(Columns):
     row = Column(np.int32, NO_ROW)
     has_fingerprint = Column(bool)  # what the project keeps has none
     is_blank = Column(bool)
+    has_gaps = Column(bool)
     made_for = Column(np.uint64)  # a word of the key of its content and region
     due = Column(np.int8)
 
@@ -111,6 +114,11 @@ class ItemEmbeddings:
     @property
     def blank(self) -> Array:
         return np.flatnonzero(self._state.is_blank & (self._state.row != NO_ROW))
+
+    @property
+    def with_gaps(self) -> Array:
+        """The clips of which some could not be decoded."""
+        return np.flatnonzero(self._state.has_gaps & (self._state.row != NO_ROW))
 
     def retry(self, at_once: bool) -> None:
         """Files that could not be read may have been locked, or not whole yet."""
@@ -189,10 +197,14 @@ class ItemEmbeddings:
     def close(self) -> None:
         self.reader.close()
         self._lookups.close()
-        self._take_results(len(self.reader.results))
+        with suppress(CacheDamaged):
+            self._take_results(len(self.reader.results))
 
     def step(self) -> None:
         reader = self.reader
+        if self._store and self._store.is_damaged:
+            reader.failure = CacheDamaged()
+            return
         if self._store is None and reader.embedder:
             self._open(reader.embedder)
         self._take_results(_TAKEN_AT_ONCE)
@@ -361,9 +373,9 @@ class ItemEmbeddings:
         keys = self._keys(items)[0][:, 0]
         self._state.put(items, row=rows, has_fingerprint=True, made_for=keys, due=_Due.NOTHING)
         headers = self._store.headers(rows)
-        self._state.put(items, is_blank=headers["is_blank"])
+        self._state.put(items, is_blank=headers["is_blank"], has_gaps=headers["has_gaps"])
         taken = headers["taken"]
-        if (new := ~np.isnat(taken) & np.isnat(self._project.items.taken[items])).any():
+        if (new := ~np.isnat(taken) & (taken != self._project.items.taken[items])).any():
             self._project.note_items(items[new], taken=taken[new])
         for item in self.errors.keys() & items.tolist() if self.errors else ():
             del self.errors[item], self._retries[item]

@@ -31,7 +31,8 @@ class KeptEmbeddings:
             if key in parts and isinstance(vector, bytes):
                 key, vector = encoder.key, parts[key](vector)
                 runtime = "" if backbone.is_close else runtime
-            is_whole = isinstance(vector, bytes) and vector and not len(vector) % self.size
+            # Earlier releases could store zeros, from a cache that was cut short.
+            is_whole = isinstance(vector, bytes) and any(vector) and not len(vector) % self.size
             if key == encoder.key and is_whole and item in project.items:
                 self._by_runtime.setdefault(runtime, {})[item] = region, vector
         self.items = ids({item for kept in self._by_runtime.values() for item in kept})

@@ -77,9 +77,21 @@ class Reading:
     @property
     def blank(self) -> Array:
         """The items that came out as one flat colour."""
-        blank = self.encoders.serving.blank
-        shown: Array = blank[self._table.listed[blank] | self._table.are_examples(blank)]
+        return self._shown(self.encoders.serving.blank)
+
+    @property
+    def with_gaps(self) -> Array:
+        """The clips that are damaged in part, and were answered from the rest."""
+        return self._shown(self.encoders.serving.with_gaps)
+
+    def _shown(self, items: Array) -> Array:
+        shown: Array = items[self._table.listed[items] | self._table.are_examples(items)]
         return shown
+
+    @property
+    def is_damaged(self) -> bool:
+        """Whether some of the cache was lost, and the next step will begin to read it again."""
+        return any(e.reader.embedder and e.reader.embedder.store.is_damaged for e in self.all)
 
     @property
     def is_done(self) -> bool:

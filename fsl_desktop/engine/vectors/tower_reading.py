@@ -16,7 +16,7 @@ from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.shared import Shared
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
 from fsl_desktop.engine.vectors.vectors import Vectors, WordVectors
-from fsl_desktop.errors import DownloadNeeded, FslError, cause
+from fsl_desktop.errors import CacheDamaged, DownloadNeeded, FslError, cause
 from fsl_desktop.project import findings, model_choice
 from fsl_desktop.support.arrays import Array, ids, least
 
@@ -109,6 +109,11 @@ class TowerReading:
         self.embeddings.step()
         if isinstance(failure := self.embeddings.reader.failure, GpuFailed):
             return hardware.after(failure, self._shared.notices.warn)
+        if isinstance(failure, CacheDamaged):
+            self._shared.notices.warn(str(failure))
+            self._chosen = None
+            self.follow(hardware)
+            return hardware
         return self._without(hardware, failure) if failure and not self._is_needed else hardware
 
     def order(self, sample: Array, is_its_turn: bool) -> None:

@@ -1,6 +1,7 @@
 """Choosing the reader for a source of labels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from fsl_desktop.errors import FslError, cause
@@ -12,11 +13,9 @@ from fsl_desktop.exchange.readers import (
     table,
     teachable_machine,
 )
-from fsl_desktop.exchange.readers.columns import USUAL_COLUMNS, ColumnChoice
 from fsl_desktop.exchange.readers.imported import ImportedLabels
-from fsl_desktop.exchange.readers.named import NamedLabel, matched
+from fsl_desktop.exchange.readers.named import NamedLabel, Reading, matched
 from fsl_desktop.media.find import is_image
-from fsl_desktop.support.progress import Check
 
 _QUOTED = 3  # problems, where there is nothing else
 _MOST_BYTES = 100_000_000
@@ -38,50 +37,35 @@ _NOT_READ = {
 }
 
 
-def read(
-    source: Path,
-    folders: Sequence[Path],
-    check: Check,
-    columns: ColumnChoice = USUAL_COLUMNS,
-    allows_several: bool = False,
-    videos: bool = False,
-) -> ImportedLabels:
-    """Safe on a worker. A table's rows are looked for in `folders`. Raises if it has no labels.
-
-    With `allows_several`, an image may have any number of labels.
-    """
+def read(source: Path, reading: Reading) -> ImportedLabels:
+    """Safe on a worker. Raises if it has no labels, and Ambiguous if a person must choose."""
+    is_widened = "several" in reading.choices.made and not reading.allows_several
+    reading = replace(reading, allows_several=reading.allows_several or is_widened, problems=[])
+    check = reading.check
     try:
         if source.is_dir():
-            zips = teachable_machine.samples_in(source, check)
-            found = zips if zips.labels else class_folders.read(source, videos)
+            found = teachable_machine.samples_in(source, check)
+            if not found.labels:
+                found = class_folders.read(source, reading.videos, reading.choices, check)
         elif not source.is_file():
             raise FslError(f"{source} {'is not a file' if source.exists() else 'does not exist'}.")
         elif source.suffix.lower() == ".fsl":
-            found = other_project.read(source, check, allows_several)
+            found = other_project.read(source, check, reading.allows_several)
         elif source.suffix.lower() in (".tm", ".zip"):
             found = teachable_machine.read(source, check)
         else:
-            problems: list[str] = []
-            found = matched(
-                _named(source, columns, problems, allows_several),
-                source,
-                folders,
-                problems,
-                check,
-                allows_several,
-            )
+            found = matched(_named(source, reading), source, reading)
     except OSError as error:
         raise FslError(f"Cannot read {source}: {cause(error)}.") from error
-    if allows_several:
+    if reading.allows_several:
         found.join_copies(check)
     if not (found.labels or found.classes):
         raise FslError(" ".join([f"There are no examples in {source}.", *found.problems[:_QUOTED]]))
+    found.turns_on_several = is_widened
     return found
 
 
-def _named(
-    source: Path, columns: ColumnChoice, problems: list[str], allows_several: bool
-) -> Iterable[NamedLabel]:
+def _named(source: Path, reading: Reading) -> Iterable[NamedLabel]:
     suffix = source.suffix.lower()
     if suffix in _NOT_READ:
         raise FslError("{} is {}, which is not read. {}".format(source, *_NOT_READ[suffix]))
@@ -94,7 +78,7 @@ def _named(
             f"{source} is over {_MOST_BYTES // 10**6} MB: too large for a file of labels."
         )
     if suffix == ".json":
-        return label_studio.read(source, problems)
+        return label_studio.read(source, reading)
     if suffix == ".xml":
-        return cvat.read(source, problems)
-    return table.read(source, columns, problems, allows_several)
+        return cvat.read(source, reading)
+    return table.read(source, reading)

@@ -7,14 +7,18 @@ from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.formats import CLASS_RECORD
 from fsl_desktop.exchange.readers.imported import ImportedLabel, ImportedLabels
 from fsl_desktop.media.class_layout import class_folders
+from fsl_desktop.support.choices import Choices
+from fsl_desktop.support.progress import Check
 
 
-def read(folder: Path, videos: bool) -> ImportedLabels:
+def read(folder: Path, videos: bool, choices: Choices, check: Check) -> ImportedLabels:
     names = _recorded_names(folder / CLASS_RECORD)
     problems: list[str] = []
     labels = [
         ImportedLabel(path, (names.get(name, name),))
-        for name, paths in class_folders(folder, problems.append, names, videos).items()
+        for name, paths in class_folders(
+            folder, problems.append, names, videos, choices, check
+        ).items()
         for path in paths
     ]
     return ImportedLabels(

@@ -6,11 +6,11 @@ from pathlib import Path
 from defusedxml import ElementTree
 
 from fsl_desktop.errors import FslError, cause
-from fsl_desktop.exchange.readers.named import NamedLabel
+from fsl_desktop.exchange.readers.named import NamedLabel, Reading
 from fsl_desktop.project.records import Status
 
 
-def read(path: Path, problems: list[str]) -> Iterator[NamedLabel]:
+def read(path: Path, reading: Reading) -> Iterator[NamedLabel]:
     try:
         root = ElementTree.parse(path).getroot()
     except (ElementTree.ParseError, ValueError, LookupError) as error:
@@ -28,6 +28,8 @@ def read(path: Path, problems: list[str]) -> Iterator[NamedLabel]:
         drawn += bool(len(image) and not tags)
         status = Status.PREDICTED if tags and not own else Status.CONFIRMED
         labels = [tag.get("label") for tag in own]
-        yield NamedLabel("Image", number, image.get("name", "").strip(), labels, status=status)
+        yield NamedLabel("Image", number, image.get("name", "").rstrip(), labels, status=status)
     if drawn:
-        problems.append(f"Only tags are read. Images with boxes or shapes instead: {drawn:,}.")
+        reading.problems.append(
+            f"Only tags are read. Images with boxes or shapes instead: {drawn:,}."
+        )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fsl_desktop.errors import FslError
 from fsl_desktop.media.content import Source, identity
+from fsl_desktop.project import model_choice
 from fsl_desktop.project.edit_builder import EditBuilder
 from fsl_desktop.project.edits import change_settings
 from fsl_desktop.project.project import Edit, Project
@@ -33,6 +34,7 @@ class ImportedLabels:
     classes: list[LabelClass] = field(default_factory=list)  # where the source says more of them
     settings: dict[str, str] = field(default_factory=dict)  # for a project that has no class yet
     weights: dict[str, tuple[bytes]] = field(default_factory=dict)  # which those settings name
+    turns_on_several: bool = False  # a person has chosen to allow several labels an image
 
     def join_copies(self, check: Check) -> None:
         """Where a picture is listed under several classes, each listing gets them all."""
@@ -52,7 +54,7 @@ def import_edit(project: Project, imported: ImportedLabels) -> tuple[Edit, list[
     if (
         project.classes
         and any(len(label.names) > 1 for label in imported.labels)
-        and not project.policy.allows_several
+        and not (project.policy.allows_several or imported.turns_on_several)
     ):
         raise FslError(
             "Some of these images have several labels. Allow that in this project first."
@@ -95,4 +97,6 @@ def import_edit(project: Project, imported: ImportedLabels) -> tuple[Edit, list[
     tables = {**builder.edit("", decisions).tables, "first_labels": first_labels}
     if not project.classes and imported.settings:
         tables |= {**change_settings("", imported.settings).tables, "weights": imported.weights}
+    elif imported.turns_on_several:
+        tables |= model_choice.choose(project, several_labels=True).tables
     return Edit("import labels", tables), notes

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -34,7 +34,7 @@ class _Image(NamedTuple):
 def _parts(path: str) -> list[str]:
     """As any system may have spelled them."""
     folded = unicodedata.normalize("NFKC", path).casefold().replace("\\", "/")
-    return [part for part in folded.split("/") if part not in ("", ".")]
+    return [part.strip() for part in folded.split("/") if part.strip() not in ("", ".")]
 
 
 def _as_uploaded(name: str) -> str:
@@ -59,8 +59,13 @@ class Matcher:
         self._beside, self._title = table.absolute().parent.resolve(), table.stem.casefold()
         self._folders, self._names, self._check = folders, names, check
 
-    def find(self, name: str, folder: str = "") -> Path:
-        """Raises FslError, with words that follow the name, unless just one image fits."""
+    def find(self, name: str, folder: str = "", hints: Sequence[str] = ()) -> Path:
+        """Raises FslError, with words that follow the name, unless just one image fits.
+
+        A space before the name may be a part of it, or only of the table's layout.
+        """
+        if name != name.lstrip() and not self._has_spaced(name):
+            name = name.lstrip()
         name = name if os.path.isfile(name) else _plain(name)
         whole = f"{folder}/{name}" if folder and not os.path.isabs(name) else name
         for spelling in (whole, whole.replace("\\", "/")):
@@ -80,6 +85,8 @@ class Matcher:
         else:
             others = (each for each in fitting if not each.in_project)
             fitting = inside + [o for o in others if not any(_same(o.path, i.path) for i in inside)]
+        for hint in (parts for each in hints if len(fitting) > 1 and (parts := _parts(each))):
+            fitting = [each for each in fitting if hint[-1] in each.parts[:-1]] or fitting
         if len(fitting) > 1 and not folder:
             fitting = [each for each in fitting if each.root == self._likeliest_root] or fitting
         fitting = [each for each in fitting if each.path.name == os.path.basename(name)] or fitting
@@ -87,6 +94,28 @@ class Matcher:
             first, second, *_ = sorted(each.path for each in fitting)
             raise FslError(f"could be {first} or {second}. Give more of its path")
         return fitting[0].path
+
+    def moved_folders(self, places: Sequence[tuple[str, str]]) -> dict[str, str]:
+        """From rows' names and folders. If none fits as it is: each less their common start."""
+        sample = [
+            (_parts(folder), _parts(name)) for name, folder in places[:: 1 + len(places) // 200]
+        ]
+        is_here = (os.path.isdir(self._beside / folder) for _, folder in places[:1])
+        if any(is_here) or any(self._fitting(folder + name) for folder, name in sample):
+            return {}
+        depths = []
+        for folder, name in sample:
+            for image in self._named(whole := folder + name):
+                shared = sum(takewhile(bool, map(str.__eq__, whole[::-1], image.parts[::-1])))
+                depths.append(min(len(folder), len(whole) - shared))
+        folders, depth = {folder: _parts(folder) for _, folder in places}, min(depths, default=0)
+        rests = {folder: "/".join(parts[depth:]) for folder, parts in folders.items()}
+        starts = {tuple(parts[:depth]) for parts in folders.values()}
+        return rests if depth and (len(starts) == 1 or not any(rests.values())) else {}
+
+    def _has_spaced(self, name: str) -> bool:
+        start = name.replace("\\", "/").split("/")[0]
+        return any(start in image.path.parts for image in self._named(_parts(name)))
 
     def _own_copy(self, path: Path, name: str) -> Path:
         """A project's folder may be a copy of the one that the table names."""

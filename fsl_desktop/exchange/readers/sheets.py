@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
@@ -11,10 +12,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fsl_desktop.errors import FslError, cause
+from fsl_desktop.exchange.readers.cells import MISSING_WORDS, Missing
 
 _MOST_UNPACKED = 200_000_000
-_MOST_ROWS, _MOST_COLUMNS, _MOST_SHEETS = 1 << 20, 1024, 50
+_MOST_ROWS, _MOST_COLUMNS, _MOST_SHEETS = 1 << 20, 1 << 14, 1000
 _MOST_CELLS = 20_000_000
+# What openpyxl leaves of a workbook's escapes: an underscore, and the first half of a line end.
+_ESCAPE = re.compile(r"_x005F_(?=x[0-9A-Fa-f]{4}_)|_x000D_(?=\n)")
 
 warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
 
@@ -24,6 +28,7 @@ class Sheet(NamedTuple):
 
     rows: Callable[[], Iterator[tuple[int, list[str]]]]  # each with its line
     delimiter: str = ""
+    title: str = ""  # where the workbook has several
 
 
 def sheets_of(path: Path) -> list[Sheet]:
@@ -39,10 +44,14 @@ def sheets_of(path: Path) -> list[Sheet]:
 
 
 def _lines(text: str, delimiter: str, path: Path) -> Iterator[tuple[int, list[str]]]:
-    reader, line = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), 0
+    source = io.StringIO(text)
+    # A space may begin a file's name, so it is skipped only where one stands before a quote.
+    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=f'{delimiter} "' in text)
+    line = start = 0
     try:
         for cells in reader:
-            yield line + 1, cells
+            written, start = text[start : source.tell()], source.tell()
+            yield line + 1, [e if f'"{e}"' in written else _noting_missing(e) for e in cells]
             line = reader.line_num
     except csv.Error as error:
         raise FslError(f"{path}, line {line + 1}: a quotation mark is never closed.") from error
@@ -56,7 +65,9 @@ def _workbook(path: Path) -> list[Sheet]:
             if sum(entry.file_size for entry in archive.infolist()) > _MOST_UNPACKED:
                 raise ValueError(f"it unpacks to over {_MOST_UNPACKED // 10**6} MB")
         book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-        return [Sheet(partial(_cells, each, path)) for each in book.worksheets[:_MOST_SHEETS]]
+        if (count := len(book.worksheets)) > _MOST_SHEETS:
+            raise ValueError(f"it has over {_MOST_SHEETS:,} sheets")
+        return [Sheet(partial(_cells, e, path), "", e.title * (count > 1)) for e in book.worksheets]
     except Exception as error:  # openpyxl raises nearly anything on a damaged file
         raise _unreadable(path, error) from error
 
@@ -76,7 +87,15 @@ def _cells(sheet: Any, path: Path) -> Iterator[tuple[int, list[str]]]:
 def _text(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return "" if value is None else str(value)
+    return "" if value is None else _noting_missing(_ESCAPE.sub(_unescape, str(value)))
+
+
+def _unescape(found: re.Match[str]) -> str:
+    return "_" * (found[0] == "_x005F_")
+
+
+def _noting_missing(cell: str) -> str:
+    return Missing(cell) if cell.strip() in MISSING_WORDS else cell
 
 
 def _unreadable(path: Path, error: Exception) -> FslError:

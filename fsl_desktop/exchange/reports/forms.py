@@ -14,8 +14,11 @@ from fsl_desktop.support.progress import Reporter
 SUFFIXES = (".csv", ".xlsx", ".html")
 
 
-def write(summary: Summary, path: Path, reporter: Reporter, for_excel: bool = False) -> None:
-    suffix = path.suffix.lower()
+def write(
+    summary: Summary, path: Path, reporter: Reporter, overwrite: bool, for_excel: bool = False
+) -> None:
+    """An earlier summary is always replaced."""
+    suffix, may_replace = path.suffix.lower(), overwrite or is_summary(path)
     if suffix == ".csv":
         guards: list[Callable[[str], str]] = [csv_table.path_cell] * len(summary.by)
         guards += [csv_table.text_cell] * 4
@@ -23,13 +26,14 @@ def write(summary: Summary, path: Path, reporter: Reporter, for_excel: bool = Fa
             [guard(str(cell)) for guard, cell in zip(guards, line, strict=False)]
             for line in summary.table()
         )
-        csv_table.write_cells(lines, path, for_excel)
+        csv_table.write(lines, path, may_replace, for_excel)
         return
-    with writing(path), atomic_file(path) as partial:
-        if suffix == ".xlsx":
-            workbook.write(summary, partial, reporter)
-        else:
-            partial.write_text(page.html_of(summary, reporter), "utf-8", "replace")
+    if suffix == ".xlsx":
+        content = workbook.bytes_of(summary, reporter)
+    else:
+        content = page.html_of(summary, reporter).encode("utf-8", "replace")
+    with writing(path), atomic_file(path, may_replace) as partial:
+        partial.write_bytes(content)
 
 
 def is_summary(path: Path) -> bool:

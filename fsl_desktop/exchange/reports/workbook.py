@@ -1,9 +1,10 @@
 """A summary as an Excel workbook: the counts, every image, and how the labels were made."""
 
+import io
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 from fsl_desktop.exchange.reports.summary import MADE_BY, Summary
@@ -11,17 +12,32 @@ from fsl_desktop.exchange.rows import Row
 from fsl_desktop.exchange.writers.csv_table import COLUMNS, DETAILS, joined
 from fsl_desktop.support.arrays import chunks
 from fsl_desktop.support.formatting import valid_text
+from fsl_desktop.support.paths import using_temporary_folder
 from fsl_desktop.support.progress import Reporter, checked
 
 _MOST_ROWS = 1_048_575  # that a sheet holds under its header
-_ILLEGAL = re.compile("[\\x00-\\x08\\x0b\\x0c\\x0e-\\x1f\\ufffe\\uffff]")  # in XML
+# Excel reads _x000D_ as that character, so its underscore is written so too, with what XML lacks.
+_ESCAPED = re.compile("[\\x00-\\x08\\x0b-\\x1f\\ufffe\\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _WIDE = {"file_name": 44, "folder": 44, "subfolder": 26, "label": 22, "taken": 20, "about": 130}
 
 
-def write(summary: Summary, path: Path, reporter: Reporter) -> None:
+def bytes_of(summary: Summary, reporter: Reporter) -> bytes:
     import openpyxl  # which is slow to load
 
-    book = openpyxl.Workbook(write_only=True)
+    book, content = openpyxl.Workbook(write_only=True), io.BytesIO()
+    try:
+        with using_temporary_folder():  # where each sheet is gathered
+            _fill(book, summary, reporter)
+            book.save(content)
+    finally:
+        for sheet in book.worksheets:  # one that is left open prints a traceback when it is freed
+            for unfinished in (sheet._rows, sheet._writer):
+                with suppress(Exception):
+                    unfinished.close()
+    return content.getvalue()
+
+
+def _fill(book: Any, summary: Summary, reporter: Reporter) -> None:
     book.properties.creator = MADE_BY
     header, *lines = summary.table()
     _add_sheet(book, "Summary", header, lines)
@@ -30,7 +46,10 @@ def write(summary: Summary, path: Path, reporter: Reporter) -> None:
         images = (_cells(row) for row in checked(rows[part], reporter.check))
         _add_sheet(book, "Images" + f" {number}" * (number > 1), (*COLUMNS, *DETAILS), images)
     _add_sheet(book, "About", ["about"], ([line] for line in (*summary.trust, *summary.method)))
-    book.save(path)
+
+
+def _escape(found: re.Match[str]) -> str:
+    return f"_x{ord(found[0]):04X}_"
 
 
 def _cells(row: Row) -> tuple[object, ...]:
@@ -55,7 +74,7 @@ def _add_sheet(
     def cell(value: object) -> Any:
         if not isinstance(value, str):
             return value
-        text = WriteOnlyCell(sheet, _ILLEGAL.sub("?", valid_text(value)))
+        text = WriteOnlyCell(sheet, _ESCAPED.sub(_escape, valid_text(value)))
         text.data_type = "s"  # or a leading "=" would make it a formula
         return text
 

@@ -1,10 +1,9 @@
 """Writing labels as a CSV file, one row an image."""
 
 import csv
-import itertools
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from fsl_desktop.exchange.rows import Row
@@ -17,25 +16,23 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _HARMLESS = re.compile(r"[+-]([0-9]+(\.[0-9]+)?)?")
 
 
-def write(
-    rows: Iterable[Row],
-    path: Path,
-    for_excel: bool = False,
-    details: bool = False,
-    allows_several: bool = False,
-) -> None:
-    """With `allows_several`, the label's cell holds a list."""
+def lines_of(
+    rows: Iterable[Row], details: bool = False, allows_several: bool = False
+) -> Iterator[Sequence[object]]:
+    """The header first. With `allows_several`, the label's cell holds a list."""
     count = len(COLUMNS) + len(DETAILS) * details
-    lines = (_cells(row, allows_several)[:count] for row in rows)
-    write_cells(itertools.chain([(*COLUMNS, *DETAILS)[:count]], lines), path, for_excel)
+    yield (*COLUMNS, *DETAILS)[:count]
+    yield from (_cells(row, allows_several)[:count] for row in rows)
 
 
-def write_cells(lines: Iterable[Sequence[object]], path: Path, for_excel: bool = False) -> None:
+def write(
+    lines: Iterable[Sequence[object]], path: Path, may_replace: bool, for_excel: bool = False
+) -> None:
     """Excel needs a byte-order mark to read UTF-8, and Python's csv module trips over one."""
     encoding = "utf-8-sig" if for_excel else "utf-8"
     with (
         writing(path),
-        atomic_file(path) as partial,
+        atomic_file(path, may_replace) as partial,
         partial.open("w", -1, encoding, "backslashreplace", "") as file,
     ):
         csv.writer(file).writerows(lines)

@@ -205,7 +205,8 @@ class Browser(QWidget):
             standing.note_draws(self._controller.session, arrangement.drawn, self.query.folder)
         self.refresh_button.setVisible(stale)
         count = sum(map(len, arrangement.members)) or len(arrangement.images)
-        bursts = self._controller.table.kind[arrangement.images] == Kind.BURST
+        table = self._controller.table
+        bursts = table.kind[table.subject[arrangement.images]] == Kind.BURST
         is_stacked = self.query.stacks and not arrangement.sections and bursts.any()
         noun = "image" if not is_stacked else "burst" if bursts.all() else "tile"
         self._count.setText(counted(count, noun))

@@ -10,12 +10,13 @@ from PySide6.QtGui import QDrag, QImage, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from fsl_desktop.engine.jobs.workers import Job
-from fsl_desktop.errors import FslError
+from fsl_desktop.errors import Cancelled, FslError
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.media.find import Skipped, images_under, is_image, is_video
 from fsl_desktop.project import edits
 from fsl_desktop.project.edit_builder import Example
+from fsl_desktop.support.choices import NO_CHOICES, Ambiguous
 from fsl_desktop.support.formatting import counted
 
 _PASTED_SIZE = 1024
@@ -83,6 +84,13 @@ def add_examples(
     Folders are listed on a worker. `made` is told of a new class that still needs a name.
     """
 
+    def find(job: Job) -> dict[str | None, list[Example]]:
+        try:
+            return _examples(dropped, not label, videos, controller.session.notices.warn, job)
+        except Ambiguous:  # the import shows the ways to read it
+            job.post(controller.asked_to_import.emit, dropped.paths[0])
+            raise Cancelled from None
+
     def found(examples: dict[str | None, list[Example]]) -> None:
         project = controller.project
         if label and label not in project.classes:
@@ -97,11 +105,7 @@ def add_examples(
                 made(new)
 
     videos = controller.project.has_videos
-    controller.background.submit(
-        f"drop {id(dropped)}",
-        lambda job: _examples(dropped, not label, videos, controller.session.notices.warn, job),
-        found,
-    )
+    controller.background.submit(f"drop {id(dropped)}", find, found)
 
 
 def _examples(
@@ -116,7 +120,10 @@ def _examples(
         job.check()
         notes: list[str] = []
         is_data_set = folders_are_classes and len(dropped.paths) == 1 and path.is_dir()
-        if is_data_set and len(inner := class_folders(path, notes.append, (), videos)) > 1:
+        if (
+            is_data_set
+            and len(inner := class_folders(path, notes.append, (), videos, NO_CHOICES)) > 1
+        ):
             examples |= {name: [*paths] for name, paths in inner.items()}
             for line in notes:
                 note(line)

@@ -75,10 +75,11 @@ def caption(
 
 def _kind(controller: ProjectController, image: int) -> str:
     table = controller.table
+    frames, moment = controller.stack_size(image), table.moment[image]
+    words = [f"{frames} frames"] * (frames > 1)
     if table.kind[image] == Kind.CLIP:
-        return "▶" if math.isnan(table.moment[image]) else f"▶ {clock(table.moment[image])}"
-    frames = controller.stack_size(image)
-    return f"{frames} frames" if frames > 1 else ""
+        words.append("▶" if math.isnan(moment) else f"▶ {clock(moment)}")
+    return "  ".join(words)
 
 
 def paint_tick(painter: QPainter, centre: QPointF, colour: QColor) -> None:

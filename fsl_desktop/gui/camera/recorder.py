@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fsl_desktop.engine.live.answers import Take
 from fsl_desktop.gui.state.controller import ProjectController
-from fsl_desktop.media.camera import Frame
+from fsl_desktop.media.video.camera import Frame
 from fsl_desktop.project import edits, settings
 from fsl_desktop.project.records import Origin
 from fsl_desktop.support.formatting import counted

@@ -22,9 +22,9 @@ from fsl_desktop.gui.state.performer import Performer
 from fsl_desktop.gui.state.pictures import to_qimage
 from fsl_desktop.gui.widgets import number_keys, theme
 from fsl_desktop.gui.widgets.banner import Banner
-from fsl_desktop.media import camera
-from fsl_desktop.media.camera import Capture, Frame
 from fsl_desktop.media.framing import WHOLE, Region
+from fsl_desktop.media.video import camera
+from fsl_desktop.media.video.camera import Capture, Frame
 from fsl_desktop.methods.novelty import likeness
 from fsl_desktop.project import settings
 from fsl_desktop.support.formatting import percent

@@ -1,46 +1,60 @@
 """Bringing labels into the window's project."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QFormLayout, QWidget
+from PySide6.QtWidgets import QFormLayout, QRadioButton, QWidget
 
 from fsl_desktop.engine.jobs.workers import Job
+from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.readers import any_source
 from fsl_desktop.exchange.readers.columns import USUAL_COLUMNS, ColumnChoice, ColumnsNeeded
 from fsl_desktop.exchange.readers.imported import ImportedLabels, import_edit
+from fsl_desktop.exchange.readers.named import Reading
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.notes_panel import NotesPanel
 from fsl_desktop.gui.widgets.panel import Panel
 from fsl_desktop.gui.widgets.value_combo import ValueCombo
 from fsl_desktop.project.project import Edit
+from fsl_desktop.support.choices import Ambiguous, Choices
 from fsl_desktop.support.formatting import counted
+
+_ASKING = Choices(can_ask=True)
+_CLASSES_SHOWN = 8
 
 
 def import_source(
     controller: ProjectController,
     parent: QWidget,
     source: Path,
-    columns: ColumnChoice = USUAL_COLUMNS,
     then: Callable[[], object] = lambda: None,
+    columns: ColumnChoice = USUAL_COLUMNS,
+    choices: Choices = _ASKING,
 ) -> None:
     project = controller.project
-    folders = [*project.regions()]
-    allowed = (project.policy.allows_several, project.has_videos)
+    folders, allowed = [*project.regions()], (project.policy.allows_several, project.has_videos)
+    again = partial(import_source, controller, parent, source, then)
 
-    def read(job: Job) -> ImportedLabels | list[str]:
+    def read(job: Job) -> Callable[[], None]:
+        """Gives what the window does next."""
+        reading = Reading(folders, job.check, columns, choices, *allowed)
         try:
-            return any_source.read(source, folders, job.check, columns, *allowed)
+            return partial(take_in, any_source.read(source, reading))
         except ColumnsNeeded as error:
-            return error.headings
+            headings = error.headings
+            return lambda: ColumnsPanel(parent, source.name, headings, again).show()
+        except Ambiguous as error:
+            cause, ways = str(error), error.ways
+            outcomes = {way: _outcome(source, reading, way) for way in ways}
+            return lambda: WaysPanel(
+                parent, cause, ways, outcomes, lambda way: again(columns, choices.with_way(way))
+            ).show()
 
-    def found(imported: ImportedLabels | list[str]) -> None:
-        if isinstance(imported, list):
-            again = partial(import_source, controller, parent, source)
-            ColumnsPanel(parent, source.name, imported, again).show()
-            return
+    def take_in(imported: ImportedLabels) -> None:
         notes: list[str] = []
 
         def build() -> Edit:
@@ -55,7 +69,49 @@ def import_source(
                 NotesPanel(parent, "Import", f"{summary}. Undo takes it back.", notes).show()
 
     controller.said.emit(f"Reading {source.name}…")
-    controller.background.submit(f"import {source}", read, found)
+    controller.background.submit(f"import {source}", read, lambda next_step: next_step())
+
+
+def _outcome(source: Path, reading: Reading, way: str) -> str:
+    """What reading it in this way would bring in."""
+    choices = replace(reading.choices.with_way(way), can_ask=False)
+    try:
+        labels = any_source.read(source, replace(reading, choices=choices)).labels
+    except Ambiguous:
+        return "Another question follows."
+    except FslError:
+        return "That gives no label."
+    sizes = Counter(name for label in labels for name in label.names)
+    listed = [f"{name[:30]} {size:,}" for name, size in sizes.most_common(_CLASSES_SHOWN)]
+    listed += ["…"] * (len(sizes) > _CLASSES_SHOWN)
+    classes = counted(len(sizes), "class", "classes")
+    return f"{counted(len(labels), 'image')} in {classes}: {', '.join(listed)}"
+
+
+class WaysPanel(Panel):
+    def __init__(
+        self,
+        parent: QWidget,
+        cause: str,
+        ways: Mapping[str, str],
+        outcomes: Mapping[str, str],
+        chosen: Callable[[str], None],
+    ) -> None:
+        super().__init__(parent, "Import")
+        self._chosen, options = chosen, theme.column(spacing=2)
+        self.ways = {way: QRadioButton(theme.literal(text)) for way, text in ways.items()}
+        self.outcomes = {way: theme.label(outcomes[way], "muted", wrap=True) for way in ways}
+        for way, button in self.ways.items():
+            self.outcomes[way].setContentsMargins(22, 0, 0, 8)
+            options.addWidget(button)
+            options.addWidget(self.outcomes[way])
+        next(iter(self.ways.values())).setChecked(True)
+        buttons = [theme.button("Import", self._import, "primary")]
+        self.fill(theme.label(cause, "strong", wrap=True), options, buttons=buttons, width=560)
+
+    def _import(self) -> None:
+        self._chosen(next(way for way, button in self.ways.items() if button.isChecked()))
+        self.close()
 
 
 class ColumnsPanel(Panel):

@@ -135,7 +135,7 @@ class SummaryPanel(Panel):
             controller.exports.submit(
                 f"summary {path}",
                 lambda job: forms.write(
-                    make(job.check), path, Reporter(check=job.check), for_excel=True
+                    make(job.check), path, Reporter(check=job.check), overwrite=True, for_excel=True
                 ),
                 lambda _: controller.wrote.emit(f"Saved the summary as {path}.", path),
             )

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +23,8 @@ from fsl_desktop.gui.browser.finder import ClassFinder
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.state.pictures import to_qimage
 from fsl_desktop.gui.widgets import theme
-from fsl_desktop.media.clip import Clip
 from fsl_desktop.media.decode import reduced_jpeg
+from fsl_desktop.media.video.clip import Clip
 from fsl_desktop.project import edits
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Origin
@@ -42,7 +43,8 @@ class TimeLine(QWidget):
         super().__init__()
         self._project = project
         self.classes, self.shares = ids(), np.zeros((0, 0))  # a row for each sampled frame
-        self.position = 0.0  # from 0 to 1
+        self.starts = np.zeros(0)  # of those frames, from 0 to 1
+        self.position = 0.0
         self.setFixedHeight(28)
         self.setAccessibleName("Time line")
         self.setToolTip("The probabilities through the clip. Drag to scrub")
@@ -51,15 +53,16 @@ class TimeLine(QWidget):
         colours, height = theme.colours(), self.height()
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(colours.line))
-            for place, shares in enumerate(self.shares):
-                width, top = self.width() / len(self.shares), float(height)
+            edges = pairwise(self.width() * np.r_[self.starts, 1])
+            for (left, right), shares in zip(edges, self.shares, strict=False):
+                top = float(height)
                 for label, share in zip(
                     self.classes.tolist(), shares / max(1, shares.sum()), strict=True
                 ):
                     if (each := self._project.classes.get(label)) and not each.is_background:
                         top -= share * height
                         painter.fillRect(
-                            QRectF(place * width, top, width + 0.5, share * height),
+                            QRectF(left, top, right - left + 0.5, share * height),
                             QColor(each.colour),
                         )
             painter.fillRect(
@@ -117,11 +120,12 @@ class Player(QWidget):
         if not (item and frames):
             self._item = None
             return
-        self._seconds = float(frames.times[-1] + frames.times[0])
+        self._seconds = float(frames.times[-1] + np.diff(frames.times).min(initial=1))
+        self.line.starts = frames.times / self._seconds
         self._is_moved &= item == self._item
         if not self._is_moved:
             moment = float(self._controller.table.moment[item])
-            self.time = self._decoded = self._seconds / 2 if math.isnan(moment) else moment
+            self.time = self._decoded = 0 if math.isnan(moment) else moment
         self._item = item
         self.line.classes = fit.classes if fit else ids()
         self.line.shares = np.zeros((0, 0))
@@ -177,8 +181,8 @@ class Player(QWidget):
                 if not (self._open and self._open[0] == path):
                     self._open = path, Clip(path)
                 if frame := self._open[1].frame_at(moment):
-                    frame.thumbnail((side, side))
-                    return make(frame)
+                    (picture := frame.upright()).thumbnail((side, side))
+                    return make(picture)
             return None
 
         def finish(made: Any) -> None:

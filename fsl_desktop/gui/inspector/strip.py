@@ -69,9 +69,8 @@ class BurstFrames(Strip):
         controller, frames = self._controller, list[int]()
         if image and controller.stack_size(image) > 1:
             found = np.sort(controller.subjects.members(ids([image])))
-            frames = found[
-                np.argsort(controller.project.items.taken[found], kind="stable")
-            ].tolist()
+            times = controller.session.snapshot().times(found)
+            frames = found[np.argsort(times, kind="stable")].tolist()
             start = max(0, min(frames.index(image) - _FRAMES // 2, len(frames) - _FRAMES))
             frames = frames[start : start + _FRAMES]
         self.show_images(frames)

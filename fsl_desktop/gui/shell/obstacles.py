@@ -6,7 +6,7 @@ from functools import partial
 from fsl_desktop.engine.output import problems
 from fsl_desktop.errors import DownloadNeeded, FslError, cause
 from fsl_desktop.gui.dialogs.expert_panel import choose_model_folder
-from fsl_desktop.gui.dialogs.folders_panel import relink
+from fsl_desktop.gui.dialogs.folders.folders_panel import relink
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets.banner import Banner
 from fsl_desktop.project import edits, model_choice

@@ -19,10 +19,10 @@ from fsl_desktop.gui.dialogs.accuracy_panel import AccuracyPanel
 from fsl_desktop.gui.dialogs.compare_panel import ComparePanel
 from fsl_desktop.gui.dialogs.expert_panel import ExpertPanel
 from fsl_desktop.gui.dialogs.export_panel import ExportPanel
-from fsl_desktop.gui.dialogs.folders_panel import FoldersPanel
+from fsl_desktop.gui.dialogs.folders.folders_panel import FoldersPanel
+from fsl_desktop.gui.dialogs.folders.set_aside_panel import SetAsidePanel
 from fsl_desktop.gui.dialogs.imports import import_source
 from fsl_desktop.gui.dialogs.scope_combo import ScopeCombo
-from fsl_desktop.gui.dialogs.set_aside_panel import SetAsidePanel
 from fsl_desktop.gui.dialogs.settings_panel import SettingsPanel
 from fsl_desktop.gui.dialogs.summary_panel import SummaryPanel
 from fsl_desktop.gui.dialogs.tuning_panel import TuningPanel
@@ -87,6 +87,7 @@ class Workspace(QWidget):
         self._middle.currentChanged.connect(self.guide.advise)
         self.classes.renamed.connect(self._focus_middle)
         controller.asked_to_show.connect(self._show_grid)
+        controller.asked_to_import.connect(partial(import_source, controller, self))
         self.tuning = Tuning(controller)
         self.tuning.changed.connect(self._show_tuning_state)
         self.status.tuning_asked.connect(self.show_tuning)

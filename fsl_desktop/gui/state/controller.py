@@ -42,6 +42,7 @@ class ProjectController(QObject):
     said = Signal(str)  # a passing remark for the status bar
     wrote = Signal(str, object)  # a sentence on what was written, and its Path
     asked_to_show = Signal(object)  # a Query
+    asked_to_import = Signal(object)  # the Path of a data set that was dropped
 
     def __init__(self, session: Session, parent: QObject) -> None:
         super().__init__(parent)

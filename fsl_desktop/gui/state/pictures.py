@@ -14,6 +14,7 @@ from fsl_desktop.engine.library.item_table import Kind
 from fsl_desktop.engine.session import Session
 from fsl_desktop.gui.widgets.painting import paint_picture
 from fsl_desktop.media.decode import decode, reduced_jpeg
+from fsl_desktop.media.find import is_video
 from fsl_desktop.project.sources import PictureSources
 
 _HELD = 700
@@ -113,9 +114,8 @@ class Pictures(QObject):
     def _load(self, wanted: dict[int, tuple[object, PictureSources]], job: Job) -> None:
         cache = self._session.reading.thumbnails
         for key, (source, sources) in wanted.items():
-            encoded = cache.get(
-                name := f"{sources.file.content}{sources.tones.key}{sources.time or ''}"
-            )
+            frame = f" at {sources.time or 0:.2f}" * is_video(sources.file.path)
+            encoded = cache.get(name := f"{sources.file.content}{sources.tones.key}{frame}")
             if not encoded and (picture := sources.picture(THUMBNAIL_SIZE)):
                 encoded = reduced_jpeg(picture, THUMBNAIL_SIZE, 80)
                 if sources.file.content:

@@ -2,6 +2,8 @@
 
 import logging
 import math
+import shutil
+import tempfile
 from contextlib import suppress
 from typing import Any, BinaryIO
 
@@ -13,8 +15,9 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC
 from fsl_desktop.errors import UnreadableImage
 from fsl_desktop.media.bands import Bands
 from fsl_desktop.media.decoders import budget, others
-from fsl_desktop.media.decoders.metadata import Metadata, first_time, orientation_from
+from fsl_desktop.media.decoders.metadata import Metadata, orientation_from
 from fsl_desktop.media.decoders.stored import Reading, StoredPicture
+from fsl_desktop.media.decoders.times import time_taken
 from fsl_desktop.support.arrays import Array
 
 _MOST_BYTES = 4_000_000_000
@@ -94,6 +97,8 @@ def _channels(tiff: tifffile.TiffFile, series: Any, reading: Reading) -> Array:
         raise UnreadableImage("truncated: some of the picture is missing")
     reading.reserve(size + min(sum(page.databytecounts), size))
     place = "memmap" if size > budget.PIXELS.size else None
+    if place and shutil.disk_usage(tempfile.gettempdir()).free < size:  # a map would crash
+        raise UnreadableImage(f"the temporary folder {tempfile.gettempdir()} has no room for it")
     keys = pages.ravel().tolist() if pages.size < math.prod(shape[:leading]) else None
     values: Array = tiff.asarray(keys, series=series, out=place, maxworkers=1, buffersize=1 << 24)
     values = values.reshape(pages.shape + shape[leading:])[(..., *chosen[leading:])]
@@ -119,7 +124,13 @@ def _no_data(page: Any) -> float | None:
 
 
 def _metadata(page: Any) -> Metadata:
-    exif = page.tags.valueof("ExifTag")
-    original = exif.get("DateTimeOriginal") if isinstance(exif, dict) else None
-    turn = orientation_from(page.tags.valueof("Orientation"))
-    return Metadata(turn, first_time(original, page.tags.valueof("DateTime")))
+    exif, xmp = page.tags.valueof("ExifTag"), page.tags.valueof("XMP")
+    exif = exif if isinstance(exif, dict) else {}
+    taken = time_taken(
+        exif.get("DateTimeOriginal") or page.tags.valueof("DateTimeOriginal"),
+        exif.get("DateTimeDigitized"),
+        exif.get("MakerNote"),
+        xmp if isinstance(xmp, bytes) else str(xmp).encode(errors="replace"),
+        page.tags.valueof("DateTime"),
+    )
+    return Metadata(orientation_from(page.tags.valueof("Orientation")), taken)

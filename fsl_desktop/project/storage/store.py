@@ -6,7 +6,7 @@ import os
 import re
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,7 @@ class Store:
         self._held = held
         self._seen = self._data_version()
         self._unwritable: Exception | None = None
-        self.path = path
+        self.path, self._identity = path, path and file_identity(path)
 
     @classmethod
     def in_memory(cls) -> "Store":
@@ -72,20 +72,26 @@ class Store:
         """A private copy, so that nothing done to it reaches the file."""
         with ExitStack() as held, opening(path), closing(_connect_file(path)) as original:
             version = schema.checked_version(original, path)
-            database = held.enter_context(closing(_connect("")))  # spills to a temporary file
+            database = held.enter_context(closing(_connect(":memory:")))
             original.backup(database)
             migrations.migrate(database, version)
             schema.checked_version(database, path)
             return cls(database, None, held.pop_all())
 
-    def saved_as(self, path: Path) -> "Store":
-        """Write a copy to `path`, replacing what is there, and open it."""
+    @property
+    def is_in_place(self) -> bool:
+        """Whether the file at `path` is still the one that was opened."""
+        return bool(self.path and self.path.exists() and file_identity(self.path) == self._identity)
+
+    def saved_as(self, path: Path, may_replace: bool) -> "Store":
+        """Write a copy to `path`, and open it."""
         with (
-            _saving(path),
-            _locked(path),
-            atomic_file(path) as partial,
+            _saving(path, "It was not written."),
+            _locked(path) if may_replace else nullcontext(),
+            atomic_file(path, may_replace) as partial,
             closing(sqlite3.connect(partial)) as copy,
         ):
+            copy.execute("PRAGMA journal_mode = OFF")  # a copy that fails is thrown away whole
             self._database.backup(copy)
         return Store.open(path)
 
@@ -123,9 +129,14 @@ class Store:
 
         None in place of a row deletes it.
         """
-        with _saving(self.path), self._database:
+        with _saving(self.path, "Everything before this change is safe."), self._database:
             if self._unwritable:
                 raise self._unwritable
+            if self.path and not self.is_in_place:
+                raise ProjectError(
+                    f"{self.path} was moved, replaced or deleted while it was open, so this change "
+                    "was not saved. To keep the work as you see it, save it under another name."
+                )
             self._database.execute("BEGIN IMMEDIATE")
             if self._data_version() != self._seen:
                 raise ProjectError(
@@ -171,12 +182,12 @@ def opening(path: Path | None) -> Iterator[None]:
 
 
 @contextmanager
-def _saving(path: Path | None) -> Iterator[None]:
+def _saving(path: Path | None, outcome: str) -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, OSError) as error:
         raise ProjectError(
-            f"Could not save to {path} ({cause(error)}). Everything before this change is safe. "
+            f"Could not save to {path} ({cause(error)}). {outcome} "
             "Free some space, or save the project somewhere else."
         ) from error
 
@@ -205,4 +216,5 @@ def _connect_file(path: Path) -> sqlite3.Connection:
 def _connect(address: str) -> sqlite3.Connection:
     database = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
     database.execute("PRAGMA trusted_schema = OFF")
+    database.execute("PRAGMA temp_store = MEMORY")  # so that only the project's own disk can fill
     return database

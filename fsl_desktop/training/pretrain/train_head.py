@@ -15,6 +15,7 @@ from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.networks.head import Head
 from fsl_desktop.embedding.networks.network import Network, build
 from fsl_desktop.support.arrays import Array, chunks
+from fsl_desktop.support.paths import using_temporary_folder
 from fsl_desktop.support.progress import Reporter
 from fsl_desktop.training.loop import Validation, run_episodes
 from fsl_desktop.training.loss import MetricPrototypes
@@ -58,7 +59,10 @@ def train(
     untrained = start.untrained
     network = build(untrained, weights)
     assert isinstance(network, Network)
-    with tempfile.TemporaryDirectory(prefix="fsl-train-", ignore_cleanup_errors=True) as scratch:
+    with (
+        using_temporary_folder(),
+        tempfile.TemporaryDirectory(prefix="fsl-train-", ignore_cleanup_errors=True) as scratch,
+    ):
         corpus = extract(items, network.trunk, start, device, Path(scratch), reporter)
         (training := Training(corpus, untrained, recipe, device)).start()
         return training.run(reporter, validated)

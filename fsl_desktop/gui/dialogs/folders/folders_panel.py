@@ -19,7 +19,8 @@ from PySide6.QtWidgets import (
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.engine.output.standing import folder_standing, in_folder, standing_of
 from fsl_desktop.engine.subjects.bursts import USUAL_GAP
-from fsl_desktop.gui.dialogs.region_panel import RegionPanel
+from fsl_desktop.gui.dialogs.folders.clock_panel import ClockPanel
+from fsl_desktop.gui.dialogs.folders.region_panel import RegionPanel
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import file_dialogs, theme
 from fsl_desktop.gui.widgets.panel import Collapsible, Panel, table
@@ -55,6 +56,7 @@ class FoldersPanel(Panel):
                 "Review", lambda: controller.show_query(Query(Tab.NEXT, folder=self._chosen))
             ),
             theme.button("Region…", self._region),
+            theme.button("Clock…", lambda: ClockPanel(controller, parent, self._chosen).show()),
             theme.button("Relink…", lambda: relink(controller, self, self._chosen)),
             theme.button(
                 "Remove",
@@ -134,7 +136,7 @@ class FoldersPanel(Panel):
             session.versions.edits,
             session.versions.files,
             len(session.reading.errors),
-            len(session.reading.blank),
+            len(session.reading.blank) + len(session.reading.with_gaps),
             project.tones,
         )
         if state == self._shown:
@@ -153,6 +155,8 @@ class FoldersPanel(Panel):
                 rows.append([project.file_of(key).path, cause])
         for key in session.reading.blank[:_MOST_LISTED].tolist():
             rows.append([project.file_of(key).path, "It came out blank, in one flat colour."])
+        for key in session.reading.with_gaps[:_MOST_LISTED].tolist():
+            rows.append([project.file_of(key).path, "Only a part of it could be decoded."])
         self.problems.clear()
         for row in sorted(rows):
             QTreeWidgetItem(self.problems, row).setToolTip(1, theme.tip(row[1]))

@@ -1,4 +1,4 @@
-"""Frames from a camera, a video file or a stream, through OpenCV."""
+"""Frames from a camera or a stream, through OpenCV, or from a video file."""
 
 import os
 import sys
@@ -9,14 +9,16 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from cv2_enumerate_cameras import enumerate_cameras
 
-from fsl_desktop.errors import FslError, cause
-from fsl_desktop.media.opencv import cv2
+from fsl_desktop.errors import FslError, UnreadableImage, cause
+from fsl_desktop.media.video.clip import Clip
+from fsl_desktop.media.video.opencv import cv2
 from fsl_desktop.support.arrays import Array
 
 _TIMEOUT_MS = 10_000
-_USUAL_RATE = 30.0
+_ASKS_FIRST, _TIME_TO_ANSWER = sys.platform == "darwin", 20.0  # seconds
 _SILENCE = 6.0  # seconds of failed reads, after which a camera counts as gone
 # Cameras are listed and opened through the same one, since each numbers them in its own order.
 # OpenCV's headless wheel for Windows has no Media Foundation.
@@ -42,29 +44,36 @@ def frames(
     source: str, is_wanted: Callable[[], bool] = lambda: True
 ) -> Generator[Frame, None, None]:
     """Every frame, as fast as it comes. `source` is a camera's number, a path or an address."""
-    capture, recorded = _open(source), is_file(source)
+    return _recorded(source) if is_file(source) else _live(source, is_wanted)
+
+
+def _recorded(source: str) -> Generator[Frame, None, None]:
+    frame = None
+    try:
+        with closing(Clip(Path(source))) as clip:
+            for frame in clip.frames():
+                yield Frame(np.array(frame.upright()), frame.time, time.monotonic())
+    except UnreadableImage as error:
+        raise FslError(
+            f"{source} is not a video, or is in a format that cannot be read."
+        ) from error
+    if frame is None:
+        raise FslError(f"{source} has no frames that can be read.")
+
+
+def _live(source: str, is_wanted: Callable[[], bool]) -> Generator[Frame, None, None]:
+    capture, kind = _open(source, is_wanted), "stream" if "://" in source else "camera"
     started, count = time.monotonic(), 0
     try:
-        rate = capture.get(cv2.CAP_PROP_FPS)
-        patience = 0 if recorded or "://" in source else _SILENCE
-        while (pixels := _read(capture, patience, is_wanted)) is not None:
+        while (pixels := _read(capture, _SILENCE * (kind == "camera"), is_wanted)) is not None:
             now = time.monotonic()
-            stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 or count / (
-                rate if rate > 0 else _USUAL_RATE
-            )
-            yield Frame(
-                cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), stamp if recorded else now - started, now
-            )
+            yield Frame(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), now - started, now)
             count += 1
     finally:
         capture.release()
-    if recorded and not count:
-        raise FslError(f"{source} has no frames that can be read.")
-    if not recorded:
-        kind = "stream" if "://" in source else "camera"
-        if count:
-            raise FslError(f"The {kind} stopped sending pictures. Check that it is connected.")
-        raise FslError(f"The {kind} sends no pictures. Another program may be using it.")
+    if count:
+        raise FslError(f"The {kind} stopped sending pictures. Check that it is connected.")
+    raise FslError(f"The {kind} sends no pictures. Another program may be using it.")
 
 
 def _read(
@@ -79,9 +88,29 @@ def _read(
     return read[1]
 
 
-def _open(source: str) -> cv2.VideoCapture:
-    if source.isdecimal() and len(source) < 4:
-        capture, problem = cv2.VideoCapture(int(source), _BACKEND), _camera_problem
+def _is_camera(source: str) -> bool:
+    return source.isdecimal() and len(source) < 4
+
+
+def _ask_for_camera(source: str) -> None:
+    """macOS asks its user when a camera is first opened, which OpenCV wants on the main thread."""
+    if _ASKS_FIRST and _is_camera(source):
+        cv2.VideoCapture(int(source), _BACKEND).release()
+
+
+def _camera(number: int, is_wanted: Callable[[], bool]) -> cv2.VideoCapture:
+    """Opening fails for as long as the system's question is unanswered."""
+    deadline = time.monotonic() + _TIME_TO_ANSWER * _ASKS_FIRST
+    while not (capture := cv2.VideoCapture(number, _BACKEND)).isOpened():
+        if time.monotonic() >= deadline or not is_wanted():
+            break
+        time.sleep(0.25)
+    return capture
+
+
+def _open(source: str, is_wanted: Callable[[], bool]) -> cv2.VideoCapture:
+    if _is_camera(source):
+        capture, problem = _camera(int(source), is_wanted), _camera_problem
     elif "://" in source:
         limits = [
             cv2.CAP_PROP_OPEN_TIMEOUT_MSEC,
@@ -90,8 +119,6 @@ def _open(source: str) -> cv2.VideoCapture:
             _TIMEOUT_MS,
         ]
         capture, problem = cv2.VideoCapture(source, cv2.CAP_FFMPEG, limits), _stream_problem
-    elif is_file(source):
-        capture, problem = cv2.VideoCapture(os.path.abspath(source), cv2.CAP_FFMPEG), _file_problem
     elif Path(source).is_char_device():
         capture, problem = cv2.VideoCapture(source, _BACKEND), _camera_problem
     else:
@@ -118,10 +145,6 @@ def _stream_problem(source: str) -> str:
     return "The stream cannot be opened. Check its address and the network."
 
 
-def _file_problem(source: str) -> str:
-    return f"{source} is not a video, or is in a format that cannot be read."
-
-
 class Capture:
     """Reads a source on a thread of its own, a file at its true speed. The newest frame wins."""
 
@@ -133,6 +156,7 @@ class Capture:
         self.ended = False
         self._paused = self._closed = False
         self._changed = threading.Condition()
+        _ask_for_camera(source)
         self._thread = threading.Thread(target=self._serve, name="fsl-capture", daemon=True)
         self._thread.start()
 

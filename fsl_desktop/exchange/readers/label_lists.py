@@ -1,0 +1,102 @@
+"""Telling a list of labels in one cell from a name that has a comma or a space in it."""
+
+import ast
+import json
+import re
+from collections import Counter
+from collections.abc import Collection
+from contextlib import suppress
+
+from fsl_desktop.exchange.readers.label_studio import choices_in
+from fsl_desktop.support.choices import Choices
+
+_SELDOM_IN_NAMES, _OFTEN_IN_NAMES = ("|", "\n", ";", ","), ("+", "/", "&", " and ", " ")
+_R_LIST = re.compile(r"c\((\".*\")\)")
+_LONGEST_LITERAL = 2000
+
+
+def names_by_cell(
+    cells: Collection[str],
+    is_our_own: bool,
+    allows_several: bool,
+    choices: Choices,
+    problems: list[str],
+) -> dict[str, list[str]]:
+    """A separator parts a list where the parts are labels in other rows too.
+
+    Our own tables use only the bar.
+    """
+    found = {cell: [cell.strip()] * bool(cell.strip()) for cell in cells}
+    literals = {cell: own for cell in cells if (own := _literal(cell.strip())) is not None}
+    texts = {cell: names for cell, names in found.items() if cell not in literals}
+    separators = ("|",) if is_our_own else (*_SELDOM_IN_NAMES, *_OFTEN_IN_NAMES)
+    for separator in () if "names" in choices.made else separators:
+        has_lists = any(len(each) > 1 for each in (texts | literals).values())
+        names = {name for each in (texts | literals).values() for name in each}
+        parts = {
+            name: split
+            for name in sorted({name for each in texts.values() for name in each})
+            if len(split := [e.strip() for e in name.split(separator) if e.strip()]) > 1
+            or (separator == "|" and allows_several and "|" in name)
+        }
+        alone = names - parts.keys()
+        if parts := _lists(parts, alone, separator, has_lists, allows_several, choices, problems):
+            texts = {
+                cell: [part for name in each for part in parts.get(name, [name])]
+                for cell, each in texts.items()
+            }
+    return texts | literals
+
+
+def _lists(
+    parts: dict[str, list[str]],
+    alone: set[str],
+    separator: str,
+    has_lists: bool,
+    allows_several: bool,
+    choices: Choices,
+    problems: list[str],
+) -> dict[str, list[str]]:
+    """Those of `parts` that are lists. `has_lists` says that another separator is in use."""
+    if not parts or (separator == "|" and allows_several):
+        return parts
+    uses = Counter(part for each in parts.values() for part in set(each))
+    sure = {name: each for name, each in parts.items() if alone.issuperset(each)}
+    likely = [n for n, each in parts.items() if all(e in alone or uses[e] > 1 for e in each)]
+    if separator in _SELDOM_IN_NAMES:
+        is_list, is_doubtful = bool(likely), separator == "|" or (allows_several and not has_lists)
+    else:
+        is_list = allows_several and 2 * len(sure) >= len(parts)
+        is_doubtful = 2 * len(sure) >= len(parts) or (
+            allows_several and not has_lists and len(likely) >= 0.8 * len(parts)
+        )
+        parts = sure if is_list else parts
+    example = next(iter([*sure, *likely, *parts]))
+    if is_list and allows_several:
+        problems.append(
+            f"Cells such as “{example}” were read as several labels "
+            "(--read-as names keeps each whole)."
+        )
+    if is_list or not is_doubtful:
+        return parts if is_list else {}
+    cause = f"“{example}” may be one name, or several labels with the separator “{separator}”."
+    ways = {"several": "They are several labels of one image", "names": "Each cell is one name"}
+    if choices.pick(cause, ways, usual="" if allows_several else "names") == "several":
+        return parts
+    problems.append(
+        f"“{example}” is taken for one class (--multi-label allows several labels an image)."
+    )
+    return {}
+
+
+def _literal(cell: str) -> list[str] | None:
+    """A list as JSON, Python or R writes it."""
+    with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        if cell.startswith(('{"', '["', "[{", '[["', "[]")):
+            return choices_in(json.loads(cell))
+        if found := _R_LIST.fullmatch(cell):
+            return choices_in(json.loads(f"[{found[1]}]"))
+        if cell.startswith(("['", "('", "{'")) and len(cell) < _LONGEST_LITERAL:
+            value = ast.literal_eval(cell)
+            return choices_in(sorted(value) if isinstance(value, set | tuple) else value)
+    return None

@@ -1,0 +1,1 @@
+"""The panels about the folders: their files, regions and clocks."""

@@ -1,0 +1,1 @@
+"""Moving pictures: video files, cameras and streams."""
