@@ -56,22 +56,25 @@ def files_of(folder):
     return [path for path in sorted(folder.rglob("*")) if path.is_file() and not path.is_symlink()]
 
 
-def drop_heic_encoder(program):
-    """Put an empty library in place of x265, which is GPL and only writes HEIC.
+def drop_gpl_encoders(program):
+    """Put empty libraries in place of x264 and x265, which are GPL and only write pictures.
 
-    libheif will not load without a library of that name, but calls it only to encode.
+    libheif and FFmpeg will not load without libraries of those names, but call them only to encode.
     """
-    libraries = files_of(program)
-    readers = b"".join(path.read_bytes() for path in libraries if "libheif" in path.name)
-    names = sorted({name.decode() for name in re.findall(rb"x265_\w+", readers)})
-    mark = "__declspec(dllexport) " if sys.platform == "win32" else ""
-    (source := STAGED / "no_x265.c").write_text(
-        "".join(f"{mark}void *{name}(void) {{ return 0; }}\n" for name in names)
+    libraries, replaced = files_of(program), []
+    users = b"".join(
+        path.read_bytes() for path in libraries if re.search("heif|avcodec", path.name)
     )
-    replaced = [p for p in libraries if p.name.startswith("libx265") and "cv2" not in p.parts]
-    for path in replaced:
-        compiler = os.environ.get("CC", "gcc")
-        subprocess.run([compiler, "-shared", "-fPIC", "-o", path, source], check=True)
+    mark = "__declspec(dllexport) " if sys.platform == "win32" else ""
+    for encoder in ("x264", "x265"):
+        names = sorted({name.decode() for name in re.findall(rf"{encoder}_\w+".encode(), users)})
+        (source := STAGED / f"no_{encoder}.c").write_text(
+            "".join(f"{mark}void *{name}(void) {{ return 0; }}\n" for name in names)
+        )
+        for path in (each for each in libraries if each.name.startswith(f"lib{encoder}")):
+            compiler = os.environ.get("CC", "gcc")
+            subprocess.run([compiler, "-shared", "-fPIC", "-o", path, source], check=True)
+            replaced.append(path)
     return replaced
 
 
@@ -131,7 +134,7 @@ def main():
     places = ["--distpath", DIST, "--workpath", STAGED.parent, HERE / f"{NAME}.spec"]
     subprocess.run([sys.executable, "-m", "PyInstaller", "--noconfirm", *places], check=True)
     program = DIST / (f"{NAME}.app" if sys.platform == "darwin" else NAME)
-    emptied = drop_heic_encoder(program)
+    emptied = drop_gpl_encoders(program)
     notices.write(
         (program / "Contents" / "Resources" if sys.platform == "darwin" else program) / "licences",
         [Path(each) for each in json.loads((STAGED / "sources.json").read_text()) if each],

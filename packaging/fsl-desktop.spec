@@ -46,6 +46,8 @@ analysis = Analysis(
         *collect_submodules("fsl_desktop"),
         *collect_submodules("onnxscript"),
         *collect_submodules("array_api_compat", filter=re.compile(r"\.(common|numpy|torch)").search),
+        "socksio",  # for a SOCKS proxy
+        *collect_submodules("av"),
         "_cffi_backend",  # for miniaudio
         *collect_submodules("imagecodecs", filter=TIFF_CODECS.search),
     ],

@@ -9,6 +9,7 @@ from importlib import metadata
 from pathlib import Path
 
 LICENCE_FILE = re.compile(r"licen[cs]e|copying|notice", re.IGNORECASE)
+CODE = (".py", ".pyc", ".pyi", ".so", ".pyd", ".dll", ".h")  # LICENSE.BSD is a text too
 GPL_LIBRARY = re.compile(r"lib(x264|x265|readline|gdbm|postproc)")
 PREAMBLE = """\
 fsl-desktop is under the MIT licence. This build also holds the work listed
@@ -18,27 +19,26 @@ The model DINOv2-S (facebook/dinov2-small) is by Meta AI, under the Apache
 License 2.0, whose text is under huggingface_hub. It is included as published,
 and converted to 8 bits.
 
-Qt, PySide6, libheif, libde265 and LibRaw are under the GNU LGPL, whose text is
-among those of opencv-python-headless. They are separate libraries, which you may
-replace with your own builds. Their source is at https://download.qt.io,
-https://github.com/strukturag and https://www.libraw.org.
+Qt, PySide6, FFmpeg, libheif, libde265 and LibRaw are under the GNU LGPL, whose
+text is among those of opencv-python-headless. They are separate libraries, which
+you may replace with your own builds. Their source is at https://download.qt.io,
+https://ffmpeg.org, https://github.com/strukturag and https://www.libraw.org.
 
-pillow-heif's notice names x265. Its copy of that library is replaced by an empty
-stand-in, since fsl-desktop only reads HEIC.
+PyAV's FFmpeg comes with the codec and network libraries that are listed, with
+their sources, at https://github.com/PyAV-Org/pyav-ffmpeg.
+
+PyAV and pillow-heif come with x264 and x265, which are under the GNU GPL. Both
+are replaced by empty stand-ins, since fsl-desktop writes no video and no HEIC.
 """
 
 
-def ffmpeg_notice(bundled):
-    """OpenCV's wheel for macOS links FFmpeg with GPL codecs, and the others do not."""
+def gpl_notice(bundled):
     if gpl := sorted({path.name for path in bundled if GPL_LIBRARY.match(path.name)}):
         return (
-            f"This build holds {', '.join(gpl)}, which are under the GNU GPL, as FFmpeg "
-            "is when it\n"
-            "is built with them. So this build as a whole may be passed on only under "
-            "the GNU GPL.\n"
-            "Their source is at https://ffmpeg.org and https://www.videolan.org/developers.\n"
+            f"This build holds {', '.join(gpl)}, under the GNU GPL.\n"
+            "So it may be passed on only under that licence.\n"
         )
-    return "FFmpeg is under the GNU LGPL too. Its source is at https://ffmpeg.org.\n"
+    return ""
 
 
 def from_pip(sources):
@@ -50,7 +50,7 @@ def from_pip(sources):
             texts = [
                 path
                 for path, file in files.items()
-                if LICENCE_FILE.search(str(file)) and path.suffix in ("", ".txt", ".md", ".rst")
+                if LICENCE_FILE.search(str(file)) and path.suffix not in CODE
             ]
             yield package.name, package.version, licence.splitlines()[0][:70], texts
 
@@ -91,6 +91,6 @@ def write(folder, sources, bundled):
         for number, text in enumerate(path for path in texts if path.is_file()):
             (folder / name).mkdir(parents=True, exist_ok=True)
             shutil.copyfile(text, folder / name / f"{number + 1}-{text.name}")
-    preamble = f"{PREAMBLE}\n{ffmpeg_notice(bundled)}"
+    preamble = f"{PREAMBLE}\n{gpl_notice(bundled)}"
     listing = "\n".join(sorted(lines, key=str.casefold))
     (folder / "README.txt").write_text(f"{preamble}\n{listing}\n", "utf-8")

@@ -18,15 +18,15 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # The oldest Linux on offer, since a build runs only on systems as new as its own.
-        os: [ubuntu-22.04, windows-latest, macos-latest]
+        # The oldest Linux that is not being retired, since a build needs one as new as its own.
+        os: [ubuntu-24.04, windows-latest, macos-latest]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 90
     env:
       PYTHONUTF8: "1"
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - name: Install Qt's libraries and a torch without CUDA
@@ -48,7 +48,7 @@ jobs:
         run: pip install '.[build]' && python packaging/build.py
       - name: Try the built program
         run: ${{ runner.os == 'Linux' && 'xvfb-run' || '' }} python packaging/smoke.py
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ runner.os }}
           path: |
@@ -64,7 +64,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - run: gh release create "$GITHUB_REF_NAME" fsl-desktop-* --generate-notes

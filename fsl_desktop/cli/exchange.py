@@ -8,7 +8,7 @@ from pathlib import Path
 from fsl_desktop.cli import options as shared
 from fsl_desktop.cli.terminal import terminal_reporter
 from fsl_desktop.engine.output.exporting import Export
-from fsl_desktop.engine.output.problems import problems
+from fsl_desktop.engine.output.problems import problems, split_leaks
 from fsl_desktop.engine.output.results import Selection, items_under
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
@@ -65,7 +65,7 @@ def import_labels(options: Namespace) -> None:
         # The project then holds its own copies of the examples.
         with Session(project, shared.hardware(options), Mode.COMMAND) as session:
             session.finish(reporter)
-            for problem in problems(session):
+            for problem in problems(session) + split_leaks(session, reporter.check):
                 reporter.notify(problem)
 
 

@@ -9,7 +9,7 @@ from fsl_desktop.cli.exchange import import_source
 from fsl_desktop.cli.terminal import terminal_reporter, warn
 from fsl_desktop.engine.output import heat_maps
 from fsl_desktop.engine.output.exporting import check_file, check_folder
-from fsl_desktop.engine.output.problems import problems, require_folders
+from fsl_desktop.engine.output.problems import problems, require_folders, split_leaks
 from fsl_desktop.engine.output.results import Results
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
@@ -56,7 +56,8 @@ def label(options: Namespace) -> None:
             session.open_folders(keep_fit=bool(options.project) and options.classes is None)
             session.finish(reporter)
             _require_images(session, options.folder, options.out)
-            for problem in problems(session):
+            leaks = split_leaks(session, reporter.check) if options.examples else []
+            for problem in problems(session) + leaks:
                 reporter.notify(problem)
             rows = Results(session).rows(details=options.details)
             lines = csv_table.lines_of(rows, options.details, project.policy.allows_several)

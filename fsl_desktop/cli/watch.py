@@ -17,7 +17,7 @@ from fsl_desktop.cli.terminal import terminal_reporter, warn
 from fsl_desktop.engine.learning.model import Model
 from fsl_desktop.engine.live.answers import LiveAnswer, LiveModel
 from fsl_desktop.engine.live.events import EventDetector
-from fsl_desktop.engine.live.receivers import Message, Receiver, host_and_port
+from fsl_desktop.engine.live.receivers import RESTART, Message, Receiver, host_and_port
 from fsl_desktop.engine.output.exporting import check_file
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
@@ -82,7 +82,9 @@ def _check_log(path: Path) -> None:
 def _teller(options: Namespace, held: ExitStack) -> Callable[[float, Message], None]:
     """Only the flags send anything: the project's own actions belong to its window."""
     targets = shared.given(options, "osc", "serial").items()
-    receivers = [held.enter_context(closing(Receiver(*each, warn))) for each in targets]
+    receivers = [Receiver(*each, warn) for each in targets]
+    for receiver in receivers:
+        held.callback(receiver.close, patience=RESTART + 1)
     log = held.enter_context(open(options.events or os.devnull, "w", 1, "utf-8", newline=""))  # noqa: SIM115
     (writer := csv.writer(log)).writerow(_COLUMNS)
 

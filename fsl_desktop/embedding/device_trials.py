@@ -31,6 +31,7 @@ _PICTURES = 4
 _LEAST_AGREEMENT = 0.8  # the CPU's 8 bits alone bring it down to about 0.99
 _LONG = 2.0  # seconds for those pictures, past which no more are timed
 _PATIENCE = 240.0
+_LIBRARIES = ("fsl-desktop", "torch", "onnxruntime", "onnxruntime-ep-webgpu")
 
 
 class Trial(NamedTuple):
@@ -111,7 +112,7 @@ def in_torch(
     device: str, backbone: Backbone, model_folder: Path | None, pixels: Array
 ) -> Iterator[tuple[Array, float]]:
     """For a helper process."""
-    if not devices.torch_has(device):
+    if not devices.torch_has(device) or (device == "cuda" and devices.is_card_too_old()):
         raise DeviceMissing(devices.why_nvidia_is_idle() or str(devices.missing(device)))
     yield _timed(starting.start(backbone, device, model_folder, SILENT), pixels)
 
@@ -145,9 +146,11 @@ def _agreement(expected: Array, found: Array) -> float:
 
 def _record(backbone: Backbone) -> tuple[Path, str]:
     """The file, and a text that changes when the trials should be made again."""
-    computer = (
-        f"{metadata.version('fsl-desktop')} {sys.prefix} {platform.platform()} {devices.possible()}"
-    )
+    facts = [sys.prefix, platform.platform(), *devices.possible(), *devices.driver_versions()]
+    for name in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            facts.append(metadata.version(name))
+    computer = " ".join(facts)
     return cache_folder() / "devices" / f"{backbone.base.architecture}.json", computer
 
 

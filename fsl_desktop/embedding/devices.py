@@ -5,12 +5,18 @@ import functools
 import glob
 import os
 import platform
+import re
 import sys
-from contextlib import suppress
+import threading
+from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
 
 from fsl_desktop.errors import DeviceMissing, FslError
 
 _CUDA_NO_DEVICE = 100
+_DISPLAY_CLASS = r"SYSTEM\CurrentControlSet\Control\Class\{4d36e968-e325-11ce-bfc1-08002be10318}"
+_VULKAN_DRIVERS = "/usr/share/vulkan/icd.d/*.json"
+_MPS_LOCK = threading.RLock()
 DEVICES = {
     "auto": "Automatic",
     "cuda": "GPU (CUDA)",
@@ -35,18 +41,61 @@ def _nvidia_driver() -> ctypes.CDLL | None:
 
 
 def why_nvidia_is_idle() -> str:
-    """For when torch finds no CUDA device. Empty if there is no card."""
+    """For when torch cannot run on CUDA. Empty if there is no card."""
     driver = _nvidia_driver()
     if driver is None or driver.cuInit(0) == _CUDA_NO_DEVICE:
         return ""
     import torch
 
-    remedy = (
-        f"The card or its driver may be too old for CUDA {torch.version.cuda}"
-        if torch.version.cuda
-        else "This copy was built without CUDA, and the manual says how to get one with it"
-    )
+    if not torch.version.cuda:
+        remedy = "This copy was built without CUDA, and the manual says how to get one with it"
+    elif is_card_too_old():
+        remedy = (
+            f"torch {torch.__version__} no longer supports so old a card, whatever its driver. "
+            "The manual says how to get one that does"
+        )
+    else:
+        remedy = f"Its driver may be too old for CUDA {torch.version.cuda}: update it"
     return f"There is an NVIDIA card, but torch cannot use it. {remedy}."
+
+
+def is_card_too_old() -> bool:
+    """Whether torch has code only for later cards. The driver is asked, as torch may not start."""
+    import torch
+
+    driver, major, minor = _nvidia_driver(), ctypes.c_int(), ctypes.c_int()
+    if driver is None or driver.cuInit(0):
+        return False
+    if driver.cuDeviceComputeCapability(ctypes.byref(major), ctypes.byref(minor), 0):
+        return False
+    built = re.findall(r"_(\d+)", " ".join(torch.cuda.get_arch_list()))
+    # Where it cannot start, torch lists none. CUDA 13 dropped the cards before Turing.
+    usual = 75 if int((torch.version.cuda or "0").partition(".")[0]) >= 13 else 0
+    return 10 * major.value + minor.value < min(map(int, built), default=usual)
+
+
+def driver_versions() -> list[str]:
+    """Texts of which one changes when a GPU's driver does. On a Mac it comes with the system."""
+    found = []
+    if sys.platform == "win32":
+        import winreg
+
+        for number in range(16):
+            with (
+                suppress(OSError),
+                winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, rf"{_DISPLAY_CLASS}\{number:04}") as key,
+            ):
+                found.append(str(winreg.QueryValueEx(key, "DriverVersion")[0]))
+    for path in sorted(glob.glob("/sys/module/nvidia/version") + glob.glob(_VULKAN_DRIVERS)):
+        with suppress(OSError):
+            text = Path(path).read_bytes() if path.startswith("/sys") else os.stat(path).st_mtime
+            found.append(f"{path} {text!r}")
+    return found
+
+
+def exclusive(device: str) -> AbstractContextManager[object]:
+    """Held while torch uses the device. MPS allows one thread at a time, for all models."""
+    return _MPS_LOCK if device == "mps" else nullcontext()
 
 
 def possible() -> list[str]:
@@ -99,7 +148,7 @@ def _works(device: str) -> bool:
         return True
     import torch
 
-    with suppress(RuntimeError):
+    with suppress(RuntimeError), exclusive(device):
         return (
             torch_has(device)
             and (torch.ones(2, 2, device=device) @ torch.ones(2, device=device)).sum().item() == 4

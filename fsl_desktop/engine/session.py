@@ -134,6 +134,7 @@ class Session:
             embeddings_version=self.versions.embeddings,
             words=self.reading.words,
             clock_shifts=self.project.clock_shifts,
+            class_names={key: each.name for key, each in self.project.classes.items()},
             burst_gap=settings.burst_gap(self.project),
         )
 

@@ -1,6 +1,6 @@
 """A session at one moment, for a worker to read while the owner goes on changing it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -40,6 +40,7 @@ class Snapshot:
     words: WordVectors | None
     clock_shifts: tuple[ClockShift, ...]
     burst_gap: float | None
+    class_names: Mapping[int, str]
 
     @property
     def subjects(self) -> Subjects:

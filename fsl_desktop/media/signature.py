@@ -5,8 +5,8 @@ from PIL import Image
 
 from fsl_desktop.support.arrays import Array
 
-_SIDE, _COLOUR_SIDE = 32, 8
-_GREY, _COLOUR = _SIDE**2, 2 * _COLOUR_SIDE**2
+SIDE, _COLOUR_SIDE = 32, 8
+_GREY, _COLOUR = SIDE**2, 2 * _COLOUR_SIDE**2
 SIGNATURE_BYTES = _GREY + _COLOUR + 1
 _LEAST_TOLERANCE = 2.5  # levels
 _COMPRESSION_NOISE = 45  # levels, over the side of a cell in pixels
@@ -16,9 +16,9 @@ _MOST_MEAN = 0.3  # of the tolerance, so that a change of light everywhere is no
 
 def signature(image: Image.Image) -> Array:
     """A tiny grey copy of the whole picture, a tinier one of its colours, and its cells' size."""
-    small = image.resize((_SIDE, _SIDE), Image.Resampling.BOX).convert("YCbCr")
-    colours = np.asarray(small.reduce(_SIDE // _COLOUR_SIDE))[..., 1:]
-    cell = np.uint8(np.clip(min(image.size) // _SIDE, 1, 255))
+    small = image.resize((SIDE, SIDE), Image.Resampling.BOX).convert("YCbCr")
+    colours = np.asarray(small.reduce(SIDE // _COLOUR_SIDE))[..., 1:]
+    cell = np.uint8(np.clip(min(image.size) // SIDE, 1, 255))
     return np.concatenate([np.asarray(small)[..., 0].ravel(), colours.ravel(), [cell]])
 
 
@@ -29,13 +29,13 @@ def is_blank(image: Image.Image, its_signature: Array) -> bool:
 
 def rough(signatures: Array) -> Array:
     """(n, 64) numbers that no turn changes, for finding the few that are worth comparing."""
-    cells = signatures[:, :_GREY].reshape(-1, 8, _SIDE // 8, 8, _SIDE // 8).mean((2, 4), np.float32)
+    cells = signatures[:, :_GREY].reshape(-1, 8, SIDE // 8, 8, SIDE // 8).mean((2, 4), np.float32)
     return np.sort(cells.reshape(-1, 64))
 
 
 def distance(one: Array, other: Array) -> float:
     """0 for the same pixels, and at most 1 for the same picture, in any of its eight turns."""
-    (grey, colours), (other_grey, other_colours) = _parts(one), _parts(other)
+    (grey, colours), (other_grey, other_colours) = grids(one), grids(other)
     around = np.lib.stride_tricks.sliding_window_view(np.pad(grey, 1, "edge"), (3, 3))
     noise = _LEAST_TOLERANCE + _COMPRESSION_NOISE / max(1, int(min(one[-1], other[-1])))
     tolerance = noise + _EDGE_SHIFT * np.ptp(around, (2, 3))
@@ -47,9 +47,11 @@ def distance(one: Array, other: Array) -> float:
     return float(min(distances))
 
 
-def _parts(packed: Array) -> tuple[Array, Array]:
-    grey, colours = np.split(packed[:-1].astype(np.float32), [_GREY])
-    return grey.reshape(_SIDE, _SIDE), colours.reshape(_COLOUR_SIDE, _COLOUR_SIDE, 2)
+def grids(signatures: Array) -> tuple[Array, Array]:
+    """The grey and the colours, of one signature or of each of several."""
+    grey, colours = np.split(signatures[..., :-1].astype(np.float32), [_GREY], -1)
+    shape = signatures.shape[:-1]
+    return grey.reshape(*shape, SIDE, SIDE), colours.reshape(*shape, _COLOUR_SIDE, _COLOUR_SIDE, 2)
 
 
 def _turns(cells: Array) -> list[Array]:

@@ -1,7 +1,9 @@
 """Laying images out in two dimensions, and placing later ones among them."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from fsl_desktop.support.arrays import Array, chunks, squared_distances, unit
 
 DIMENSIONS = 50
 MAX_LAID_OUT = 20_000
-LEAST_FOR_TSNE = 30
+LEAST_FOR_TSNE = 30 if find_spec("openTSNE") else math.inf  # it has no wheel for some systems
 _NEIGHBOURS = 4
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.embedding.devices import exclusive
 from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.embedding.networks.network import AnyNetwork, build
 from fsl_desktop.support.arrays import Array
@@ -19,8 +20,9 @@ class GpuRuntime:
     """Raises RuntimeError where the device cannot embed even one picture."""
 
     def __init__(self, network: AnyNetwork, device: str, batch: int) -> None:
-        self._network = network.to(device)
-        self._network.trunk.half()  # pooling stays in float32, where squares cannot overflow
+        with exclusive(device):
+            self._network = network.to(device)
+            self._network.trunk.half()  # pooling stays in float32, where squares cannot overflow
         self._device = device
         self._lock = threading.Lock()
         self.batch = batch
@@ -35,7 +37,7 @@ class GpuRuntime:
     def embed(self, pixels: Array) -> Array:
         """(n, size, size, 3) uint8 to (n, dimensions)."""
         parts = []
-        with self._lock, torch.inference_mode():
+        with self._lock, exclusive(self._device), torch.inference_mode():
             while len(pixels):
                 batch = torch.tensor(pixels[: self.batch])
                 try:

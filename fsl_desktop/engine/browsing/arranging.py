@@ -79,7 +79,7 @@ class Arranger:
         if query.tab is Tab.DUPLICATES:
             shown = np.zeros(len(table), bool)
             shown[images] = True
-            copies = self.copies(state, check)
+            copies = _copies(state, images, check) if query.only else self.copies(state, check)
             sets = [best_first(group, state) for group in copies if shown[group].any()]
             return Arrangement.of_sections(sorted(sets, key=lambda e: not disagree(e, table)))
         if query.tab is Tab.MISTAKES:

@@ -20,6 +20,7 @@ from fsl_desktop.support.paths import unused
 
 OSC_ADDRESS = "/fsl/event"
 BAUD_RATE = 115_200  # a micro:bit's own
+RESTART = 2.5  # seconds; opening its port restarts many an Arduino, which is deaf until then
 _MOST_WAITING = 32
 _LAST_WAIT = 1.0  # seconds, at closing
 
@@ -62,6 +63,7 @@ def _serial(target: str) -> Iterator[Send]:
     import serial
 
     with serial.Serial(target, BAUD_RATE, write_timeout=1) as port:
+        time.sleep(RESTART)  # events wait meanwhile
         yield lambda message: port.write(f"{message.label}\n".encode())
 
 

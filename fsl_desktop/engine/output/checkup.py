@@ -29,6 +29,7 @@ LIBRARIES = (
     "torch",
     "PySide6-Essentials",
     "opencv-python-headless",
+    "av",
     "Pillow",
 )
 _LITTLE_ROOM = 2 * 10**9
@@ -95,7 +96,7 @@ def _devices(hardware: Hardware, reporter: Reporter) -> Iterator[str]:
         if trial.is_missing:
             yield trial.problem
         elif trial.problem:
-            yield (f"{DEVICES[device]} is not used: {trial.problem}. Update its driver.")
+            yield f"{DEVICES[device]} is not used: {trial.problem}. A newer driver may help."
         else:
             agreement = f", and agreement {trial.agreement:.3f} with the CPU" * (device != "cpu")
             yield f"{DEVICES[device]}: {trial.rate:,.1f} images a second{agreement}"

@@ -3,10 +3,12 @@
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from fsl_desktop.engine.browsing.split_groups import copies_across_splits
 from fsl_desktop.engine.session import Session
 from fsl_desktop.errors import FslError
 from fsl_desktop.support.formatting import counted
 from fsl_desktop.support.paths import unused
+from fsl_desktop.support.progress import Check
 
 _NAMED = 3
 
@@ -40,6 +42,13 @@ def problems(session: Session) -> list[str]:
         names = ", ".join(f"“{project.classes[key].name}”" for key in named[:10])
         notes.append(f"With no example, the confidence is rough for {names}.")
     return notes
+
+
+def split_leaks(session: Session, check: Check) -> list[str]:
+    """The copies that lie on both sides of an imported data set's split."""
+    project, sets = session.project, copies_across_splits(session.snapshot(), check)
+    paths = (" and ".join(project.file_of(item).path for item in each.tolist()) for each in sets)
+    return [f"Copies lie across the splits: {each}." for each in paths]
 
 
 def away(session: Session, folders: Iterable[int]) -> str:

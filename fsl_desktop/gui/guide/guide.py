@@ -52,6 +52,8 @@ class Places(Protocol):
 
     def clean(self, folder: Path) -> None: ...
 
+    def set_clock(self, folder: int) -> None: ...
+
     def show_tab(self, tab: Tab) -> None: ...
 
     def export_as(self, name: str) -> None: ...
@@ -67,7 +69,8 @@ class Guide(Banner):
     def __init__(self, controller: ProjectController, browser: Browser, places: Places) -> None:
         super().__init__("hint")
         self._controller, self._browser, self._places = controller, browser, places
-        self.headline, self._offers = Headline(), Offers(controller, places.clean, self.advise)
+        self.headline = Headline()
+        self._offers = Offers(controller, places.clean, places.set_clock, self.advise)
         self.standing, self.next = Standing(0, 0, None), Next(Step.WAIT)
         self._advice = Advice("")
         self._written: tuple[str, Path] | None = None

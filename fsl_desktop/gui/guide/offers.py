@@ -5,9 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from fsl_desktop.embedding.backbones import AUTO
 from fsl_desktop.engine.browsing.query import Query, Tab
+from fsl_desktop.engine.browsing.split_groups import copies_across_splits
 from fsl_desktop.engine.browsing.survey import Survey, survey
+from fsl_desktop.engine.output.problems import backwards
 from fsl_desktop.engine.output.standing import (
     folder_standing,
 )
@@ -21,6 +25,8 @@ from fsl_desktop.project import edits, model_choice, settings
 from fsl_desktop.project.classes import class_text
 from fsl_desktop.project.model_choice import UPGRADE
 from fsl_desktop.project.project import Edit, Project
+from fsl_desktop.project.records import Status
+from fsl_desktop.support.arrays import Array, ids
 from fsl_desktop.support.formatting import byte_size, counted
 
 _EVERY, _MANY = 1.5, 10_000  # seconds between surveys, and images that double them
@@ -33,10 +39,14 @@ class Offers:
         self,
         controller: ProjectController,
         clean: Callable[[Path], object],
+        set_clock: Callable[[int], object],
         changed: Callable[[], object],
     ) -> None:
         self._changed, self._due = changed, 0.0
-        self._controller, self._clean = controller, clean
+        self._controller, self._clean, self._set_clock = controller, clean, set_clock
+        self._leaks: list[Array] = []
+        self._leaks_sought: object = None
+        self._leak_finder = controller.session.worker("leaks")
         self._survey = Survey()
         self._surveyed: object = None
         self._offers: dict[str, Callable[[], tuple[str, Choice] | None]] = {
@@ -45,11 +55,14 @@ class Offers:
             "cloud files": self._cloud_files,
             "videos": self._videos,
             "bursts": self._bursts,
+            "clock": self._clock,
             "cleaning": self._cleaning,
+            "split leaks": self._split_leaks,
             "background": self._background,
             "words": self._words,
         }
         controller.pumped.connect(self._look_over)
+        controller.pumped.connect(self._look_for_leaks)
 
     def advice(self) -> Advice | None:
         """The first that applies."""
@@ -67,6 +80,7 @@ class Offers:
         session, worker = self._controller.session, self._controller.background
         state = (
             session.versions.files,
+            session.project.setting("clock shifts"),
             -1 if session.reading.is_done else session.versions.embeddings,
         )
         is_due = session.reading.is_done or time.monotonic() > self._due
@@ -78,6 +92,37 @@ class Offers:
     def _take_survey(self, found: Survey) -> None:
         self._survey = found
         self._changed()
+
+    def _look_for_leaks(self) -> None:
+        """Once for each import, and not after every label."""
+        session, project = self._controller.session, self._controller.project
+        state = len(project.first_labels), session.versions.files
+        if project.first_labels and self._leaks_sought != state and session.reading.is_done:
+            self._leaks_sought, snapshot = state, session.snapshot()
+            self._leak_finder.submit(
+                "leaks", lambda job: copies_across_splits(snapshot, job.check), self._take_leaks
+            )
+
+    def _take_leaks(self, sets: list[Array]) -> None:
+        self._leaks = sets
+        self._changed()
+
+    def _split_leaks(self) -> tuple[str, Choice] | None:
+        are_examples = self._controller.table.has(Status.CONFIRMED) if self._leaks else ids()
+        if not (sets := [each for each in self._leaks if are_examples[each].sum() > 1]):
+            return None
+        query = Query(Tab.DUPLICATES, only=tuple(np.concatenate(sets).tolist()))
+        return (
+            f"Copies of {counted(len(sets), 'picture')} lie in more than one of this data set's "
+            "splits, so a test on it would look better than it is.",
+            ("Show them", lambda: self._controller.show_query(query)),
+        )
+
+    def _clock(self) -> tuple[str, Choice] | None:
+        session, resets = self._controller.session, self._survey.resets
+        if not (resets and (folder := session.project.file_of(resets[0]).folder)):
+            return None
+        return backwards(session, resets), ("Set the clock…", lambda: self._set_clock(folder))
 
     def _unlike(self, folder: int) -> tuple[str, Choice] | None:
         controller, fit = self._controller, self._controller.session.learning.fit

@@ -19,6 +19,7 @@ from fsl_desktop.gui.dialogs.accuracy_panel import AccuracyPanel
 from fsl_desktop.gui.dialogs.compare_panel import ComparePanel
 from fsl_desktop.gui.dialogs.expert_panel import ExpertPanel
 from fsl_desktop.gui.dialogs.export_panel import ExportPanel
+from fsl_desktop.gui.dialogs.folders.clock_panel import ClockPanel
 from fsl_desktop.gui.dialogs.folders.folders_panel import FoldersPanel
 from fsl_desktop.gui.dialogs.folders.set_aside_panel import SetAsidePanel
 from fsl_desktop.gui.dialogs.imports import import_source
@@ -243,6 +244,9 @@ class Workspace(QWidget):
         """Take its subfolders as labels, and show the suspects once all have been judged."""
         show = partial(self.controller.when_final, partial(self.show_tab, Tab.MISTAKES), True)
         import_source(self.controller, self, folder, then=show)
+
+    def set_clock(self, folder: int) -> None:
+        ClockPanel(self.controller, self, folder).show()
 
     def show_tuning(self) -> None:
         self._open(TuningPanel, lambda: TuningPanel(self.controller, self, self.tuning))

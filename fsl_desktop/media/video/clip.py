@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import av
 import numpy as np
@@ -23,6 +23,7 @@ _SEEK_FROM = 4.0  # seconds ahead; up to there, reading on is quicker
 _LONGEST_STEP = 10.0  # seconds; in a format whose clock may jump, a longer one is a jump
 _MOST_HELD = 32_000_000  # bytes of packets that may never need decoding
 _USUAL_RATE = 30
+_Packet: TypeAlias = "av.Packet[av.VideoStream]"
 
 
 class ClipFrame(NamedTuple):
@@ -94,8 +95,8 @@ class Clip:
         self.close()
         self._frames = None
         with ExitStack() as held, _failing_as_unreadable():
-            if self._path.exists() and not self._path.is_file():
-                raise UnreadableImage("not a file")  # opening a pipe would wait for ever
+            if not self._path.stat().st_size:  # as a pipe is, which would never open
+                raise UnreadableImage("the file is empty")
             # With no protocol allowed, a playlist cannot lead to other files or hosts.
             opened = av.open(
                 held.enter_context(self._path.open("rb")),
@@ -130,7 +131,7 @@ class Clip:
     def _require_whole(self) -> None:
         claimed = max(
             (self._container.duration or 0) / av.time_base,
-            self._stream.frames / (self._stream.average_rate or math.inf),
+            self._stream.frames / float(self._stream.average_rate or math.inf),
         )
         with _failing_as_unreadable():
             if claimed > 1.1 * self.seconds + 0.5 and clip_header.is_cut_short(self._path):
@@ -154,7 +155,7 @@ class Clip:
         self._frames = self._decoded()
         self._before, self._after = None, next(self._frames, None)
 
-    def _packets(self) -> Iterator[av.Packet[av.VideoStream]]:
+    def _packets(self) -> Iterator[_Packet]:
         """Each with a time. Where recordings were joined, the clock runs on across the joint."""
         shift, last = 0, None
         with suppress(av.FFmpegError, IndexError):  # the rest of the file makes no sense
@@ -172,7 +173,7 @@ class Clip:
                 yield packet
 
     def _decoded(self) -> Iterator[ClipFrame]:
-        held: list[av.Packet[av.VideoStream]] = []
+        held: list[_Packet] = []
         size = 0
         for packet in self._packets():
             # The group before is kept if it is near, in case this key frame is the bad one.
@@ -186,7 +187,7 @@ class Clip:
                 yield from (frame for each in due for frame in self._decode(each))
         yield from (frame for each in (*held, None) for frame in self._decode(each))
 
-    def _decode(self, packet: av.Packet[av.VideoStream] | None) -> list[ClipFrame]:
+    def _decode(self, packet: "_Packet | None") -> list[ClipFrame]:
         try:
             pictures = self._stream.codec_context.decode(packet)
         except av.FFmpegError:
