@@ -20,13 +20,13 @@ def portable(data: bytes, tones: Tones, name: str) -> tuple[bytes, str]:
             return data, _SUFFIXES[glance.format]
     picture, encoded = decode(data, None, tones, name), io.BytesIO()
     image, profile = picture.image, picture.metadata.profile or None
+    exif = picture.metadata.upright_exif()
     image.info.clear()
     try:
         if picture.format in _PHOTOGRAPHIC and max(image.size) <= 65_500:
-            exif = picture.metadata.upright_exif()
             image.save(encoded, "JPEG", quality=95, exif=exif, icc_profile=profile)
             return encoded.getvalue(), ".jpg"
-        image.save(encoded, "PNG", compress_level=3, icc_profile=profile)
+        image.save(encoded, "PNG", compress_level=3, exif=exif, icc_profile=profile)
     except (OSError, ValueError) as error:
         raise UnreadableImage(f"it cannot be converted ({error})") from error
     return encoded.getvalue(), ".png"

@@ -24,8 +24,8 @@ _MOST_MEAN, _COLOUR_NOISE = 0.2, 4.0  # a share of that tolerance, and levels
 _RIM = [0, 1, -2, -1]
 
 
-def blurred(grey: Array) -> Array:
-    smooth: Array = gaussian_filter(grey, 0.9, axes=(1, 2), mode="nearest")
+def blurred(grids: Array) -> Array:
+    smooth: Array = gaussian_filter(grids, 0.9, axes=(1, 2), mode="nearest")
     return smooth
 
 
@@ -43,7 +43,7 @@ def misfits(
         maps[alive], misfit = _refined(own[alive], theirs[alive], maps[alive])
         is_nearing = misfit < 0.7 * 0.75**step + 0.1
         alive = alive[is_nearing & (is_turned[alive] | (_moves(maps[alive]) > _LEAST_MOVE))]
-    colours = copy[1][alive], source[1][alive]
+    colours = blurred(copy[1][alive]), blurred(source[1][alive])
     found[alive] = _aligned_misfits(own[alive], theirs[alive], colours, maps[alive])
     return found
 

@@ -65,16 +65,51 @@ def test_a_bad_driver_leads_to_the_cpu_with_a_notice(gpu, change, reason):
     assert chosen() == ("cpu", [])
 
 
+def test_a_trial_is_made_again_after_torch_or_the_driver_is_changed(gpu, monkeypatch):
+    version, counts = device_trials.metadata.version, []
+    for torch, driver in (("2.9", "a"), ("2.9", "a"), ("3.0", "a"), ("3.0", "b")):
+        versions = {"torch": torch}
+        monkeypatch.setattr(
+            device_trials,
+            "metadata",
+            SimpleNamespace(
+                version=lambda name, own=versions: own.get(name) or version(name),
+                PackageNotFoundError=ModuleNotFoundError,
+            ),
+        )
+        monkeypatch.setattr(devices, "driver_versions", [driver].copy)
+        chosen()
+        counts.append(gpu.trials)
+    assert counts == [1, 1, 2, 3]
+
+
 def test_a_named_device_that_is_missing_is_an_error(monkeypatch):
     monkeypatch.setattr(devices, "possible", lambda: ["cpu"])
     with pytest.raises(FslError, match=r"WebGPU.* is not available"):
         chosen("webgpu")
 
 
-@pytest.mark.parametrize(("status", "reason"), [(0, "an NVIDIA card"), (100, "not available")])
-def test_a_card_that_torch_cannot_use_is_explained(monkeypatch, status, reason):
-    monkeypatch.setattr(devices, "_nvidia_driver", lambda: SimpleNamespace(cuInit=lambda _: status))
-    monkeypatch.setattr(devices, "torch_has", lambda _: False)
+@pytest.mark.parametrize(
+    ("status", "cuda", "card", "is_listed", "reason"),
+    [
+        (100, "13.0", 8, False, "not available"),
+        (0, None, 8, False, "built without CUDA"),
+        (0, "13.0", 8, False, "driver may be too old"),
+        (0, "13.0", 6, False, "no longer supports so old a card"),
+        (0, "12.8", 6, True, "no longer supports so old a card"),
+    ],
+)
+def test_a_card_that_torch_cannot_use_is_explained(
+    monkeypatch, status, cuda, card, is_listed, reason
+):
+    driver = SimpleNamespace(
+        cuInit=lambda _: status,
+        cuDeviceComputeCapability=lambda major, *_: setattr(major._obj, "value", card),
+    )
+    monkeypatch.setattr(devices, "_nvidia_driver", lambda: driver)
+    monkeypatch.setattr(devices, "torch_has", lambda _: is_listed)
+    monkeypatch.setattr("torch.version.cuda", cuda)
+    monkeypatch.setattr("torch.cuda.get_arch_list", lambda: ["sm_70", "sm_120"] * is_listed)
     with pytest.raises(FslError, match=reason):
         next(device_trials.in_torch("cuda", QUICK, None, None))
 

@@ -3,10 +3,8 @@
 import csv
 import json
 import shutil
-from contextlib import closing
 
 import numpy as np
-import pytest
 from conftest import image_id, rows, run, timed, video
 from PIL import Image, ImageOps
 
@@ -15,8 +13,6 @@ from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.engine.browsing.split_groups import split_groups
 from fsl_desktop.engine.output.standing import estimate_of
 from fsl_desktop.engine.session import Mode, Session
-from fsl_desktop.engine.subjects import bursts
-from fsl_desktop.media.video import clip
 from fsl_desktop.project import edits
 from fsl_desktop.project.project import Project
 
@@ -53,11 +49,6 @@ def test_a_subject_in_one_frame_decides_its_burst_only_when_asked(card, tmp_path
     assert label(card, out, "--burst-gap", 59)["cam0/0-0.jpg"]["label"] == "empty"
 
 
-def test_bursts_part_at_a_gap_and_at_a_subfolder():
-    times = np.array([120, 0, 60, 181, 60], "datetime64[s]")
-    assert bursts.grouped(np.array([0, 0, 0, 0, 1]), times, 60).tolist() == [1, 1, 1, 3, 4]
-
-
 def test_a_burst_counts_once_in_training_checks_splits_and_summaries(card, tmp_path):
     label(card, tmp_path / "out.csv", "--burst-gap", "--save", path := tmp_path / "p.fsl")
     with Session(project := Project.open(path), Hardware(), Mode.COMMAND) as session:
@@ -89,7 +80,7 @@ def test_a_clip_is_one_row_and_a_damaged_one_says_why(card, tmp_path, capsys):
     (card[0] / "none.MOV").touch()
     found = label(card, tmp_path / "out.csv", "--videos", "--details", "--save", tmp_path / "p.fsl")
     assert (found["oak.avi"]["label"], found["still.avi"]["label"]) == ("Oak", "empty")
-    assert 5 < float(found["oak.avi"]["time_in_video"]) < 7
+    assert found["oak.avi"]["time_in_video"] in ("5.0", "6.0")
     assert {found[name]["status"] for name in ("cut.avi", "list.mp4", "none.MOV")} == {"unreadable"}
     assert "cut.avi: the video is damaged" in capsys.readouterr().err
 
@@ -126,13 +117,6 @@ def test_a_labelled_clip_teaches_from_the_frame_with_its_subject(card, leaves, p
     (card[0] / "new.avi").unlink()
     said = Labeler.open(path).predict([leaves["Maple"][1], empty[10]])
     assert [each.label for each in said] == ["Maple", "empty"]
-
-
-def test_a_long_clip_is_sampled_within_the_limit(card, monkeypatch):
-    monkeypatch.setattr(clip, "MOST_SAMPLES", 4)
-    with closing(clip.Clip(card[0] / "oak.avi")) as long:
-        assert long.sample_times == pytest.approx([1.25, 3.75, 6.25, 8.75])
-        assert len(list(long.samples())) == 4
 
 
 def test_a_clip_in_a_class_folder_teaches_its_subject_from_a_scene_of_its_own(

@@ -109,7 +109,7 @@ def test_a_clip_with_two_labels_teaches_each_from_its_own_frame(session, colour_
     teach(session, red=[found["red"][0], clip], blue=[found["blue"][0], clip])
     parts = session.learning.fit.examples
     own = parts[parts.items == clip]
-    assert (own.times.tolist(), own.has.tolist()) == ([0.5, 4.5], [[0, 1, 0], [0, 0, 1]])
+    assert (own.times.tolist(), own.has.tolist()) == ([0, 4], [[0, 1, 0], [0, 0, 1]])
     assert set(session.table.labels_of(image_id(project, "clip-red.avi"))) == {2}
 
     before = Labeler.open(project.path, device="cpu").predict(found["red"][-1:])

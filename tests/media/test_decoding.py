@@ -17,7 +17,7 @@ from fsl_desktop.errors import UnreadableImage
 from fsl_desktop.media import drawn
 from fsl_desktop.media.decode import decode, measure, tones_for
 from fsl_desktop.media.decoders.budget import Budget
-from fsl_desktop.media.decoders.metadata import first_time
+from fsl_desktop.media.decoders.times import first_time
 from fsl_desktop.media.find import Skipped, main_file, scan
 from fsl_desktop.media.portable import portable
 from fsl_desktop.media.signature import distance, is_blank, signature

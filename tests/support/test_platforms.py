@@ -3,21 +3,29 @@
 import errno
 import os
 import sys
-from contextlib import nullcontext
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, nullcontext
 from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
+import torch
 from conftest import image_id, rows, run
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QMenu
 
 from fsl_desktop.cli import watch
+from fsl_desktop.embedding.runtimes.gpu import GpuRuntime
+from fsl_desktop.engine.live import receivers
 from fsl_desktop.errors import FslError
-from fsl_desktop.media import camera, file_flags
+from fsl_desktop.media import file_flags
+from fsl_desktop.media.video import camera
 from fsl_desktop.project.project import Project
 from fsl_desktop.support import paths
 
@@ -81,8 +89,58 @@ def test_the_cameras_backend_is_one_that_opencv_has():
 def test_a_failed_read_does_not_end_a_camera(monkeypatch):
     reads = iter([(False, None), (True, np.zeros((4, 4, 3), np.uint8))] * 2)
     fake = SimpleNamespace(read=reads.__next__, get=lambda _: 0, release=lambda: None)
-    monkeypatch.setattr(camera, "_open", lambda _: fake)
+    monkeypatch.setattr(camera, "_open", lambda *_: fake)
     assert len(list(islice(camera.frames("0"), 2))) == 2
+
+
+def test_a_mac_is_asked_for_its_camera_on_the_main_thread_and_given_time_to_answer(monkeypatch):
+    threads = []
+
+    def capture(*_):
+        threads.append(threading.current_thread())
+        picture = np.zeros((4, 4, 3), np.uint8)
+        return SimpleNamespace(
+            isOpened=lambda: len(threads) > 2, read=lambda: (True, picture), release=lambda: None
+        )
+
+    monkeypatch.setattr(camera, "_ASKS_FIRST", True)
+    monkeypatch.setattr(camera.cv2, "VideoCapture", capture)
+    with closing(camera.Capture("0")) as opened:
+        assert opened.newer_than(None, 20) is not None
+    assert threads[0] is threading.main_thread()
+    assert "OPENCV_AVFOUNDATION_SKIP_AUTH" not in os.environ
+
+
+def test_two_models_never_use_mps_at_once():
+    inside, most = [], []
+
+    class Network:
+        def to(self, _device):
+            return self
+
+        def __call__(self, _batch):
+            inside.append(True)
+            time.sleep(0.02)
+            most.append(len(inside))
+            inside.pop()
+            return torch.zeros(1, 4)
+
+    Network.trunk = torch.nn.Identity()
+    runtimes = [GpuRuntime(Network(), "mps", 1) for _ in range(2)]
+    with patch.object(torch.Tensor, "to", lambda own, _: own), ThreadPoolExecutor(2) as pool:
+        [*pool.map(lambda each: each.embed(np.zeros((3, 2, 2, 3), np.uint8)), runtimes)]
+    assert most == [1] * 6
+
+
+def test_events_wait_while_a_board_restarts(monkeypatch):
+    steps = []
+    port = SimpleNamespace(write=steps.append)
+    monkeypatch.setattr("serial.Serial", lambda *_, **__: nullcontext(port))
+    monkeypatch.setattr(receivers, "time", SimpleNamespace(sleep=steps.append))
+    receiver = receivers.Receiver("serial", "COM3", print)
+    receiver.send(receivers.Message("fox", 1, None))
+    receiver.close(20)
+    assert steps == [2.5, b"fox\n"]
 
 
 def test_windows_error_for_a_closed_pipe_ends_watch_quietly(monkeypatch, tmp_path):

@@ -83,14 +83,14 @@ class FileShard:
                         raise OSError("a file of the cache was cut short")
                     file.seek(start)
                     file.write(values[: len(rows)].tobytes())
-        self._remap()  # now, since another process may drop the files at any time
+        self._remap(rows.stop)  # now, since another process may drop the files at any time
         self.headers = np.concatenate([known, headers[: len(rows)]])
         return rows
 
     def data(self) -> Array:
         """(rows, bytes). Raises OSError if its file has gone or been cut short."""
         if self._map is None:
-            self._remap()
+            self._remap(len(self.headers))
         elif self._map.size() < self._data.nbytes:  # reading there would kill the process
             raise OSError("a file of the cache was cut short")
         return self._data
@@ -110,10 +110,10 @@ class FileShard:
             stored = file.read((MOST_ROWS - row) * HEADER.itemsize)
         return np.frombuffer(stored, HEADER, len(stored) // HEADER.itemsize)
 
-    def _remap(self) -> None:
+    def _remap(self, least: int) -> None:
         with self.path.with_suffix(_DATA).open("rb") as file:
             rows = os.fstat(file.fileno()).st_size // self._row_bytes
-            if rows < max(1, len(self.headers)):
+            if rows < max(1, least):
                 raise OSError("a file of the cache was cut short")
             mapped = mmap.mmap(file.fileno(), rows * self._row_bytes, access=mmap.ACCESS_READ)
         self._data, self._map = np.frombuffer(mapped, np.uint8).reshape(rows, -1), mapped

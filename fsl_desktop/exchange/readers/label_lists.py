@@ -64,14 +64,17 @@ def _lists(
     sure = {name: each for name, each in parts.items() if alone.issuperset(each)}
     likely = [n for n, each in parts.items() if all(e in alone or uses[e] > 1 for e in each)]
     if separator in _SELDOM_IN_NAMES:
-        is_list, is_doubtful = bool(likely), separator == "|" or (allows_several and not has_lists)
+        is_list, is_doubtful = (
+            bool(likely),
+            separator == "|" or (allows_several and not has_lists and separator != "\n"),
+        )
     else:
         is_list = allows_several and 2 * len(sure) >= len(parts)
         is_doubtful = 2 * len(sure) >= len(parts) or (
             allows_several and not has_lists and len(likely) >= 0.8 * len(parts)
         )
         parts = sure if is_list else parts
-    example = next(iter([*sure, *likely, *parts]))
+    example = " ".join([*sure, *likely, *parts][0].split())[:80]
     if is_list and allows_several:
         problems.append(
             f"Cells such as “{example}” were read as several labels "

@@ -51,7 +51,14 @@ def _lines(text: str, delimiter: str, path: Path) -> Iterator[tuple[int, list[st
     try:
         for cells in reader:
             written, start = text[start : source.tell()], source.tell()
-            yield line + 1, [e if f'"{e}"' in written else _noting_missing(e) for e in cells]
+            if not MISSING_WORDS.isdisjoint(map(str.strip, cells)):
+                # Quotes mark a name, unless every cell has them.
+                are_bare = [f'"{cell}"' not in written for cell in cells]
+                marked = zip(cells, are_bare, strict=True)
+                cells = [
+                    _noting_missing(e) if bare or not any(are_bare) else e for e, bare in marked
+                ]
+            yield line + 1, cells
             line = reader.line_num
     except csv.Error as error:
         raise FslError(f"{path}, line {line + 1}: a quotation mark is never closed.") from error

@@ -106,7 +106,9 @@ def _rows(
         if not is_stated and (missing := [e for e in given if isinstance(e, Missing)]):
             given = [each for each in given if not isinstance(each, Missing)]
             if not given:
-                notes[f"Rows with {missing[0].strip()} for a label count as having none"] += 1
+                notes[
+                    f"Rows with {missing[0].strip()} have no label (--read-as names keeps it)"
+                ] += 1
         labels = [name for at, name in table.classes.items() if mark(cells[at])]
         labels += [name for cell in given for name in names[unescaped(cell.strip())]]
         if not labels and folded(row.get("broad_label", "")) in _BROAD_LABELS:
