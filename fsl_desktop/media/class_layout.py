@@ -26,6 +26,7 @@ _PLACE = re.compile(
     r"|dcim|[1-9]\d\d[a-z_]\w{4}|(19|20)\d\d([-_ .]?\d\d){0,2}"
 )
 _CONTAINER = re.compile(r"(image|img|photo|picture|frame|file|data|dataset|sample|example)s?|rgb")
+_CODE = re.compile(r"[A-Za-z]{1,3}[ _-]?\d{1,3}")  # which may be a station's or a class's
 _NUMBERED = re.compile(r"\D+\d+")
 
 _Tree = dict[tuple[str, ...], list[str]]  # the files in each folder, by the names that lead to it
@@ -87,6 +88,12 @@ def _is_split(name: str) -> bool:
     return bool(_SPLIT.fullmatch(name.casefold()))
 
 
+def _name_several_splits(names: Collection[str]) -> bool:
+    """`seg_train` and `seg_test` do, and `freight_train` and `night_train` are classes."""
+    found = [match for name in names if (match := _SPLIT.fullmatch(name.casefold()))]
+    return len({each[2] for each in found}) > 1 or len({each[1] for each in found}) == 1
+
+
 def _is_unlabelled(name: str, known: Collection[str]) -> bool:
     return name not in known and bool(_UNLABELLED.fullmatch(name.casefold()))
 
@@ -108,7 +115,7 @@ def _class_level(
         upper, lower = _sizes(tree, level), _sizes(tree, level + 1)
         if not lower or (known and upper.keys() <= {*known} and not lower.keys() <= {*known}):
             return level
-        splits = sum(map(_is_split, upper))
+        splits = sum(map(_is_split, upper)) * _name_several_splits(upper)
         if splits == len(upper) or (
             splits > 1 and len(lower) > 1 and _recurs(tree, level, level + 1)
         ):
@@ -119,7 +126,7 @@ def _class_level(
         if (deeper := _next_named_level(tree, level + 1)) is None:
             return level
         if not _are_places(upper) and not (len(upper) == 1 and _are_containers(upper, folder)):
-            if not _recurs(tree, level, deeper):
+            if not (_recurs(tree, level, deeper) or all(map(_CODE.fullmatch, upper))):
                 return level
             both = [quoted(_sizes(tree, each)) for each in (level, deeper)]
             cause = f"The classes in {folder} could be {both[0]}, or their subfolders {both[1]}."

@@ -19,7 +19,9 @@ from fsl_desktop.support.progress import Check, checked
 # picture runs from -1 to 1.
 _WINDOWS = np.array(
     [(0, 0, 1, 1), (0, 0, 0.9, 0.9), (0, 0, 0.8, 0.8), (0, 0, 0.75, 1), (0, 0, 1, 0.75)]
-    + [(x, y, 0.85, 0.85) for x in (-0.12, 0.12) for y in (-0.12, 0.12)],
+    + [(x, y, 0.85, 0.85) for x in (-0.12, 0.12) for y in (-0.12, 0.12)]
+    + [(0, 0, 0.7, 0.7)]
+    + [(x, y, 0.75, 0.75) for x in (-0.25, 0.25) for y in (-0.25, 0.25)],
     np.float32,
 )
 _MOST_INDEXED, _MOST_GUESSES = 200_000, 400_000  # windows, and pairs

@@ -70,7 +70,12 @@ def test_doubtful_rows_are_reported_and_the_rest_come_in(photos):
     more = ["gone.jpg,Oak", "Oak-13.jpg,Oak", "Oak-06.jpg,Oak", "Oak-06.jpg,Birch"]
     labels, problems = read(photos, CLEAN + "\n".join([*more, "Oak-07.jpg,a,b", "Oak-08.jpg,"]))
     assert labels == LABELS
-    expected = ["Line 4: “gone.jpg” matches no", "Line 5: “Oak-13.jpg” could be", "Line 8 has more"]
+    expected = ["“Birch, silver” is taken for one class"]
+    expected += [
+        "Line 4: “gone.jpg” matches no",
+        "Line 5: “Oak-13.jpg” could be",
+        "Line 8 has more",
+    ]
     expected += ["Lines 6 and 7 give", "Rows with no label were left out: 1."]
     assert [p[: len(e)] for p, e in zip(problems, expected, strict=True)] == expected
 

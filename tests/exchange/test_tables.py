@@ -53,6 +53,30 @@ def table(header, *lines):
         (table("fox,deer", "2,0", "0,14.0", ",3+", "0,0"), "1=fox 2=deer 3=deer", "no label"),
         (table("n_fox,n_deer,Temp", "2,NA,4", "NA,1,0"), "1=fox 2=deer", "“Temp”"),
         (table("fox,deer,Dark,cam", "x,,true,1", ",yes,false,2"), "1=fox 2=deer", "“Dark”, “cam”"),
+        (table("a,b", "1,-1", "-1,1"), "1=a 2=b", ""),
+        ('"file"\t"label"\n"1"\t"2.jpg"\t"a"', "2=a", ""),
+        ("id,img,label\n1,2.jpg,a", "2=a", ""),
+        (table("Species1,Species2", "fox,none", "#REF!,-"), "1=fox", "#REF!"),
+        (table("species,present", "fox,1", "deer,0"), "1=fox", "absent"),
+        (table("label,status", "a,rejected", "b,needs review"), "2=b?", "reject"),
+        (table("label,reviewed", "a,JS", "b,"), "1=a 2=b?", "Unverified"),
+        (
+            table("label,confidence,status", "a,51.2,ok", "b,,", "c,93,confirmed"),
+            "1=a? 2=b 3=c",
+            "a model",
+        ),
+        (table("label,identified_by", "a,MegaDetector v5", "b,Kim"), "1=a? 2=b", "Unverified"),
+        (
+            table("label1,score1,label2,score2", "a,0.8,b,0.1", "b,0.7,a,0.2"),
+            "1=a? 2=b?",
+            "“label2”",
+        ),
+        (table("label", "fox", "fox;boar", "deer;"), "1=fox 3=deer", "several labels"),
+        (
+            table("label", '"Deer, red"', '"Fox, red"', '"Deer, roe"'),
+            "1=Deer, red 2=Fox, red 3=Deer, roe",
+            "one class",
+        ),
         (table("fox,deer", "1,0", *["0,0"] * 4, "0,1"), "1=fox 6=deer", "left out: 4"),
         (table("species,DeleteFlag", "fox,false", "fox,true"), "1=fox 2=excluded", "deletion"),
         (table("species", '"fox"', "NA", '"NA"'), "1=fox 3=NA", "Rows with NA"),
@@ -96,6 +120,7 @@ def test_cells(photos, content, labels, note):
         "a/b",
         "a b",
         "a and b",
+        "['a' 'b']",
         '"a\nb"',
         "\"['a', 'b']\"",
         '"c(""a"", ""b"")"',
@@ -139,7 +164,7 @@ def test_a_command_stops_at_a_question_and_takes_its_answer(photos, tmp_path, ca
     (source := tmp_path / "t.csv").write_text(table("a,b,snow", "1,0,1", "0,1,1", "1,0,0"))
     command = ("label", photos, "--examples", source, "--out", out := tmp_path / "o.csv")
     assert run(*command) == 1
-    assert "“snow” is marked only together" in (said := capsys.readouterr().err)
+    assert "“snow” is marked together" in (said := capsys.readouterr().err)
     assert "--read-as flags" in said
     assert run(*command, "--read-as", "flags", "--look", "quick") == 0
     assert rows(out)["north/2.jpg"]["label"] == "b"

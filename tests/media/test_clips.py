@@ -32,6 +32,7 @@ def sampled(path):
         ("no-length.mkv", EVEN, {"live": "1"}),
         ("stream.mts", EVEN, {}),
         ("program.mpg", np.arange(0, 12, 0.04), {"codec": "mpeg2video"}),
+        ("reordered.avi", EVEN, {}),
         ("old.avi", EVEN, {"codec": "mjpeg"}),
     ],
 )

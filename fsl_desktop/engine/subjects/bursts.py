@@ -18,8 +18,9 @@ from fsl_desktop.support.arrays import Array, ids
 
 USUAL_GAP = 60.0  # seconds
 _REST = 8  # times as long as the last look took, while images are being read
-# A time-lapse has so many even pauses in a row, of at least so many seconds.
-_TIME_LAPSES = ((10, 5), (30, 2), (600, 1))
+# A time-lapse has so many even pauses in a row, of at least so many seconds. With fewer, it may be
+# an animal that stays and triggers the camera each time that it is ready.
+_TIME_LAPSES = ((10, 25), (30, 5), (30, 2), (600, 1))
 _EVEN = 0.8  # their mean, over the longest
 _APART = 2**40  # seconds, which stand between two clocks
 

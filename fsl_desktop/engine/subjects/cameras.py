@@ -12,6 +12,7 @@ from fsl_desktop.support.arrays import Array, ids, run_starts
 
 _NUMBERED_FOLDER = re.compile(r"[1-9]\d\d(\w{5})")  # as cameras name them, such as 100RECNX
 _COUNTER_DIGITS = range(3, 16)
+_INNER_COUNTER = re.compile(r"((?<=\()[0-9]{1,9}|[0-9]{3,9})(\)|[_ -][A-Za-z].{0,11})$")
 _MOST_BACKWARDS = 1 / 3  # of the steps; with more, the numbers are not in the order of taking
 _WRAP = 1000  # a jump of the counter from which it may just have begun again
 _JITTER = 2  # seconds; cameras may write a burst's frames slightly out of order
@@ -55,12 +56,15 @@ def _series(folders: Array, paths: Array) -> tuple[list[tuple[int, str]], Array,
     for folder, path in zip(folders.tolist(), paths, strict=True):
         stem = path.rpartition(".")[0]
         start = stem.rstrip("0123456789")
-        if has_counter := len(stem) - len(start) in _COUNTER_DIGITS:
-            counters.append(int(stem[len(start) :]))
-        else:
-            counters.append(-1)
-        name = folder, start if has_counter else path[: path.rfind("/") + 1] + "\0"
-        series.append(numbers.setdefault(name, len(numbers)))
+        counter = stem[len(start) :]
+        if len(counter) not in _COUNTER_DIGITS:
+            found = _INNER_COUNTER.search(stem, stem.rfind("/") + 1)
+            start = (
+                stem[: found.start()] + found[2] if found else stem[: stem.rfind("/") + 1] + "\0"
+            )
+            counter = found[1] if found else "-1"
+        counters.append(int(counter))
+        series.append(numbers.setdefault((folder, start), len(numbers)))
     return [*numbers], ids(series), ids(counters)
 
 
@@ -97,5 +101,5 @@ def _resets(sequences: Array, times: Array, counters: Array) -> Array:
     first = times[np.searchsorted(sequences, sequences)]
     last = times[np.searchsorted(sequences, sequences, "right") - 1]
     has_wrapped = (np.diff(counters, prepend=0) > _WRAP) & (last <= first + _JITTER)
-    found: Array = is_back & (backs <= _MOST_BACKWARDS * steps) & ~has_wrapped
+    found: Array = is_back & (backs <= np.maximum(1, _MOST_BACKWARDS * steps)) & ~has_wrapped
     return found

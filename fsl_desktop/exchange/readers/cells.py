@@ -6,9 +6,11 @@ from contextlib import suppress
 
 # In the languages of most spreadsheets, which translate TRUE and FALSE.
 _YES = "true t yes y x ✓ ✔ present wahr ja vrai oui verdadero sí vero verdadeiro sim waar sant"
-_NO = "false f no n - absent falsch nein faux non falso não onwaar nee falskt"
+_NO = "false f no n - -1 none absent falsch nein faux non falso não onwaar nee falskt"
 _MARKS = {"": False} | dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
-MISSING_WORDS = frozenset({"NA", "<NA>", "N/A", "#N/A", "NaN", "nan", "NULL"})
+MISSING_WORDS = frozenset(
+    {"NA", "<NA>", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "#REF!", "#VALUE!", "#NAME?"}
+)
 
 
 class Missing(str):
@@ -40,3 +42,11 @@ def share(cell: str) -> float | None:
         if 0 <= found <= 1:
             return found
     return None
+
+
+def is_score(cell: str) -> bool:
+    """Whether it is a share or a percentage such as a model gives, and no mark or rating."""
+    with suppress(ValueError):
+        number = float(folded(cell).replace(",", ".").removesuffix("%"))
+        return 0 < number < 100 and (number > 10 or not number.is_integer())
+    return False

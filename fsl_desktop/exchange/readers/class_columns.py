@@ -16,7 +16,7 @@ _NOT_CLASSES = re.compile(
     r"|train(ing)?set|test(set)?|val|blurry|corrupt(ed)?|duplicate|exclude|keep|flash)|istrain"
     r"|.*flag(ged)?|(total)?(count|number)|total|n|nimages|individuals|temp(erature)?[cf]?|year"
     r"|month|day|hour|minute|date|time|datetime|width|height|fold|split|index|row|rating"
-    r"|(image)?quality|sequence|episode|event|frame|burst|moonphase|utcoffset|unnamed\d+"
+    r"|cam|trap|plot|(image)?quality|sequence|episode|event|frame|burst|moonphase|utcoffset|unnamed\d+"
 )
 _ID = re.compile(r"(.*[\W_]|.*[a-z](?=I))?(id|Id|ID)")
 _COUNT_WORD = re.compile(r"^(n|num|count)[ _.]+|[ _.]+(n|count)$|(?<=[a-z])Count$", re.IGNORECASE)
@@ -41,17 +41,15 @@ def class_columns(
                 marks[at] = np.zeros(len(rows), bool)
             continue
         is_other = _NOT_CLASSES.fullmatch(word_of(header[at])) or _ID.fullmatch(header[at].strip())
-        is_measure = all(said) and len(meanings) > 1
-        if is_other or is_measure or 3 * said.count(None) > len(rows):
+        if is_other or 3 * said.count(None) > len(rows):
             left_out.append(header[at].strip())
         else:
             marks[at] = np.array(said, bool)
     if len(marks) < 2 or not any(each.any() for each in marks.values()):
         return {}
-    if not allows_several:
-        for at in _flags(marks, header, choices):
-            left_out.append(header[at].strip())
-            del marks[at]
+    for at in _flags(marks, header, allows_several, choices):
+        left_out.append(header[at].strip())
+        del marks[at]
     names = {at: header[at].strip() for at in marks}
     if all(_COUNT_WORD.search(names[at]) for at in marks if marks[at].any()):
         names = {at: _COUNT_WORD.sub("", name, 1) or name for at, name in names.items()}
@@ -60,11 +58,18 @@ def class_columns(
     return names
 
 
-def _flags(marks: dict[int, np.ndarray], header: Sequence[str], choices: Choices) -> list[int]:
-    """The columns that are often marked but never alone, if a person says that they are flags."""
+def _flags(
+    marks: dict[int, np.ndarray], header: Sequence[str], allows_several: bool, choices: Choices
+) -> list[int]:
+    """Columns that may be no class, if a person says so: one that is marked in every row or, with
+    one label an image, one that is often marked but never alone."""
     counts = np.sum([*marks.values()], 0)
     often = max(2, _FLAG_SHARE * np.count_nonzero(counts))
-    found = [at for at, own in marks.items() if own.sum() >= often and (counts[own] > 1).all()]
+    found = [at for at, own in marks.items() if own.all()] or [
+        at
+        for at, own in marks.items()
+        if not allows_several and own.sum() >= often and (counts[own] > 1).all()
+    ]
     if not 0 < len(found) < sum(each.any() for each in marks.values()) - 1:
         return []
     names = quoted(header[at].strip() for at in found)
@@ -72,5 +77,5 @@ def _flags(marks: dict[int, np.ndarray], header: Sequence[str], choices: Choices
         "flags": f"Leave out {names}, as no class",
         "several": "Allow several labels an image, with a class for every column",
     }
-    cause = f"{names} is marked only together with another column, so it may be no class."
+    cause = f"{names} is marked together with other columns, so it may be no class."
     return found if choices.pick(cause, ways) == "flags" else []

@@ -12,7 +12,17 @@ from fsl_desktop.errors import FslError
 _HEADINGS = {
     "file_name": (
         *("filename", "file", "filepath", "path", "imagepath", "imagename", "image"),
-        *("relativepath", "imageid", "id", "absolutepath", "fullpath"),
+        *(
+            "relativepath",
+            "photo",
+            "picture",
+            "img",
+            "imagefile",
+            "imageid",
+            "id",
+            "absolutepath",
+            "fullpath",
+        ),
     ),
     "label": (
         *("label", "class", "classname", "category", "labels", "choice", "species"),
@@ -22,7 +32,7 @@ _HEADINGS = {
     "status": ("status",),
     "confidence": (
         *("confidence", "classificationconfidence", "classificationprobability", "conf"),
-        *("probability", "score"),
+        *("probability", "prob", "score", "maxconf", "cvconfidence", "confidence1", "score1"),
     ),
     "folder": ("folder", "absolutepath"),  # ours, and AddaxAI's
     "subfolder": ("relativepath",),  # Timelapse's
@@ -30,6 +40,7 @@ _HEADINGS = {
     "place": ("station", "stationid", "site", "camera", "cameraid", "location", "deploymentid"),
     "verified": ("humanverified", "isverified", "verified", "validated", "reviewed"),
     "method": ("classificationmethod", "identifiedby", "classifiedby", "labelsource"),
+    "present": ("present", "presence", "ispresent"),
     "deleted": ("deleteflag", "markfordeletion", "delete", "deleted"),
     "broad_label": ("observationtype", "detectioncategory"),  # AddaxAI's, where it has no species
     "lead_time": ("leadtime",),  # which only Label Studio writes
@@ -77,6 +88,8 @@ def columns_in(cells: Sequence[str], choice: ColumnChoice, path: Path) -> dict[s
 def further_label_columns(cells: Sequence[str], columns: dict[str, int]) -> list[int]:
     """Those that go on from the label's, as “Species 2” and “second species” do."""
     words = [word_of(cell) for cell in cells]
+    if {"score2", "confidence2"} & {*words}:  # a model's second best
+        return []
     base = re.escape(words[columns["label"]].rstrip("1"))
     further = re.compile(rf"{_ORDINAL}{base}s?|{base}(\d+|[bc]|{_ORDINAL})")
     return [at for at, e in enumerate(words) if further.fullmatch(e) and at not in columns.values()]

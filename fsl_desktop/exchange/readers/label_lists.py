@@ -12,6 +12,8 @@ from fsl_desktop.support.choices import Choices
 
 _SELDOM_IN_NAMES, _OFTEN_IN_NAMES = ("|", "\n", ";", ","), ("+", "/", "&", " and ", " ")
 _R_LIST = re.compile(r"c\((\".*\")\)")
+_NUMPY_LIST = re.compile(r"\['[^']*'( '[^']*')+\]")
+_NUMBERS = re.compile(r"\[\d+(, ?\d+)*\]")
 _LONGEST_LITERAL = 2000
 
 
@@ -26,7 +28,10 @@ def names_by_cell(
 
     Our own tables use only the bar.
     """
-    found = {cell: [cell.strip()] * bool(cell.strip()) for cell in cells}
+    found = {
+        cell: [e for e in [cell.strip() if is_our_own else cell.strip("; \n")] if e]
+        for cell in cells
+    }
     literals = {cell: own for cell in cells if (own := _literal(cell.strip())) is not None}
     texts = {cell: names for cell, names in found.items() if cell not in literals}
     separators = ("|",) if is_our_own else (*_SELDOM_IN_NAMES, *_OFTEN_IN_NAMES)
@@ -63,17 +68,24 @@ def _lists(
     uses = Counter(part for each in parts.values() for part in set(each))
     sure = {name: each for name, each in parts.items() if alone.issuperset(each)}
     likely = [n for n, each in parts.items() if all(e in alone or uses[e] > 1 for e in each)]
-    if separator in _SELDOM_IN_NAMES:
-        is_list, is_doubtful = (
-            bool(likely),
-            separator == "|" or (allows_several and not has_lists and separator != "\n"),
-        )
+    partly = {name: each for name, each in parts.items() if not alone.isdisjoint(each)}
+    is_unexplained = allows_several and not has_lists
+    if separator == ",":  # as in "Deer, red"
+        is_list, is_doubtful = bool(sure), bool(partly or likely) or is_unexplained
+    elif separator in _SELDOM_IN_NAMES:
+        is_list = bool(likely or (partly and separator != "|"))
+        is_doubtful = separator == "|" or (is_unexplained and separator == ";")
     else:
-        is_list = allows_several and 2 * len(sure) >= len(parts)
-        is_doubtful = 2 * len(sure) >= len(parts) or (
-            allows_several and not has_lists and len(likely) >= 0.8 * len(parts)
+        is_usual = (2 if separator == " " else 4) * len(sure) >= len(parts)
+        are_tags = len(likely) >= 0.8 * len(parts) or (
+            max(map(len, parts.values())) > 3
+            and 2 * sum(n for n in uses.values() if n > 1) > uses.total()
         )
-        parts = sure if is_list else parts
+        is_list, is_doubtful = (
+            allows_several and is_usual,
+            is_usual or (is_unexplained and are_tags),
+        )
+        parts = (sure if separator == " " else partly) if is_list else parts
     example = " ".join([*sure, *likely, *parts][0].split())[:80]
     if is_list and allows_several:
         problems.append(
@@ -95,7 +107,9 @@ def _lists(
 def _literal(cell: str) -> list[str] | None:
     """A list as JSON, Python or R writes it."""
     with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-        if cell.startswith(('{"', '["', "[{", '[["', "[]")):
+        if _NUMPY_LIST.fullmatch(cell):
+            return cell[2:-2].split("' '")
+        if cell.startswith(('{"', '["', "[{", '[["', "[]")) or _NUMBERS.fullmatch(cell):
             return choices_in(json.loads(cell))
         if found := _R_LIST.fullmatch(cell):
             return choices_in(json.loads(f"[{found[1]}]"))

@@ -90,8 +90,8 @@ def _labels(
         ends = [e for e in own if not any(o != e and o[: len(e)] == e for o in own)]
         labels = [" / ".join(steps) if endings[steps[-1]] > 1 else steps[-1] for steps in ends]
         yield NamedLabel(unit, task.number, task.image, labels, status=task.status)
-    others = (task.answers.values() for task, own in zip(tasks, chosen, strict=True) if not own)
-    if count := sum(bool(answers) and not any(answers) for answers in others):
+    others = (task.answers for task, own in zip(tasks, chosen, strict=True) if not own)
+    if count := sum([] in answers.values() for answers in others):
         reading.problems.append(
             f"Only choices are read. Tasks with boxes, shapes or text instead: {count:,}."
         )
@@ -104,16 +104,18 @@ def _questions(tasks: list[_Task], reading: Reading, are_questions: bool) -> lis
         if not (named := [name for name in names if word_of(name) == word_of(wanted)]):
             raise FslError(f"No question is called “{wanted}”. There are {quoted(names, 20)}.")
         return named
-    are_apart = all(sum(map(bool, task.answers.values())) < 2 for task in tasks)
+    fields = dict.fromkeys(name for task in tasks for name in task.answers)
+    known = [] if are_questions else [name for name in fields if is_label_heading(name)]
+    if known and not set(known) & set(names):  # it holds shapes, and the others are no labels
+        return known
+    are_apart = are_questions and all(sum(map(bool, e.answers.values())) < 2 for e in tasks)
     if len(names) < 2 or are_apart or (are_questions and reading.allows_several):
         return names
     ways = {f"question-{n}": f"The answers to “{name}”" for n, name in enumerate(names, 1)}
-    known = [] if are_questions else [n for n, e in enumerate(names, 1) if is_label_heading(e)]
+    usual = next((way for way, name in zip(ways, names, strict=True) if name in known), "")
     ways |= {"several": "Allow several labels an image, and take them all"}
     cause = f"The labels could be the answers to any of {quoted(names, 20)}."
-    if (
-        way := reading.choices.pick(cause, ways, f"question-{known[0]}" if known else "")
-    ) == "several":
+    if (way := reading.choices.pick(cause, ways, usual)) == "several":
         return names
     chosen = names.pop([*ways].index(way))
     reading.problems.append(f"The labels are from “{chosen}”, and not from {quoted(names, 20)}.")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.readers import label_studio
-from fsl_desktop.exchange.readers.cells import Missing, folded, mark, share
+from fsl_desktop.exchange.readers.cells import Missing, folded, is_score, mark, share
 from fsl_desktop.exchange.readers.class_columns import class_columns
 from fsl_desktop.exchange.readers.columns import (
     ColumnChoice,
@@ -33,8 +33,11 @@ _HEADER_WITHIN = 50  # rows
 _STATUSES = {str(status): status for status in Status if status is not Status.WAITING}
 _BY_MACHINE = re.compile(
     r"machine|auto(matic|mated)?|model|ai|computervision|prediction|suggested|pending"
-    r"|(un|not)(verified|reviewed|checked|confirmed)"
+    r"|(un|not)(verified|reviewed|checked|confirmed)|(needs|to)(review|check)|megadetector.*"
+    r"|speciesnet.*|deepfaune.*|addaxai.*|yolo.*"
 )
+_BY_PERSON = re.compile(r"human|manual|person|expert|user")
+_REJECTED = ("rejected", "wrong", "incorrect", "invalid")
 _GUESSED_HEADING = re.compile(
     r"pred(ict|$|label|class).*|.*prediction|(model|ai|machine)(label|class)"
 )
@@ -52,11 +55,17 @@ class _Table:
     @cached_property
     def body(self) -> list[tuple[int, list[str]]]:
         """The rows after the header that say anything."""
-        return [
-            (line, cells + [""] * (len(self.header) - len(cells)))
+        rows = [
+            (line, cells)
             for line, cells in self.sheet.rows()
             if line > self.line and cells != self.header and "".join(cells).strip()
         ]
+        width = len(self.header)
+        # R's write.table numbers the rows, and gives that column no heading.
+        start = all(
+            len(cells) == width + 1 and cells[0].isdecimal() and cells[-1] for _, cells in rows
+        )
+        return [(line, cells[start:] + [""] * (width - len(cells))) for line, cells in rows]
 
     @property
     def unit(self) -> str:
@@ -69,7 +78,7 @@ def read(path: Path, reading: Reading) -> Iterator[NamedLabel]:
         tasks = [(line, dict(zip(first.header, cells, strict=False))) for line, cells in first.body]
         yield from label_studio.read_flat(tasks, "Line", reading)
         return
-    places = [_label_columns(table, reading.columns) for table in tables]
+    places = [_label_columns(table, reading) for table in tables]
     cells = {
         unescaped(row[at].strip())
         for table, own in zip(tables, places, strict=True)
@@ -101,7 +110,11 @@ def _rows(
             reading.problems.append(f"{table.unit} {line}{problem}")
             continue
         row = {name: cells[at].strip() for name, at in table.columns.items()}
+        if _says_absent(row):
+            notes["Rows that reject their label, or say that it is absent, were left out"] += 1
+            continue
         given = [cells[at] for at in label_columns]
+        given[1:] = [each for each in given[1:] if mark(each) is not False]  # such as "none"
         is_stated = folded(row.get("status", "")) in _STATUSES or "names" in reading.choices.made
         if not is_stated and (missing := [e for e in given if isinstance(e, Missing)]):
             given = [each for each in given if not isinstance(each, Missing)]
@@ -145,6 +158,11 @@ def _problem(path: Path, table: _Table, line: int, cells: list[str]) -> str:
     return ""
 
 
+def _says_absent(row: dict[str, str]) -> bool:
+    is_denied = mark(row.get("present", "1")) is False or folded(row.get("status", "")) in _REJECTED
+    return is_denied or ("status" not in row and row.get("confidence") == "0")
+
+
 def _status(
     row: dict[str, str], are_guesses: bool, all_checked: bool, notes: Counter[str]
 ) -> Status:
@@ -152,26 +170,34 @@ def _status(
         notes["Rows that are flagged for deletion come in as excluded"] += 1
         return Status.EXCLUDED
     status = _STATUSES.get(folded(row.get("status", "")), Status.CONFIRMED)
-    if "verified" in row:
-        is_guess = not mark(row["verified"])
+    makers = [word_of(row[name]) for name in ("status", "method", "verified") if name in row]
+    if "verified" in row:  # which may hold a date or initials
+        is_guess = mark(row["verified"]) is False or bool(_BY_MACHINE.fullmatch(makers[-1]))
     else:
-        makers = (word_of(row[name]) for name in ("status", "method") if name in row)
-        is_guess = are_guesses or any(map(_BY_MACHINE.fullmatch, makers))
+        is_scored = are_guesses and bool(row.get("confidence", "yes"))
+        is_guess = any(map(_BY_MACHINE.fullmatch, makers)) or (is_scored and not _is_vouched(row))
     if is_guess and status is Status.CONFIRMED and not all_checked:
         notes["Unverified rows come in as accepted, and do not teach"] += 1
         return Status.ACCEPTED
     return status
 
 
+def _is_vouched(row: dict[str, str]) -> bool:
+    """Whether it says who gave its label."""
+    status, method = folded(row.get("status", "")), word_of(row.get("method", ""))
+    return status in _STATUSES or any(e.fullmatch(method) for e in (_BY_PERSON, _BY_MACHINE))
+
+
 def _holds_guesses(table: _Table, label_columns: list[int], reading: Reading) -> bool:
     """Whether it looks like a model's output, with nothing to say which rows a person checked."""
-    if table.columns.keys() & {"status", "verified", "method"}:
+    if "verified" in table.columns:
         return False
     headings = [table.header[at] for at in label_columns]
     signs = [each for each in headings if _GUESSED_HEADING.fullmatch(word_of(each))]
     if (at := table.columns.get("confidence")) is not None:
-        shares = {share(cells[at]) for _, cells in table.body}
-        signs += [table.header[at]] * bool(shares - {None, 0, 1})
+        scored = (cells for _, cells in table.body if is_score(cells[at]))
+        rows = ({name: cells[place] for name, place in table.columns.items()} for cells in scored)
+        signs += [table.header[at]] * (not all(map(_is_vouched, rows)))
     if not signs:
         return False
     cause = f"The column {quoted(signs[:1])} suggests that a model gave these labels."
@@ -200,23 +226,25 @@ def _folder(row: dict[str, str], name: str) -> tuple[str, bool]:
     return "/".join(filter(None, parts)), is_rough
 
 
-def _label_columns(table: _Table, choice: ColumnChoice) -> list[int]:
+def _label_columns(table: _Table, reading: Reading) -> list[int]:
     if "label" not in table.columns:
         return []
-    further = [] if choice.label else further_label_columns(table.header, table.columns)
-    return [table.columns["label"], *further]
+    further = further_label_columns(table.header, table.columns)
+    is_only_one = reading.columns.label and not reading.allows_several
+    return [table.columns["label"], *further * (not is_only_one)]
 
 
 def _note_unread_columns(
     table: _Table, read: list[int], labels: set[str], reading: Reading
 ) -> None:
     """Those that are headed like labels or like one of the classes, or that hold the classes."""
+    further = further_label_columns(table.header, table.columns) if read else []
     words, unread = {name for name in labels if mark(name) is None}, []
-    for at, heading in enumerate(table.header if read and not reading.columns.label else ()):
+    for at, heading in enumerate(table.header if read else ()):
         if at not in (*read, *table.columns.values()):
             others = {cells[at].strip() for _, cells in table.body if cells[at] != cells[read[0]]}
             values = {each for each in others if mark(each) is not False}
-            is_named = is_label_heading(heading) or heading.strip() in words
+            is_named = is_label_heading(heading) or heading.strip() in words or at in further
             if values and (is_named or values & words):
                 unread.append(heading.strip())
     if unread:

@@ -1,6 +1,7 @@
 """A video file's frames, by their own timestamps. Its header's counts and rates are not trusted."""
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
@@ -114,6 +115,8 @@ class Clip:
             self._tick = float(stream.time_base or 1)
             self._usual_step = round(1 / (stream.guessed_rate or _USUAL_RATE) / self._tick)
             self._can_seek = Flags.ts_discont not in Flags(opened.format.flags)
+            # AVI stores reordered frames with only the times at which they are decoded.
+            self._lacks_order = opened.format.name == "avi" and stream.codec_context.has_b_frames
             self._held = held.pop_all()
 
     @cached_property
@@ -166,33 +169,36 @@ class Clip:
                 stamps = [each for each in (packet.dts, packet.pts) if each is not None]
                 stamps = stamps or [expected - shift]
                 step = (stamps[0] + shift - expected) * self._tick
-                if not self._can_seek and not -1 < step < _LONGEST_STEP:
+                longest = max(_LONGEST_STEP, 3 * self._usual_step * self._tick)
+                if last is not None and not self._can_seek and not -longest / 10 < step < longest:
                     shift = expected - stamps[0]
                 packet.dts = last = stamps[0] + shift
-                packet.pts = stamps[-1] + shift
+                packet.pts = stamps[0 if self._lacks_order else -1] + shift
                 yield packet
 
     def _decoded(self) -> Iterator[ClipFrame]:
         held: list[_Packet] = []
-        size = 0
+        size, fed = 0, deque[int | None]()  # the stamps of the frames that are still to come out
         for packet in self._packets():
             # The group before is kept if it is near, in case this key frame is the bad one.
             if held and packet.is_keyframe and self._time(packet.pts) < self._wanted - 0.25:
                 held, size = [], 0
                 self._stream.codec_context.flush_buffers()
+                fed.clear()
             held.append(packet)
             size += packet.size
             if self._time(packet.dts) >= self._wanted or size > _MOST_HELD:
                 due, held, size = held, [], 0
-                yield from (frame for each in due for frame in self._decode(each))
-        yield from (frame for each in (*held, None) for frame in self._decode(each))
+                yield from (frame for each in due for frame in self._decode(each, fed))
+        yield from (frame for each in (*held, None) for frame in self._decode(each, fed))
 
-    def _decode(self, packet: "_Packet | None") -> list[ClipFrame]:
+    def _decode(self, packet: "_Packet | None", fed: deque[int | None]) -> list[ClipFrame]:
         try:
             pictures = self._stream.codec_context.decode(packet)
         except av.FFmpegError:
             return []
-        return [ClipFrame(max(0, self._time(each.pts)), each) for each in pictures]
+        fed += [packet.pts] if packet and self._lacks_order else []
+        return [ClipFrame(max(0, self._time(fed.popleft() if fed else e.pts)), e) for e in pictures]
 
 
 def still(path: Path, time: float | None) -> Image.Image:
