@@ -139,11 +139,13 @@ def _class_level(
             if choices is None or choices.pick(cause, ways) == f"level-{level + 1}":
                 return level
         elif len(upper) > 1:
-            if choices and f"level-{level + 1}" in choices.made:
+            way = f"level-{level + 1}"
+            if choices and way in choices.made:
                 return level
+            flag = f" (--read-as {way} makes those the classes)"
             note(
                 f"The classes are the folders under {quoted(upper)}, which were taken for places "
-                f"or times (--read-as level-{level + 1} makes those the classes)."
+                f"or times{flag}."
             )
         level += 1
 

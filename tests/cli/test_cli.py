@@ -121,7 +121,7 @@ def test_cells_stay_text_in_a_spreadsheet(tmp_path):
     given = [
         Row(f"={n}.jpg", (name,), 0.5, Status.PREDICTED, "/", "") for n, name in enumerate(names)
     ]
-    csv_table.write(given, tmp_path / "o.csv")
+    csv_table.write(csv_table.lines_of(given), tmp_path / "o.csv", may_replace=False)
     found = rows(tmp_path / "o.csv")
     assert [row["label"] for row in found.values()] == list(names.values())
     assert next(iter(found)) == "./=0.jpg"

@@ -207,7 +207,7 @@ def test_teaching_by_showing(user, stream, leaves, monkeypatch):
     user.pause(0.3)
     before, novelty = len(project.decisions), view.answer.novelty
     user.press("1")
-    user.wait(lambda: view.answer.novelty < min(1, novelty))
+    user.wait(lambda: view.answer and view.answer.novelty < min(1, novelty))
     assert len(project.decisions) == before + 1
     assert project.decisions[max(project.decisions)].origin == Origin.CORRECTED
     user.press("Space")
