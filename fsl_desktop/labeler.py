@@ -1,14 +1,13 @@
-"""The Python API."""
+"""The Python API for labelling images."""
 
 import os
-import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 from PIL import Image
@@ -24,6 +23,7 @@ from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.engine.browsing.word_search import SEARCH
 from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.learning.model import Model, ReadFile
+from fsl_desktop.engine.library.listed import listed_project
 from fsl_desktop.engine.output import heat_maps, problems
 from fsl_desktop.engine.output.standing import estimate_by
 from fsl_desktop.engine.session import Mode, Session
@@ -36,15 +36,12 @@ from fsl_desktop.methods.label_policy import label_policy
 from fsl_desktop.methods.novelty import DEFAULT_STRICTNESS, novelty_limit
 from fsl_desktop.project import edits, model_choice, settings
 from fsl_desktop.project.classes import class_name
-from fsl_desktop.project.listed import listed_project
 from fsl_desktop.project.model_choice import ModelChoice
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import Array
-from fsl_desktop.support.progress import Reporter
+from fsl_desktop.support.inputs import WARNING, StrPath, inputs, paths_in
 
-StrPath = str | os.PathLike[str]
-Given = TypeVar("Given")
 _DESCRIPTIONS = Abilities("A description", EVERY_FEATURE, needs={Feature.WORDS})
 
 
@@ -112,7 +109,7 @@ class Labeler:
         labeler = cls(device=device, model_folder=model_folder)
         copy = Project.open_copy(Path(project))
         session = labeler._start(copy, Mode.MODEL_ONLY)
-        session.finish(_WARNING)
+        session.finish(WARNING)
         session.learning.require_fit()
         labeler._combination = model_choice.chosen(copy)
         labeler._strictness = settings.strictness(copy)
@@ -136,11 +133,11 @@ class Labeler:
         With words, a class needs no examples, and `descriptions` say more than the names.
         """
         self._names, self._regions = {}, {}
-        by_name = {name: _paths(members) for name, members in examples.items()}
+        by_name = {name: paths_in(members) for name, members in examples.items()}
         if not by_name:
             raise FslError("There are no examples. Give at least one class with one image.")
         chosen = self._combination
-        project, names = listed_project(by_name, _paths(unlabeled), chosen.policy.allows_several)
+        project, names = listed_project(by_name, paths_in(unlabeled), chosen.policy.allows_several)
         chosen = replace(chosen, examples=len(project.decisions), classes=len(names))
         chosen.require(_DESCRIPTIONS if descriptions else None)
         project.apply(model_choice.use(chosen))
@@ -151,10 +148,10 @@ class Labeler:
         for name, description in (descriptions or {}).items():
             project.apply(edits.describe_named_class(project, name, description))
         session = self._start(project, Mode.LISTED)
-        session.finish(_WARNING)
+        session.finish(WARNING)
         _require_examples(session, names)
         if len(session.reading.blank):
-            _warn(problems.blank(session))
+            WARNING.notify(problems.blank(session))
         self._names = names
         return self
 
@@ -166,18 +163,18 @@ class Labeler:
         session = self._fitted()
         # A picture is answered at once, since a camera's loop may refill the same array.
         given = [
-            session.with_model(partial(self._of_picture, each), _WARNING)
+            session.with_model(partial(self._of_picture, each), WARNING)
             if isinstance(each, Image.Image | np.ndarray)
             else Path(each)
-            for each in _inputs(paths)
+            for each in inputs(paths)
         ]
 
         def answer(model: Model) -> list[Prediction]:
             requests = self._requests([each for each in given if isinstance(each, Path)])
-            files = iter(model.read(requests, _WARNING))
+            files = iter(model.read(requests, WARNING))
             return [self._of_file(e, next(files)) if isinstance(e, Path) else e for e in given]
 
-        return session.with_model(answer, _WARNING)
+        return session.with_model(answer, WARNING)
 
     def explain(self, path: StrPath, label: str | None = None) -> Array:
         """A 2-D heat map over the upright picture, higher where it speaks for `label`.
@@ -193,8 +190,8 @@ class Labeler:
 
         def answer(model: Model) -> Array:
             files = [
-                each.read(self._requests([Path(path)]), _WARNING)[0]
-                for each in (model, heat_maps.prepared_model(session, _WARNING))
+                each.read(self._requests([Path(path)]), WARNING)[0]
+                for each in (model, heat_maps.prepared_model(session, WARNING))
             ]
             if error := files[0].result.error or files[1].result.error:
                 raise FslError(f"Cannot read {path}: {error}")
@@ -203,7 +200,7 @@ class Labeler:
             close, region = files[1], files[1].result.request.region
             return close.model.fit.heat_map(close.parts[[deciding]], region, shown).over_picture()
 
-        return session.with_model(answer, _WARNING)
+        return session.with_model(answer, WARNING)
 
     def suggest(self, count: int) -> list[Path]:
         """The `count` unlabeled images most worth asking a person about, best first."""
@@ -273,7 +270,7 @@ class Labeler:
     def _with_folders(self) -> Session:
         session = self._fitted()
         session.open_folders(keep_fit=True)
-        session.finish(_WARNING)
+        session.finish(WARNING)
         return session
 
     def _start(self, project: Project, mode: Mode) -> Session:
@@ -331,18 +328,6 @@ def _reusing_encoders() -> MakeEncoder:
     )
 
 
-def _paths(given: Iterable[StrPath]) -> list[Path]:
-    return [Path(path) for path in _inputs(given)]
-
-
-def _inputs(given: Iterable[Given]) -> Iterable[Given]:
-    if isinstance(given, str | os.PathLike):
-        raise TypeError(f"Expected a list of paths, not the one path {given}.")
-    if isinstance(given, Image.Image) or (isinstance(given, np.ndarray) and given.ndim == 3):
-        raise TypeError("Expected a list of pictures. Put a single one in brackets.")
-    return given
-
-
 def _require_count(count: int) -> None:
     if count < 0:
         raise FslError("The count cannot be negative.")
@@ -361,10 +346,3 @@ def _require_examples(session: Session, names: Mapping[int, str]) -> None:
         raise FslError(
             " ".join([f"The class “{names[key]}” has no readable example.", *problems[:1]])
         )
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=2)
-
-
-_WARNING = Reporter(notify=_warn)

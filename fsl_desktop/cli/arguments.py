@@ -7,7 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 from fsl_desktop.embedding.devices import DEVICES
-from fsl_desktop.exchange.formats import FORMATS
+from fsl_desktop.exchange.formats import EVERY_FORMAT
 from fsl_desktop.methods.catalogue import METHODS
 
 _USAGE = """fsl-desktop [PROJECT.fsl | FOLDER]   open the window
@@ -15,6 +15,7 @@ _USAGE = """fsl-desktop [PROJECT.fsl | FOLDER]   open the window
 _LABELS = (
     "class folders, a table, a project, or a file from Teachable Machine, Label Studio or CVAT"
 )
+_BOXES = "a table, COCO's or MegaDetector's JSON, or a folder of YOLO or Pascal VOC files"
 _WAYS = re.compile(r"several|one|names|flags|checked|guesses|(level|question)-\d+")
 _CAMERA = "a camera's number (the first is 0), a video file, or a stream's address"
 
@@ -66,16 +67,41 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     _column_options(label)
     _model_options(label)
 
+    find = command("find", "find:find", "find and count objects from a few boxes")
+    find.set_defaults(refuse=find.error)
+    find.add_argument("folder", type=Path, metavar="FOLDER")
+    find.add_argument(
+        "--examples", type=Path, action="append", metavar="BOXES", help=f"{_BOXES}; may be repeated"
+    )
+    find.add_argument("--project", type=Path, metavar="PROJECT.fsl", help="left unchanged")
+    _complete_option(find)
+    find.add_argument("--out", type=Path, required=True, metavar="FILE.csv", help="the objects")
+    find.add_argument("--counts", type=Path, metavar="FILE.csv", help="by picture and class")
+    find.add_argument(
+        "--save", type=Path, metavar="PROJECT.fsl", help="keep the work as a new project"
+    )
+    find.add_argument(
+        "--strictness",
+        type=_between(float, 0, 1),
+        metavar="0..1",
+        help="higher gives fewer false objects and misses more (default 0.5, or the project's)",
+    )
+    _channel_option(find)
+    _heading_options(find)
+    _hardware_options(find)
+
     bring = command("import", "exchange:import_labels", "add labels to a project")
     bring.add_argument("project", type=Path, metavar="PROJECT.fsl", help="made if it is missing")
     bring.add_argument("source", type=Path, metavar="SOURCE", help=_LABELS)
+    bring.add_argument("--boxes", action="store_true", help=f"the source has boxes: {_BOXES}")
+    _complete_option(bring)
     _content_options(bring, takes_labels=True)
     _column_options(bring)
     _hardware_options(bring)
 
     export = command("export", "exchange:export", "write a project's labels or its model")
     export.add_argument("project", type=Path, metavar="PROJECT.fsl", help="left unchanged")
-    export.add_argument("--format", required=True, choices=FORMATS)
+    export.add_argument("--format", required=True, choices=EVERY_FORMAT)
     export.add_argument("--out", type=Path, required=True, metavar="PATH")
     export.add_argument("--statuses", metavar="LIST", help="such as confirmed,accepted")
     export.add_argument("--include-predicted", action="store_true", help="add the model's answers")
@@ -99,6 +125,9 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     )
     summary.add_argument(
         "--overwrite", action="store_true", help="replace a file that is no summary"
+    )
+    summary.add_argument(
+        "--objects", action="store_true", help="count objects, where the project has labels too"
     )
     _folder_option(summary)
     _content_options(summary, takes_labels=False)
@@ -181,6 +210,12 @@ def _content_options(parser: argparse.ArgumentParser, takes_labels: bool) -> Non
         )
 
 
+def _complete_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--complete", action="store_true", help="every object in the boxed pictures has a box"
+    )
+
+
 def _details_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--details", action="store_true", help="add subfolder, burst and time_in_video"
@@ -226,6 +261,10 @@ def _column_options(parser: argparse.ArgumentParser) -> None:
         metavar="WAY",
         help="as a message about the source proposes",
     )
+    _heading_options(table)
+
+
+def _heading_options(table: argparse._ActionsContainer) -> None:
     table.add_argument("--file-column", metavar="HEADING", help="the one that names the images")
     table.add_argument("--label-column", metavar="HEADING", help="the one that gives their classes")
 

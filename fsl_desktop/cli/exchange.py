@@ -12,8 +12,9 @@ from fsl_desktop.engine.output.problems import problems, split_leaks
 from fsl_desktop.engine.output.results import Selection, items_under
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
-from fsl_desktop.exchange.formats import FORMATS, Format
+from fsl_desktop.exchange.formats import EVERY_FORMAT, Format, ObjectFormat
 from fsl_desktop.exchange.readers import any_source
+from fsl_desktop.exchange.readers.boxes import imported as boxes
 from fsl_desktop.exchange.readers.columns import ColumnChoice, ColumnsNeeded
 from fsl_desktop.exchange.readers.imported import import_edit
 from fsl_desktop.exchange.readers.named import Reading
@@ -24,8 +25,19 @@ from fsl_desktop.support.formatting import counted
 from fsl_desktop.support.progress import Reporter
 
 
-def import_source(project: Project, source: Path, options: Namespace, reporter: Reporter) -> int:
-    """Returns how many labels the source has."""
+def import_boxes(project: Project, source: Path, options: Namespace, reporter: Reporter) -> str:
+    """Returns what the source has, in words."""
+    columns = ColumnChoice(options.file_column or "", options.label_column or "")
+    reading = Reading([*project.regions()], reporter.check, columns)
+    pictures = boxes.read(source, reading, reporter)
+    project.apply(boxes.import_edit(project, pictures, options.complete))
+    for note in reading.problems:
+        reporter.notify(note)
+    return boxes.summary(pictures)
+
+
+def import_source(project: Project, source: Path, options: Namespace, reporter: Reporter) -> str:
+    """Returns what the source has, in words."""
     columns = ColumnChoice(options.file_column or "", options.label_column or "")
     choices, allowed = Choices(frozenset(options.read_as or ())), project.policy.allows_several
     reading = Reading(
@@ -42,11 +54,13 @@ def import_source(project: Project, source: Path, options: Namespace, reporter: 
     project.apply(edit)
     for note in notes:
         reporter.notify(note)
-    return len(imported.labels)
+    return counted(len(imported.labels), "label")
 
 
 def import_labels(options: Namespace) -> None:
     path = options.project
+    if options.complete and not options.boxes:
+        raise FslError("--complete says that every object is boxed, so it goes with --boxes.")
     is_new = not path.exists()
     if is_new:
         shared.require_new(path)
@@ -57,11 +71,12 @@ def import_labels(options: Namespace) -> None:
             )
             shared.choose_contents(project, options)
             shared.choose_model(project, options)
-            count = import_source(project, options.source, options, reporter)
+            bring = import_boxes if options.boxes else import_source
+            count = bring(project, options.source, options, reporter)
             if is_new:
                 project.save_as(path, may_replace=False)
             on_failure.pop_all()
-        print(f"Imported {counted(count, 'label')} into {'the new project ' * is_new}{path}.")
+        print(f"Imported {count} into {'the new project ' * is_new}{path}.")
         # The project then holds its own copies of the examples.
         with Session(project, shared.hardware(options), Mode.COMMAND) as session:
             session.finish(reporter)
@@ -70,7 +85,7 @@ def import_labels(options: Namespace) -> None:
 
 
 def export(options: Namespace) -> None:
-    kind = FORMATS[options.format]
+    kind = EVERY_FORMAT[options.format]
     if options.details and kind.name != "csv":
         raise FslError("--details adds columns to a table, so it goes with --format csv.")
     if options.heat_map and kind.statuses:
@@ -89,6 +104,8 @@ def export(options: Namespace) -> None:
         job = Export(kind, options.out, selection, options.overwrite)
         job = replace(job, details=options.details, with_heat_map=options.heat_map)
         job.check(session)
+        if is_of_objects := isinstance(kind, ObjectFormat):
+            session.objects.start(keep_fit=False)
         session.finish(reporter)
         if session.learning.method_problem:
             raise FslError(session.learning.method_problem)
@@ -100,7 +117,7 @@ def export(options: Namespace) -> None:
         for problem in problems(session):
             reporter.notify(problem)
         waiting = int((session.table.listed & session.table.has(Status.WAITING)).sum())
-        if waiting and Status.PREDICTED in selection.statuses:
+        if waiting and not is_of_objects and Status.PREDICTED in selection.statuses:
             reporter.notify(f"Left out {counted(waiting, 'image')} with no label yet.")
         written = write(reporter)
     print(written)

@@ -52,10 +52,10 @@ def label(options: Namespace) -> None:
             session.finish(reporter)  # the examples first: without them the folder need not be read
             session.learning.require_fit()
             if options.project:
-                _only(session, options.folder)
+                label_only(project, options.folder)
             session.open_folders(keep_fit=bool(options.project) and options.classes is None)
             session.finish(reporter)
-            _require_images(session, options.folder, options.out)
+            require_images(session, options.folder, options.out)
             leaks = split_leaks(session, reporter.check) if options.examples else []
             for problem in problems(session) + leaks:
                 reporter.notify(problem)
@@ -75,9 +75,8 @@ def label(options: Namespace) -> None:
     print(f"Wrote {len(rows):,} rows to {options.out}" + (f": {counts}." if rows else "."))
 
 
-def _only(session: Session, folder: Path) -> None:
+def label_only(project: Project, folder: Path) -> None:
     """Swap the project's folders for this one. Labels follow their images into it by content."""
-    project = session.project
     region = Region.for_path(folder, project.regions())
     for key in project.shown_folders():
         project.apply(edits.remove_folder(project, key))
@@ -86,7 +85,7 @@ def _only(session: Session, folder: Path) -> None:
     project.apply(edits.set_region(project, key, region))
 
 
-def _require_images(session: Session, folder: Path, out: Path) -> None:
+def require_images(session: Session, folder: Path, out: Path) -> None:
     """An empty folder may be the mount point of a card that is out."""
     require_folders(session, out)
     if not session.table.listed.any() and out.is_file() and out.read_bytes().count(b"\n") > 1:

@@ -23,11 +23,14 @@ def summary(options: Namespace) -> None:
         terminal_reporter() as reporter,
         Session(project, shared.hardware(options), Mode.COMMAND) as session,
     ):
+        has_only_boxes = bool(project.boxed_classes) and not session.table.example_counts().any()
+        if of_objects := options.objects or has_only_boxes:
+            session.objects.start(keep_fit=False)
         session.finish(reporter)
         require_folders(session, options.out)
         for problem in problems(session):
             reporter.notify(problem)
         within = items_under(session, options.folder) if options.folder else None
-        made = summarising.prepare(session, by, within)(reporter.check)
+        made = summarising.prepare(session, by, within, of_objects)(reporter.check)
         forms.write(made, options.out, reporter, options.overwrite)
     print(f"Wrote a summary of {counted(len(made.rows), 'image')} to {options.out}.")

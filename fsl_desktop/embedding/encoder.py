@@ -121,6 +121,13 @@ class BackboneEncoder:
             runs = itertools.groupby(pictures, np.shape)
             return Embeddings.joined([self._embed(np.stack([*run]), at_once) for _, run in runs])
 
+    def outputs(self, pictures: Sequence[Array]) -> Array:
+        """The network's rows, for pictures of one shape: the views, and then any patches."""
+        self.load(SILENT)
+        assert self._network
+        with self._watching_gpu():
+            return self._network.embed(np.stack(pictures))
+
     def _embed(self, pixels: Array, at_once: bool) -> Embeddings:
         assert self._network
         rows = self._network.embed_at_once(pixels) if at_once else self._network.embed(pixels)

@@ -30,6 +30,7 @@ class Versions:
     embeddings: int = 0
     scores: int = 0
     model: int = 0
+    objects: int = 0
 
     def count_edit(self) -> None:
         self.edits += 1

@@ -11,6 +11,7 @@ CLASS_RECORD = "fsl-desktop.json"
 DECIDED = (Status.CONFIRMED, Status.ACCEPTED)
 LABELLED = (*DECIDED, Status.PREDICTED)
 EVERY = tuple(status for status in Status if status is not Status.WAITING)
+_OF_OBJECTS = (Status.CONFIRMED, Status.PREDICTED)
 _ONE_CLASS_AN_IMAGE = EVERY_FEATURE - {Feature.SEVERAL_LABELS}
 
 
@@ -102,3 +103,60 @@ FORMATS = {
         ),
     )
 }
+
+
+@dataclass(frozen=True)
+class ObjectFormat(Format):
+    """Its statuses are those of objects. Its module has `write(pictures, classes, copier)`."""
+
+    wants_whole_pictures: bool = False  # since a detector would learn an unboxed object as none
+
+    @property
+    def possible(self) -> tuple[Status, ...]:
+        return _OF_OBJECTS
+
+
+OBJECT_FORMATS = {
+    each.name: each
+    for each in (
+        ObjectFormat(
+            "counts",
+            "Counts (CSV)",
+            "A row for each picture and class, with how many objects it has.",
+            _OF_OBJECTS,
+            suffix="csv",
+        ),
+        ObjectFormat(
+            "objects",
+            "Objects (CSV)",
+            "A row for each object, with its class and its box.",
+            _OF_OBJECTS,
+            suffix="csv",
+        ),
+        ObjectFormat(
+            "crops",
+            "Crops",
+            "Each object cut out, in a folder for its class.",
+            _OF_OBJECTS,
+            "crops",
+        ),
+        ObjectFormat(
+            "coco",
+            "Boxes (COCO)",
+            "Copies and annotations.json. With confirmed boxes alone, only complete pictures.",
+            (Status.CONFIRMED,),
+            "coco",
+            wants_whole_pictures=True,
+        ),
+        ObjectFormat(
+            "yolo-boxes",
+            "Boxes (YOLO)",
+            "Copies in train and val. With confirmed boxes alone, only complete pictures.",
+            (Status.CONFIRMED,),
+            "yolo_boxes",
+            keeps_copies_together=True,
+            wants_whole_pictures=True,
+        ),
+    )
+}
+EVERY_FORMAT: dict[str, Format] = {**FORMATS, **OBJECT_FORMATS}

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from fsl_desktop.project.objects.records import Edges
 from fsl_desktop.project.records import Status
 from fsl_desktop.project.sources import PictureSources
 
@@ -32,6 +33,28 @@ class ExportItem(NamedTuple):
     sources: PictureSources
     group: int  # equal for near copies and frames of one take, where a format asks for that
     allows_several: bool  # whether the project does, so that a list is written even for one label
+
+
+class ObjectRow(NamedTuple):
+    label: str
+    edges: Edges  # in fractions of the upright picture
+    confidence: float | None  # None where a person has confirmed it
+
+    @property
+    def status(self) -> Status:
+        return Status.CONFIRMED if self.confidence is None else Status.PREDICTED
+
+
+class BoxedItem(NamedTuple):
+    item: ExportItem  # its status is confirmed where the picture is complete
+    size: tuple[int, int] | None  # None where it could not be searched
+    objects: list[ObjectRow]
+
+    @property
+    def pixels(self) -> list[list[float]]:
+        """Each object's edges."""
+        scale = (self.size or (0, 0)) * 2
+        return [[a * b for a, b in zip(e.edges, scale, strict=True)] for e in self.objects]
 
 
 def class_names(entries: Iterable[ExportItem]) -> list[str]:

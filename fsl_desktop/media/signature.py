@@ -35,6 +35,16 @@ def rough(signatures: Array) -> Array:
 
 def distance(one: Array, other: Array) -> float:
     """0 for the same pixels, and at most 1 for the same picture, in any of its eight turns."""
+    return min(_distances(one, other))
+
+
+def turn_between(one: Array, other: Array) -> tuple[int, bool]:
+    """What makes the other of the one: quarter turns clockwise, and then whether upside down."""
+    is_flipped, quarters = divmod(int(np.argmin(_distances(one, other))), 4)
+    return quarters, bool(is_flipped)
+
+
+def _distances(one: Array, other: Array) -> list[float]:
     (grey, colours), (other_grey, other_colours) = grids(one), grids(other)
     around = np.lib.stride_tricks.sliding_window_view(np.pad(grey, 1, "edge"), (3, 3))
     noise = _LEAST_TOLERANCE + _COMPRESSION_NOISE / max(1, int(min(one[-1], other[-1])))
@@ -43,8 +53,8 @@ def distance(one: Array, other: Array) -> float:
     for turned, turned_colours in zip(_turns(other_grey), _turns(other_colours), strict=True):
         gaps = np.abs(turned - grey) / tolerance
         colour_gap = np.abs(turned_colours - colours).max() / (2 + noise)
-        distances.append(max(gaps.max(), gaps.mean() / _MOST_MEAN, colour_gap))
-    return float(min(distances))
+        distances.append(float(max(gaps.max(), gaps.mean() / _MOST_MEAN, colour_gap)))
+    return distances
 
 
 def grids(signatures: Array) -> tuple[Array, Array]:

@@ -67,6 +67,13 @@ class EditBuilder:
             self._made[file] = self.new_item(file)
         return self._made[file]
 
+    def read_item_id(self, path: Path, content: str) -> int:
+        """For a file whose content is known, by which it can be found again if it moves."""
+        if (item := self.item_id(path)) in self._items:
+            key = self._items[item].file
+            self._files[key] = self._files[key]._replace(content=content)
+        return item
+
     def new_item(self, file: File) -> int:
         return self._add(self._project.new_id("files"), file)
 

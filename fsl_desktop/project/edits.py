@@ -3,10 +3,12 @@
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from fsl_desktop.errors import FslError
 from fsl_desktop.media.find import require_folder
 from fsl_desktop.media.framing import WHOLE, Region
+from fsl_desktop.project.box_edits import with_class_replaced
 from fsl_desktop.project.classes import MAX_NAME, class_name
 from fsl_desktop.project.edit_builder import EditBuilder, Example
 from fsl_desktop.project.project import Edit, Project
@@ -143,8 +145,10 @@ def merge_class(project: Project, key: int, into: int) -> Edit:
     classes: dict[int, LabelClass | None] = {key: None}
     if project.classes[key].is_background:
         classes[into] = project.classes[into]._replace(is_background=True)
-    merges = {key: Merge(into)}
-    return Edit("merge classes", {"classes": classes, "merges": merges, "decisions": moved})
+    merges, boxes = {key: Merge(into)}, with_class_replaced(project, key, into)
+    return Edit(
+        "merge classes", {"classes": classes, "merges": merges, "decisions": moved, "boxes": boxes}
+    )
 
 
 def delete_class(project: Project, key: int) -> Edit:
@@ -152,7 +156,8 @@ def delete_class(project: Project, key: int) -> Edit:
     for item, each in project.labelled_as([key]).items():
         others = tuple(label for label in each.labels if label.class_id != key)
         left[item] = each._replace(labels=others) if others else None
-    return Edit("delete class", {"classes": {key: None}, "decisions": left})
+    boxes = with_class_replaced(project, key, None)
+    return Edit("delete class", {"classes": {key: None}, "decisions": left, "boxes": boxes})
 
 
 def add_examples(
@@ -215,9 +220,11 @@ def set_aside(items: Iterable[int], status: Status, origin: Origin = Origin.CORR
 
 def restore(project: Project, changed: Mapping[int, int]) -> Edit:
     """Give the labels of these items to the changed pictures that took their places."""
-    decisions: dict[int, Decision | None] = dict.fromkeys(changed)
-    decisions |= {new: project.decisions[old] for old, new in changed.items()}
-    return Edit("restore labels", {"decisions": decisions})
+    tables: dict[str, dict[int, Any]] = {}
+    for name, held in (("decisions", project.decisions), ("boxes", project.boxes)):
+        moved = {new: held[old] for old, new in changed.items() if old in held}
+        tables[name] = dict.fromkeys(changed.keys() & held.keys()) | moved
+    return Edit("restore labels", tables)
 
 
 def clear(project: Project, items: Iterable[int]) -> Edit:

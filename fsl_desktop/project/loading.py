@@ -13,6 +13,7 @@ from fsl_desktop.media.framing import Region
 from fsl_desktop.media.tones import Tones
 from fsl_desktop.methods.label_policy import LabelPolicy, label_policy
 from fsl_desktop.project import clocks
+from fsl_desktop.project.objects import rows as box_rows
 from fsl_desktop.project.records import (
     Decision,
     FirstLabel,
@@ -51,8 +52,14 @@ class Contents:
         if not is_sound:
             raise sqlite3.DatabaseError("a value is not of its kind")
         labels = {label.class_id for each in self.decisions.values() for label in each.labels}
-        if not (all(key in self.items for key in self.decisions) and labels <= self.classes.keys()):
+        labels |= {box.class_id for e in self.boxes.values() for box in e.boxes if box.class_id}
+        if not (all(key in self.items for key in self.worked_on) and labels <= self.classes.keys()):
             raise sqlite3.DatabaseError("a label has lost its image or class")
+
+    @property
+    def worked_on(self) -> set[int]:
+        """The items that have a decision or boxes, which must stay with their pictures."""
+        return self.decisions.keys() | self.boxes.keys()
 
     def setting(self, name: str, default: str = "") -> str:
         return self.settings.get(name, Setting(default)).value
@@ -95,6 +102,7 @@ class Contents:
             item: Decision(Status(status), tuple(labels.pop(item, ())), Origin(origin), float(time))
             for item, status, origin, time in store.rows("decisions")
         }
+        self.boxes = box_rows.read(store)
         highest = {
             "folders": max(self.folders, default=0),
             "classes": max(self.classes, default=0),
@@ -115,6 +123,8 @@ class Contents:
         return bool(
             self.tones
             and 0 <= float(self.setting("strictness", "0")) <= 1
+            and 0 <= float(self.setting("object strictness", "0")) <= 1
+            and all(each.makes_sense() for each in self.boxes.values())
             and int(self.setting("detail") or 0) >= 0
             and 0 <= float(self.setting("burst gap") or 0) < np.inf
             and all(isinstance(each.value, str) for each in self.settings.values())

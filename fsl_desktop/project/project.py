@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,12 +15,15 @@ from fsl_desktop.errors import ProjectError, cause
 from fsl_desktop.media.framing import WHOLE, Region
 from fsl_desktop.media.tones import Tones
 from fsl_desktop.project.loading import Contents
-from fsl_desktop.project.records import Decision, File, Folder, Item, Setting
+from fsl_desktop.project.objects import rows as box_rows
+from fsl_desktop.project.records import Decision, File, Folder, Item, LabelClass, Setting, Status
 from fsl_desktop.project.storage.store import Rows, Store, opening
 from fsl_desktop.support.arrays import Array, chunks, ids
 
-_UNDOABLE = ("settings", "folders", "classes", "merges", "decisions", "first_labels")
+_UNDOABLE = ("settings", "folders", "classes", "merges", "decisions", "first_labels", "boxes")
 _FLUSHED_AT_ONCE = 20_000
+
+Records = Mapping[str, Mapping[Any, Any]]  # by table and key; None deletes one
 
 
 @dataclass(frozen=True)
@@ -27,11 +31,11 @@ class Edit:
     """One step of undo: the rows to write, by table."""
 
     name: str
-    tables: Mapping[str, Rows]
+    tables: Records
 
 
 class Project(Contents):
-    """Folders, classes, files, items and decisions, with their undo history. For one thread.
+    """Folders, classes, files, items, decisions and boxes, with their undo history. For one thread.
 
     Read its tables directly. They change in three ways:
 
@@ -107,10 +111,12 @@ class Project(Contents):
         self._last_ids[table] += 1
         return self._last_ids[table]
 
-    def write(self, tables: Mapping[str, Rows], items: Array | None = None) -> None:
+    def write(self, tables: Records, items: Array | None = None) -> None:
         """Record facts. `items` are others that the rows refer to, and so must be saved too."""
         named = ids(
-            key for name in ("items", "decisions", "copies") for key in tables.get(name, ())
+            key
+            for name in ("items", "decisions", "boxes", "copies")
+            for key in tables.get(name, ())
         )
         due = named if items is None else np.concatenate([named, items])
         due = due[due < len(self.items)]
@@ -131,9 +137,9 @@ class Project(Contents):
                     held.pop(key, None)
                 else:
                     held[key] = row
-        self._touched += [ids(tables.get(name, ())) for name in ("items", "decisions")]
+        self._touched += [ids(tables.get(name, ())) for name in ("items", "decisions", "boxes")]
 
-    def _as_stored(self, tables: Mapping[str, Rows], unsaved: Array) -> dict[str, Rows]:
+    def _as_stored(self, tables: Records, unsaved: Array) -> dict[str, Rows]:
         files = self.items.file[unsaved]
         noted: dict[str, Rows] = {
             "files": dict(zip(files.tolist(), self.files.records(files), strict=True)),
@@ -153,6 +159,7 @@ class Project(Contents):
             **{name: {**rows, **tables.get(name, {})} for name, rows in noted.items()},
             "decisions": decisions,
             "labels": labels,
+            **box_rows.as_stored(tables.get("boxes", {}), self.boxes),
             "last_ids": {name: (value,) for name, value in self._last_ids.items()},
         }
 
@@ -257,6 +264,21 @@ class Project(Contents):
         return {
             Path(each.path): Region.parse(each.region) for each in self.shown_folders().values()
         }
+
+    @property
+    def boxed_classes(self) -> Counter[int]:
+        """How many confirmed boxes each has."""
+        return Counter(np.concatenate([ids(), *(e.classes for e in self.boxes.values())]).tolist())
+
+    @property
+    def picture_classes(self) -> dict[int, LabelClass]:
+        """All but those that only objects have."""
+        if boxed := set(self.boxed_classes):
+            boxed -= {key for each in self.decisions.values() for key in each.classes}
+        return {key: each for key, each in self.classes.items() if key not in boxed}
+
+    def is_excluded(self, item: int) -> bool:
+        return item in self.decisions and self.decisions[item].status is Status.EXCLUDED
 
     def class_named(self, name: str) -> int | None:
         return next((key for key, each in self.classes.items() if each.name == name), None)

@@ -14,7 +14,6 @@ import numpy as np
 
 from fsl_desktop.media.find import folded
 from fsl_desktop.project.project import Project
-from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import ids
 
 
@@ -35,7 +34,7 @@ def follow_contents(
         for stray in sorted(strays.keys() - moves.keys()):
             same = twins[files[stray].content, name(files[stray].path)]
             # To exclude one of two copies and then delete it says nothing of the other.
-            excluded = project.decisions[stray].status == Status.EXCLUDED
+            excluded = project.is_excluded(stray)
             if free := [item for item in same if not excluded or undecided[item] >= strays[stray]]:
                 moves[stray] = free[-1]
                 same.remove(free[-1])
@@ -43,14 +42,24 @@ def follow_contents(
     return bool(moves)
 
 
-def trade_files(project: Project, moves: Mapping[int, int]) -> None:
-    """Each decided item takes an undecided one's file, and leaves it its own."""
+def trade_files(
+    project: Project, moves: Mapping[int, int], turns: Mapping[int, tuple[int, bool]] | None = None
+) -> None:
+    """Each decided item takes an undecided one's file, and leaves it its own.
+
+    `turns` says how a picture has been turned since, which its boxes follow.
+    """
     rows = {}
     for stray, twin in moves.items():
         ours, theirs = project.items[stray], project.items[twin]
         rows[stray] = ours._replace(file=theirs.file, taken=theirs.taken or ours.taken)
         rows[twin] = theirs._replace(file=ours.file)
-    project.write({"items": rows})
+    boxes = {
+        item: project.boxes[item].turned(*turn)
+        for item, turn in (turns or {}).items()
+        if item in moves and item in project.boxes
+    }
+    project.write({"items": rows, "boxes": boxes})
 
 
 def has_moved_to(project: Project, folder: int, path: Path) -> bool:
@@ -66,7 +75,7 @@ def has_moved_to(project: Project, folder: int, path: Path) -> bool:
 def forget_unused(project: Project) -> None:
     """Drop what only the undo history of an earlier session could have wanted."""
     store, items = project.store, project.items.ids
-    kept = project.decisions.keys() | {item for item, _, _ in store.keys("embeddings")}
+    kept = project.worked_on | {item for item, _, _ in store.keys("embeddings")}
     wanted = project.are_listed(items) | np.isin(items, ids(kept))
     files = project.files.exists.copy()
     files[project.items.file[items[wanted]]] = False
@@ -76,7 +85,7 @@ def forget_unused(project: Project) -> None:
         if not (decision := project.decisions.get(item))
         or not (decision.is_example or project.file_of(item).folder is None)
     ]
-    decided_files = set(project.items.file[ids(project.decisions)].tolist())
+    decided_files = set(project.items.file[ids(project.worked_on)].tolist())
     unused = {
         "items": items[~wanted].tolist(),
         "files": np.flatnonzero(files).tolist(),

@@ -44,3 +44,9 @@ def percent(share: float) -> str:
 
 def clock(seconds: float) -> str:
     return f"{int(seconds) // 60}:{int(seconds) % 60:02}"
+
+
+def with_interval(count: int, interval: tuple[int, int] | None) -> str:
+    if not interval or interval == (count, count):
+        return f"{count:,}"
+    return f"{count:,} ({interval[0]:,}–{interval[1]:,})"

@@ -10,7 +10,7 @@ from fsl_desktop.embedding.cache.store import stores_folder
 from fsl_desktop.support.paths import atomic_file, cache_folder, data_folder, writing
 
 DEFAULT_LIMIT = 10 * 10**9
-_BLOBS = ("thumbnails", "predictions", "models")
+_BLOBS = ("thumbnails", "predictions", "patches", "models")
 _RETIRED = "embeddings.sqlite*"  # where the first release kept them
 _SLACK = 0.9  # of the limit, so that not every new picture starts another trim
 

@@ -61,7 +61,9 @@ class TrainingSet:
         is_confirmed, is_none = (table.decision == CODE[e] for e in (Status.CONFIRMED, Status.NONE))
         labelled = np.flatnonzero(table.embedded & (is_confirmed | is_none))
         accepted = table.listed & table.embedded & (table.decision == CODE[Status.ACCEPTED])
-        described = project.classes.items() if model_choice.combination(project).has_words else ()
+        described = (
+            project.picture_classes.items() if model_choice.combination(project).has_words else ()
+        )
         texts = ((key, class_text(each.name, each.description)) for key, each in described)
         columns = table.decided_label, table.decided_others, table.subject, table.place_key
         labels, others, subjects, place_keys = (each[labelled] for each in columns)

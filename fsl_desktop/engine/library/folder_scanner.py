@@ -84,7 +84,7 @@ class FolderScanner:
     def _start(self, key: int) -> None:
         project, root = self._project, Path(self._states[key].path)
         is_thorough, self._states[key].due = not self._states[key].due, float("inf")
-        files, decided = project.files.snapshot(), project.items.file[ids(project.decisions)]
+        files, decided = project.files.snapshot(), project.items.file[ids(project.worked_on)]
         take, kinds = partial(self._take, len(project.dropped)), self._kinds
 
         def look(job: Job) -> tuple[Skipped | None, float]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fsl_desktop.engine.library.folder_scanner import FolderScanner
-from fsl_desktop.engine.library.item_table import UNDECIDED, ItemTable
+from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.library.label_follower import LabelFollower, Signatures
 from fsl_desktop.engine.library.range_measurer import RangeMeasurer
 from fsl_desktop.engine.shared import Shared
@@ -99,7 +99,7 @@ class Folders:
         if not self._may_follow:
             return False
         table, strays = self._table, self._strays()
-        twins = np.flatnonzero(table.listed & (table.decision == UNDECIDED))
+        twins = np.flatnonzero(table.listed & ~table.worked_on)
         twins = twins[is_among(table.content_key[twins], table.content_key[strays])]
         strays = strays[is_among(table.content_key[strays], table.content_key[twins])]
         since = (
@@ -129,6 +129,6 @@ class Folders:
 
     def _strays(self) -> Array:
         table = self._table
-        outside = np.flatnonzero((table.decision != UNDECIDED) & ~table.listed)
+        outside = np.flatnonzero(table.worked_on & ~table.listed)
         known: Array = outside[table.content_key[outside] != 0]
         return known

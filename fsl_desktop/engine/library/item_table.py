@@ -57,6 +57,7 @@ class ItemTable(Columns):
     decided_confidence = Column(np.float32)
     decided_time = Column(np.float64)
     place_key = Column(np.int64)  # changes with the marked place; 0 for none
+    is_boxed = Column(bool)
 
     scored_by = Column(np.int32)  # the number of the fit behind the SCORES; 0 for none
     is_improved = Column(bool)  # whether they are from the model that will serve next
@@ -100,6 +101,12 @@ class ItemTable(Columns):
         """The items in the folders that nobody has decided on, and that have been read."""
         undecided: Array = self.listed & self.embedded & (self.decision == UNDECIDED)
         return undecided
+
+    @property
+    def worked_on(self) -> Array:
+        """As the project's."""
+        mask: Array = (self.decision != UNDECIDED) | self.is_boxed
+        return mask
 
     def example_counts(self) -> Array:
         """Of images, by class id."""
@@ -148,6 +155,7 @@ class ItemTable(Columns):
             content_key=content_keys(contents),
             decision=UNDECIDED,
             decided_label=0,
+            is_boxed=np.isin(items, ids(project.boxes)),
         )
         decisions = project.decisions
         if len(items) > len(decisions):

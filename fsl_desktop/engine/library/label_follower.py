@@ -7,18 +7,19 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from fsl_desktop.engine.jobs.workers import Job, Worker
-from fsl_desktop.engine.library.item_table import UNDECIDED, ItemTable
+from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.errors import UnreadableImage
 from fsl_desktop.media import signature
 from fsl_desktop.media.decode import decode
 from fsl_desktop.media.find import folded
 from fsl_desktop.project import tracking
 from fsl_desktop.project.project import Project
-from fsl_desktop.project.records import File, Status
+from fsl_desktop.project.records import File
 from fsl_desktop.project.tables import FileTable, ItemRecords
 from fsl_desktop.support.arrays import Array, chunks, ids, squared_distances
 from fsl_desktop.support.progress import checked
@@ -45,6 +46,12 @@ class _Stray:
         with suppress(UnreadableImage):
             return signature.signature(decode(self.copy or b"").image)
         return None
+
+
+class _Found(NamedTuple):
+    moves: dict[int, int]  # where labels should go
+    turns: dict[int, tuple[int, bool]]  # of boxed pictures
+    set_aside: dict[int, int]
 
 
 class LabelFollower:
@@ -105,7 +112,7 @@ class LabelFollower:
 
     def strays(self) -> Array:
         project, table = self._project, self._table
-        outside = np.flatnonzero((table.decision != UNDECIDED) & ~table.listed)
+        outside = np.flatnonzero(table.worked_on & ~table.listed)
         files = project.items.file[outside]
         shown = np.isin(project.files.folder[files], list(project.shown_folders()))
         strays: Array = outside[shown & ~project.files.present[files]]
@@ -115,18 +122,17 @@ class LabelFollower:
         project = self._project
         stored = project.store.value("signatures", int(project.items.file[item]))
         copy = None if stored else project.store.value("copies", item)
-        is_excluded = project.decisions[item].status is Status.EXCLUDED
-        return _Stray(project.file_of(item), stored, copy, is_excluded)
+        return _Stray(project.file_of(item), stored, copy, project.is_excluded(item))
 
     def _are_free(self, old: int, new: int) -> bool:
-        table, decisions = self._table, self._project.decisions
-        is_placed = table.listed[new] and not table.listed[old]
-        return bool(old in decisions and new not in decisions and is_placed)
+        table, project = self._table, self._project
+        has_work = [each in project.decisions or each in project.boxes for each in (old, new)]
+        return bool(has_work == [True, False] and table.listed[new] and not table.listed[old])
 
-    def _take(self, found: tuple[dict[int, int], dict[int, int]]) -> None:
-        moves = {old: new for old, new in found[0].items() if self._are_free(old, new)}
-        self._changed = found[1]
-        tracking.trade_files(self._project, moves)
+    def _take(self, found: _Found) -> None:
+        moves = {old: new for old, new in found.moves.items() if self._are_free(old, new)}
+        self._changed = found.set_aside
+        tracking.trade_files(self._project, moves, found.turns)
         self._moved(ids(moves))
 
 
@@ -141,10 +147,9 @@ class _Search:
     is_read: Array
     signatures: Signatures
 
-    def run(self, all_read: bool, job: Job) -> tuple[dict[int, int], dict[int, int]]:
-        """Where labels should move, and which have been set aside."""
+    def run(self, all_read: bool, job: Job) -> _Found:
         table = self.table
-        free = np.flatnonzero(table.listed & (table.decision == UNDECIDED))
+        free = np.flatnonzero(table.listed & ~table.worked_on)
         known = {item: each.signature() for item, each in checked(self.strays.items(), job.check)}
         pictures = {item: each for item, each in known.items() if each is not None}
         namesakes = list(self._namesakes(free, job))
@@ -173,7 +178,12 @@ class _Search:
             for old, new in sorted(namesakes)
             if all_read and old not in moves and new not in taken and self.is_read[new]
         }
-        return moves, {old: new for new, old in changed.items()}
+        turns = {
+            old: signature.turn_between(pictures[old], self.signatures(ids([new]))[0])
+            for old, new in moves.items()
+            if table.is_boxed[old] and old in pictures
+        }
+        return _Found(moves, turns, {old: new for new, old in changed.items()})
 
     def _namesakes(self, free: Array, job: Job) -> Iterator[tuple[int, int]]:
         """Pairs with one path, but for its spelling or, if the file is new, its extension."""

@@ -3,18 +3,20 @@
 import importlib
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.engine.learning.fit import Fit
+from fsl_desktop.engine.output.object_results import ObjectResults, why_no_objects
 from fsl_desktop.engine.output.problems import require_folders
 from fsl_desktop.engine.output.results import Results, Selection
 from fsl_desktop.engine.session import Session
 from fsl_desktop.errors import FslError
-from fsl_desktop.exchange.formats import DECIDED, Format
-from fsl_desktop.exchange.writers import csv_table
+from fsl_desktop.exchange.formats import DECIDED, Format, ObjectFormat
+from fsl_desktop.exchange.writers import csv_table, object_tables
 from fsl_desktop.exchange.writers.copies import Copier
 from fsl_desktop.media.find import is_image, is_video
 from fsl_desktop.media.framing import WHOLE
@@ -55,6 +57,9 @@ class Export:
         if not self.format.statuses:
             return self._model(session)
         require_folders(session, self.path)
+        if isinstance(kind := self.format, ObjectFormat):
+            objects = ObjectResults(session, self.selection, kind.wants_whole_pictures)
+            return partial(self._objects, objects)
         results = Results(session, self.selection.for_format(self.format, session.project))
         if self.format.name == "changes":
             changes = changed_labels(session.project)
@@ -99,9 +104,31 @@ class Export:
         if not entries:
             wanted = " or ".join(self.selection.statuses)
             raise FslError(f"There is nothing to export: no image is {wanted} at that confidence.")
+        return self._copies(entries, reporter)
+
+    def _objects(self, results: ObjectResults, reporter: Reporter) -> str:
+        pictures = results.pictures(reporter.check, self.format.keeps_copies_together)
+        count = sum(len(each.objects) for each in pictures)
+        if not self.format.module:
+            lines = object_tables.object_lines(pictures)
+            if self.format.name == "counts":
+                lines = object_tables.count_lines(pictures, results.classes)
+            csv_table.write(lines, self.path, self.overwrite, self.for_excel)
+            objects, among = counted(count, "object"), counted(len(pictures), "picture")
+            return f"Wrote {objects} in {among} to {self.path}."
+        if not count:
+            raise FslError(
+                "There is nothing to export. Mark some pictures complete, or add the model's boxes "
+                "(--include-predicted)."
+            )
+        for lost in (each.item.row for each in pictures if not each.size):
+            reporter.notify(f"Left out {lost.file_name}: it could not be searched.")
+        return self._copies([each for each in pictures if each.size], reporter, results.classes)
+
+    def _copies(self, entries: Sized, reporter: Reporter, *more: object) -> str:
         writer = importlib.import_module(f"fsl_desktop.exchange.writers.{self.format.module}")
-        with writing(self.path), atomic_folder(self.path) as partial:
-            writer.write(entries, copier := Copier(partial, len(entries), reporter))
+        with writing(self.path), atomic_folder(self.path) as draft:
+            writer.write(entries, *more, copier := Copier(draft, len(entries), reporter))
             if not copier.written:
                 raise FslError("None of the images can be read. Is their drive plugged in?")
         if copier.reduced:
@@ -160,8 +187,8 @@ class Export:
                 about,
                 check=reporter.check,
             )
-            with writing(self.path), atomic_file(self.path, self.overwrite) as partial:
-                partial.write_bytes(model)
+            with writing(self.path), atomic_file(self.path, self.overwrite) as draft:
+                draft.write_bytes(model)
             return (
                 f"Wrote a model of {counted(len(fit.classes), 'class', 'classes')} to {self.path}."
             )
@@ -171,6 +198,8 @@ class Export:
 
 def why_not_exported(session: Session, kind: Format, selection: Selection) -> str:
     """A data set is of the labels as they are, so only the images that go out count."""
+    if isinstance(kind, ObjectFormat):
+        return why_no_objects(session)
     chosen, table = model_choice.combination(session.project), session.table
     if kind.statuses:  # it needs no method, and a project's may have been outgrown
         has_several = bool(table.others[selection.among(table)].any())

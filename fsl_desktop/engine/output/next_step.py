@@ -57,7 +57,7 @@ def next_step(session: Session, standing: Standing, counts: TabCounts) -> Next:
     found, is_read = standing.suggested, session.reading.is_done
     is_good = bool(found and found.is_good)
     unsure_are_usual = _MANY_UNSURE < standing.unsure < _USUAL_UNSURE * (left + standing.yours)
-    empty = next((key for key in project.classes if key not in fit.classes), None)
+    empty = next((key for key in project.picture_classes if key not in fit.classes), None)
     is_cleaned = bool(project.first_labels) and is_read
     due = {
         Step.SEE_MISTAKES: is_cleaned and counts.mistakes,

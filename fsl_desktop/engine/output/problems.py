@@ -19,6 +19,11 @@ def problems(session: Session) -> list[str]:
     for key, error in sorted(session.reading.errors.items()):
         if key not in project.decisions and session.table.listed[key]:
             notes.append(f"Cannot read {project.path_of(project.file_of(key))}: {error}")
+    for key in sorted(session.objects.errors.keys() - session.reading.errors.keys()):
+        if session.table.listed[key]:
+            notes.append(
+                f"Cannot search {project.file_of(key).path}: {session.objects.errors[key]}"
+            )
     for key, skipped in session.folders.skipped.items():
         notes += skipped.notes(Path(project.folders[key].path))
     notes += [away(session, [key]) for key in sorted(session.folders.missing)]
@@ -36,7 +41,7 @@ def problems(session: Session) -> list[str]:
     if state.burst_gap is not None and (lapse := state.bursts.time_lapse.tolist()):
         notes.append(f"A time-lapse is not grouped as a burst: {_some(session, lapse, 'picture')}.")
     taught = set(session.learning.training_set.classes.tolist())
-    for key in sorted(project.classes.keys() - taught):
+    for key in sorted(project.picture_classes.keys() - taught):
         notes.append(f"The class “{project.classes[key].name}” has no readable example.")
     if session.learning.fit and (named := sorted(session.learning.fit.named_only)):
         names = ", ".join(f"“{project.classes[key].name}”" for key in named[:10])

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fsl_desktop.engine.learning.spot_checker import statement
 from fsl_desktop.engine.library.item_table import Kind
+from fsl_desktop.engine.output import object_summary
 from fsl_desktop.engine.output.exporting import check_file
 from fsl_desktop.engine.output.results import Results, Selection
 from fsl_desktop.engine.output.standing import estimate_of
@@ -24,7 +25,7 @@ _MOST_CHECKS = 3
 
 
 def prepare(
-    session: Session, by: tuple[str, ...], within: Array | None = None
+    session: Session, by: tuple[str, ...], within: Array | None = None, of_objects: bool = False
 ) -> Callable[[Callable[[], None]], Summary]:
     """On the owner's thread. The function returned is for any thread."""
     project, table = session.project, session.table
@@ -41,7 +42,8 @@ def prepare(
         trust=_trust(session, among),
         sources=results.sources,
     )
-
+    if of_objects:
+        return object_summary.prepare(session, unfilled, results, among)
     return lambda check: replace(unfilled, rows=results.rows_by_item(check, details=True))
 
 

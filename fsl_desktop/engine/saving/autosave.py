@@ -7,7 +7,7 @@ import numpy as np
 
 from fsl_desktop.engine.jobs.workers import Mailbox, Worker
 from fsl_desktop.engine.learning.training_set import TrainingSet
-from fsl_desktop.engine.library.item_table import UNDECIDED, ItemTable
+from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.saving.example_archiver import ExampleArchiver
 from fsl_desktop.engine.saving.signature_archiver import SignatureArchiver
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
@@ -51,11 +51,11 @@ class Autosave:
         project, table = self._project, self._table
         if len(items := np.concatenate([touched, read])):
             self.archiver.consider(touched[table.are_examples(touched)])
-            self.signatures.consider(items[table.decision[items] != UNDECIDED])
+            self.signatures.consider(items[table.worked_on[items]])
         if self._tones != project.tones:
             self._tones = project.tones
             deep = ids(
-                item for item in project.decisions if can_be_deep(project.file_of(item).path)
+                item for item in project.worked_on if can_be_deep(project.file_of(item).path)
             )
             self.archiver.copy_again(deep[table.are_examples(deep)])
             self.signatures.consider(deep, again=True)

@@ -10,7 +10,7 @@ from string import Template
 
 import numpy as np
 
-from fsl_desktop.exchange.reports.summary import MADE_BY, Count, Summary
+from fsl_desktop.exchange.reports.summary import MADE_BY, NOTES, Count, Summary
 from fsl_desktop.media.decode import reduced_jpeg
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.formatting import counted, percent
@@ -60,19 +60,22 @@ def _named(summary: Summary, name: str) -> str:
 
 def _numbers(summary: Summary, count: Count) -> str:
     numbers = [len(count.items), *[count.bursts] * summary.has_bursts, count.confirmed]
-    return "".join(f"<td>{number:,}</td>" for number in numbers)
+    objects = f"<td>{count.objects_in_words}</td>" * bool(summary.count_objects)
+    return objects + "".join(f"<td>{number:,}</td>" for number in numbers)
 
 
 def _headings(summary: Summary) -> str:
-    return "<th>images</th>" + "<th>bursts</th>" * summary.has_bursts + "<th>by a person</th>"
+    names = ["objects"] * bool(summary.count_objects) + ["images"] + ["bursts"] * summary.has_bursts
+    return "".join(f"<th>{name}</th>" for name in (*names, "by a person"))
 
 
 def _bars(summary: Summary) -> str:
-    most = max((len(count.items) for count in summary.totals.values()), default=1)
+    size = summary.size if summary.count_objects else lambda count: len(count.items)
+    most = max([1, *map(size, summary.totals.values())])
     rows = "".join(
         f'<tr><th class="name">{_named(summary, name)}</th>{_numbers(summary, count)}<td '
         'class="bar">'
-        f'<b style="width:{len(count.items) / most:.1%};background:{_colour(summary, name)}">'
+        f'<b style="width:{size(count) / most:.1%};background:{_colour(summary, name)}">'
         "</b></td></tr>"
         for name, count in summary.totals.items()
     )
@@ -98,12 +101,14 @@ def _table(summary: Summary) -> str:
         head += f'<th class="name">label</th>{_headings(summary)}'
     else:
         head += "".join(f"<th>{_named(summary, name)}</th>" for name in labels)
-        note = "Bursts, with their images in brackets." if summary.has_bursts else "Images."
+        note = NOTES[summary.unit]
     body = "".join(f"<tr>{row}</tr>" for row in rows)
     return f'<p class="note">{note}</p><table><thead><tr>{head}</tr></thead>{body}</table>'
 
 
 def _cell(summary: Summary, count: Count | None) -> str:
+    if count and count.objects:
+        return count.objects_in_words
     if count and summary.has_bursts:
         return f"{count.bursts:,} <small>({len(count.items):,})</small>"
     return f"{len(count.items):,}" if count else ""
@@ -123,14 +128,8 @@ def _over_time(summary: Summary, days: Sequence[str]) -> str:
 
 
 def _chart(summary: Summary, unit: str, steps: Sequence[str]) -> str:
-    counts, noun = summary.counts([unit]), "bursts" if summary.has_bursts else "images"
-    heights = [
-        {
-            n: c.bursts if summary.has_bursts else len(c.items)
-            for n, c in counts.get((step,), {}).items()
-        }
-        for step in steps
-    ]
+    counts, noun = summary.counts([unit]), summary.unit
+    heights = [{n: summary.size(c) for n, c in counts.get((step,), {}).items()} for step in steps]
     most, pitch = max(1, *(sum(each.values()) for each in heights)), 690 / len(steps)
     shapes = [
         f'<text x="34" y="14" text-anchor="end">{most:,}</text><text x="34" y="130" '

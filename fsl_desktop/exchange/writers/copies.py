@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from pathvalidate import sanitize_filename
+from PIL import Image
 
 from fsl_desktop.errors import UnreadableImage
 from fsl_desktop.exchange.rows import ExportItem
@@ -93,6 +94,21 @@ class Copier:
             (self.root / folder).mkdir(exist_ok=True)
             shutil.copy2(source, self.root / folder / f"{stem}{source.suffix}")
         self.written += 1
+
+    def picture(self, entry: ExportItem) -> Image.Image | None:
+        """To cut from."""
+        self._count_one()
+        if not (image := entry.sources.picture(None)):
+            self.reporter.notify(f"Left out {entry.row.file_name}: its file has gone or changed.")
+        return image
+
+    def save(self, image: Image.Image, folder: Path, stem: str) -> str:
+        """Its path within the export."""
+        path = folder / f"{self._stems[folder].claim(stem)}.png"
+        (self.root / folder).mkdir(exist_ok=True)
+        image.save(self.root / path, compress_level=1)
+        self.written += 1
+        return path.as_posix()
 
     def _count_one(self) -> None:
         self.reporter.check()

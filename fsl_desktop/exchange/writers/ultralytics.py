@@ -1,7 +1,7 @@
 """Ultralytics' classification layout: class folders under `train` and `val`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -20,7 +20,7 @@ def write(entries: Sequence[ExportItem], copier: Copier) -> None:
             at_hand.append(entry)
         else:
             copier.reporter.notify(f"Left out {entry.row.file_name}: its file has gone.")
-    held_out = _validation_groups(at_hand)
+    held_out = validation_groups((entry.row.label, entry.group) for entry in at_hand)
     sides: defaultdict[str, set[bool]] = defaultdict(set)
     for entry in at_hand:
         sides[entry.row.label].add(entry.group in held_out)
@@ -39,11 +39,11 @@ def write(entries: Sequence[ExportItem], copier: Copier) -> None:
     class_folders.write_splits(splits, copier)
 
 
-def _validation_groups(entries: Sequence[ExportItem]) -> set[int]:
+def validation_groups(labels_and_groups: Iterable[tuple[str, int]]) -> set[int]:
     """Whole groups, as near a fifth of each class as they allow. The rarest class picks first."""
     sizes: defaultdict[str, Counter[int]] = defaultdict(Counter)
-    for entry in entries:
-        sizes[entry.row.label][entry.group] += 1
+    for label, group in labels_and_groups:
+        sizes[label][group] += 1
     is_held_out: dict[int, bool] = {}
     rng = np.random.default_rng(0)
     for _, groups in sorted(sizes.items(), key=lambda item: (len(item[1]), item[0])):

@@ -134,7 +134,7 @@ class Browser(QWidget):
             self.grid.arrange(Arrangement(np.zeros(0, int)), keep_place=False)
         self.query = query
         self.refresh()
-        if not self.filters.name.hasFocus():
+        if not (self.filters.name.hasFocus() or self._controller.is_pinned):
             self.grid.setFocus()
 
     def refresh(self) -> None:
@@ -190,6 +190,7 @@ class Browser(QWidget):
         arrangement, stale = result
         self._shown_tab = self.query.tab
         self.grid.arrange(arrangement, keep_place)
+        keep_place |= self._controller.is_pinned
         if (
             not keep_place
             and self.query.only
@@ -224,10 +225,10 @@ class Browser(QWidget):
     def _leave_groups(self) -> None:
         """Examples that come from elsewhere make them needless."""
         project, had_none = self._controller.project, self._has_no_example
-        self._has_no_example = not project.decisions
+        self._has_no_example = not (project.decisions or project.boxes)
         if had_none and self.query.tab is Tab.GROUPS:
             origins = {each.origin for each in project.decisions.values()}
-            if origins - {Origin.GROUPED}:
+            if origins - {Origin.GROUPED} or project.boxes:
                 self.show_query(Query())
 
     def _texts(self) -> dict[int, str]:

@@ -102,6 +102,8 @@ class Grid(QAbstractScrollArea):
         first = self.images[0] if len(self.images) else None
         self._relayout(arrangement)
         self._selected = np.isin(self.images, controller.selection)
+        if controller.is_pinned:
+            return
         untouched = not self._top and controller.current == first and len(controller.selection) <= 1
         if not keep_place or (untouched and (first is None or not controller.project.done)):
             self.verticalScrollBar().setValue(0)

@@ -1,21 +1,25 @@
 """How one image's state is put into words, and painted as a tile."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from itertools import permutations
 from typing import NamedTuple
 
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPixmap, QPixmapCache
 
 from fsl_desktop.engine.learning.spot_checker import FrozenPrediction
 from fsl_desktop.engine.library.item_table import Kind
+from fsl_desktop.engine.objects.shown import NO_OBJECTS, Objects
+from fsl_desktop.gui.browser.box_painting import paint_boxes
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
-from fsl_desktop.gui.widgets.painting import elided, paint_picture
+from fsl_desktop.gui.widgets.painting import elided, fitted, paint_picture
 from fsl_desktop.methods.label_policy import Labels
+from fsl_desktop.project.objects.records import NO_BOXES
 from fsl_desktop.project.records import Status
-from fsl_desktop.support.formatting import clock, percent
+from fsl_desktop.support.formatting import clock, counted, percent
 
 STATUS_NAMES = {
     Status.CONFIRMED: "Confirmed",
@@ -41,6 +45,7 @@ class Caption(NamedTuple):
     more_colours: tuple[str, ...] = ()  # of further labels
     kind: str = ""  # a clip's mark, or a stack's size
     badge: str = ""  # on the picture: the label that a mistake seems to have
+    short: str = ""  # in place of a text that does not fit
 
     @property
     def spoken(self) -> str:
@@ -60,6 +65,8 @@ def caption(
     weakest = float(table.weakest[image]) if status is Status.PREDICTED else math.nan
     if frozen and image not in project.decisions:
         status, (labels, confidence), weakest = Status.PREDICTED, frozen, math.nan
+    if status is Status.WAITING and (of_objects := _of_objects(controller, image)):
+        return of_objects._replace(kind=kind)
     if classes := [project.classes[key] for key in labels if key in project.classes]:
         fit = controller.session.learning.answering_fit
         rough = "~" * (fit is not None and labels[0] in fit.named_only)
@@ -71,6 +78,34 @@ def caption(
     if status is Status.WAITING:
         return Caption(status, project.file_of(image).path.rpartition("/")[2], kind=kind)
     return Caption(status, STATUS_NAMES[status], kind=kind)
+
+
+def counts_in_words(controller: ProjectController, objects: Objects) -> str:
+    names = {key: each.name for key, each in controller.project.classes.items()}
+    counts = Counter(objects.classes.tolist()).most_common()
+    return ", ".join(f"{n:,} {names.get(key, 'unnamed')}" for key, n in counts) or "No objects"
+
+
+def _objects(controller: ProjectController, image: int) -> Objects:
+    return controller.session.objects.objects_in(image) if controller.project.boxes else NO_OBJECTS
+
+
+def _of_objects(controller: ProjectController, image: int) -> Caption | None:
+    project, objects = controller.project, _objects(controller, image)
+    is_complete = project.boxes.get(image, NO_BOXES).is_complete
+    if not (len(objects.edges) or is_complete or controller.session.objects.has_answer(image)):
+        return None
+    text, keys = counts_in_words(controller, objects), Counter(objects.classes.tolist())
+    if not (colours := [project.classes[key].colour for key, _ in keys.most_common() if key]):
+        return Caption(Status.NONE if is_complete else Status.WAITING, text)
+    status = Status.CONFIRMED if is_complete else Status.PREDICTED
+    return Caption(
+        status,
+        text,
+        colours[0],
+        more_colours=tuple(colours[1:]),
+        short=counted(keys.total(), "object"),
+    )
 
 
 def _kind(controller: ProjectController, image: int) -> str:
@@ -100,7 +135,13 @@ def paint_tile(
         painter.setPen(QColor(colours.muted))
         elided(painter, tab.adjusted(0, 0, -5, 0), text.kind, _RIGHT)
         picture.setTop(tab.bottom())
-    paint_picture(painter, _picture(controller, image), picture)
+    paint_picture(painter, thumbnail := _picture(controller, image), picture)
+    objects = _objects(controller, image)
+    if thumbnail and len(objects.edges) and not controller.heat.spot(image):
+        shown = fitted(QSizeF(thumbnail.size()), picture)
+        paint_boxes(painter, controller.project, objects, shown, 1)
+        if controller.table.status_of(image) is not Status.WAITING:  # the caption has its label
+            text = text._replace(badge=text.badge or f"{len(objects.edges):,}")
     if text.status is Status.EXCLUDED:
         veil = QColor(colours.surface)
         veil.setAlpha(175)
@@ -142,6 +183,7 @@ def fitting(text: Caption, room: float, width: Callable[[str], int]) -> tuple[st
     """The name and the note. The note goes before a name is cut, and further labels are counted."""
     more = len(text.more_colours)
     short = f"{text.text.rsplit(', ', more)[0]} +{more}" if more else text.text
+    short = text.short or short
     ways = ((text.text, text.note), (text.text, ""), (short, text.note))
     return next((each for each in ways if width(" ".join(each).strip()) <= room), (short, ""))
 
@@ -166,6 +208,7 @@ def paint_kept_tile(
         (
             thumbnail and thumbnail.cacheKey(),
             text,
+            hash(b"".join(each.tobytes() for each in _objects(controller, image))),
             rect.width(),
             rect.height(),
             ratio,

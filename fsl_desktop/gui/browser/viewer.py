@@ -133,6 +133,10 @@ class Canvas(QGraphicsView):
             self._fitted = False
             self.scale(factor, factor)
 
+    def pan(self, across: int, down: int) -> None:
+        for bar, step in ((self.horizontalScrollBar(), across), (self.verticalScrollBar(), down)):
+            bar.setValue(bar.value() + step)
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.zoom(event.angleDelta().y() / 120)
 
@@ -147,6 +151,7 @@ class Canvas(QGraphicsView):
 
 class Viewer(QWidget):
     closed = Signal()
+    boxes_asked = Signal()
 
     def __init__(self, controller: ProjectController, grid: Grid) -> None:
         super().__init__()
@@ -162,9 +167,11 @@ class Viewer(QWidget):
         self.marking.setCheckable(True)
         self.marking.setToolTip("Where the heat map is wrong, show the class where to look")
         self.unmark = theme.button("Remove the mark", partial(self._mark, WHOLE))
-        for button in (self.marking, self.unmark):
+        self.boxes = theme.button("Box objects", self.boxes_asked.emit)
+        self.boxes.setToolTip("Box a few objects, and the rest are found and counted")
+        for button in (self.marking, self.unmark, self.boxes):
             button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        parts = (back, self.caption, self._keys, self.unmark, self.marking)
+        parts = (back, self.caption, self._keys, self.unmark, self.marking, self.boxes)
         top = theme.row(*parts, margins=(8, 5), spacing=10)
         top.setStretch(1, 1)
         self.setLayout(theme.column(top, self.canvas, spacing=0))
@@ -195,7 +202,8 @@ class Viewer(QWidget):
         if image != self._shown:
             self._shown, self._is_played = image, False
             self.canvas.show_picture(controller.pictures.thumbnail(image) or QPixmap())
-            controller.pictures.large("viewer", image, None, self._loaded, _bounded)
+            controller.pictures.large("viewer", image, None, self._loaded, bounded)
+        self.boxes.setVisible(not controller.session.objects.why_not_boxed(image))
         self._show_place(image)
 
     def _show_place(self, image: int) -> None:
@@ -248,13 +256,11 @@ class Viewer(QWidget):
         if event.key() == Qt.Key.Key_Escape:
             self.closed.emit()
         elif event.key() in pan and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
-            bars = self.canvas.horizontalScrollBar(), self.canvas.verticalScrollBar()
-            for bar, step in zip(bars, pan[Qt.Key(event.key())], strict=True):
-                bar.setValue(bar.value() + 80 * step)
+            self.canvas.pan(*(80 * step for step in pan[Qt.Key(event.key())]))
         else:
             self._grid.keyPressEvent(event)
 
 
-def _bounded(picture: Image.Image) -> Image.Image:
+def bounded(picture: Image.Image) -> Image.Image:
     picture.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE))
     return picture

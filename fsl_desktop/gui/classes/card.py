@@ -35,6 +35,7 @@ class CardCounts:
     total: int = 0  # images in the folders with this label
     examples: int = 0
     newest: list[int] = field(default_factory=list)
+    boxes: int = 0  # that a person has confirmed
 
 
 class Card(DropTarget):
@@ -145,7 +146,10 @@ class Card(DropTarget):
             elided(painter, self._remark_rect(), self._remark())
             if not self.counts.examples:
                 room = self.slot_rect(1).adjusted(2, 0, self.width(), 0)
-                elided(painter, room, "Drop 3 to 5 examples")
+                boxes = (
+                    self.counts.boxes and f"{counted(self.counts.boxes, 'box', 'boxes')} of yours"
+                )
+                elided(painter, room, boxes or "Drop 3 to 5 examples")
             total, name = f"{self.counts.total:,}" * bool(self.counts.total), self._name_rect()
             elided(
                 painter, name, total, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter

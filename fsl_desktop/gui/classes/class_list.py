@@ -60,6 +60,7 @@ class ClassPanel(QWidget):
         self.new_class.clicked.connect(self.add_class)
         self.new_class.dropped.connect(partial(self.take, None))
         controller.changed.connect(self._update)
+        controller.counting.changed.connect(self._update)
         controller.selected.connect(self._repaint_soon)
         controller.pictures.loaded.connect(self._repaint_soon)
         self._update()
@@ -126,13 +127,14 @@ class ClassPanel(QWidget):
         examples = controller.table.example_counts()
         state = (controller.session.versions.edits, int(examples.sum()))
         newest = self._newest() if state != self._examples else None
-        self._examples = state
+        self._examples, boxes = state, controller.project.boxed_classes
         for place, label in enumerate(controller.classes):
             if label not in self.cards:
                 self._list.insertWidget(place, self._card(label))
             card = self.cards[label]
             shown = card.counts.newest if newest is None else newest.get(label, [])
-            card.counts = CardCounts(place + 1, int(totals[label]), int(examples[label]), shown)
+            total = int(totals[label]) or controller.counting.tally.totals[label]
+            card.counts = CardCounts(place + 1, total, int(examples[label]), shown, boxes[label])
             card.setAccessibleName(controller.project.classes[label].name)
         self._repaint_soon()
 
@@ -167,9 +169,15 @@ class ClassPanel(QWidget):
         return card
 
     def _show_images(self, label: int, only_examples: bool) -> None:
+        if label not in (project := self._controller.project).picture_classes:
+            counts = self._controller.counting.tally.counts
+            holding = tuple(item for item, each in counts.items() if each[label])
+            return self._controller.show_query(
+                Query(only=holding, about=f"“{project.classes[label].name}”")
+            )
         query = Query(label=label, statuses=(Status.CONFIRMED,) if only_examples else ())
         shown = self._browser.query
-        self._controller.show_query(
+        return self._controller.show_query(
             Query() if (shown.label, shown.statuses) == (label, query.statuses) else query
         )
 

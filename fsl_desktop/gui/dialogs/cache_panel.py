@@ -17,6 +17,7 @@ from fsl_desktop.support.paths import cache_folder
 _LIMITS = (1, 2, 5, 10, 20, 50, 100)  # GB
 _KINDS = {
     "embeddings": "What the model saw in each image",
+    "patches": "What the model saw in each part, for finding objects",
     "thumbnails": "Thumbnails",
     "models": "Prepared models",
     "predictions": "Last suggestions",

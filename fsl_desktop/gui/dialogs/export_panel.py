@@ -17,8 +17,16 @@ from fsl_desktop.engine.output.exporting import (
     why_no_heat_output,
     why_not_exported,
 )
+from fsl_desktop.engine.output.object_results import pictures_for
 from fsl_desktop.engine.output.results import Selection
-from fsl_desktop.exchange.formats import EVERY, FORMATS, Format
+from fsl_desktop.exchange.formats import (
+    EVERY,
+    EVERY_FORMAT,
+    FORMATS,
+    OBJECT_FORMATS,
+    Format,
+    ObjectFormat,
+)
 from fsl_desktop.gui import preferences
 from fsl_desktop.gui.browser.tiles import STATUS_NAMES
 from fsl_desktop.gui.dialogs.scope_combo import ScopeCombo
@@ -44,12 +52,16 @@ class ExportPanel(Panel):
         self._controller, self._window, self.within = controller, parent, within
         self._waiting: Export | None = None  # for the final fit
         self.format = ValueCombo[Format]("Format")
+        has_labels = controller.project.decisions or not controller.counts_objects
+        kinds: dict[str, Format] = {**FORMATS} if has_labels else {}
+        kinds |= OBJECT_FORMATS if controller.project.boxes else {}
         self.format.offer(
             (each.title, each, None)
-            for each in FORMATS.values()
+            for each in kinds.values()
             if each.name != "changes" or controller.project.first_labels
         )
-        self.format.choose(FORMATS.get(preferences.recall("export format", ""), FORMATS["csv"]))
+        usual = kinds["counts" if controller.counts_objects else "csv"]
+        self.format.choose(kinds.get(preferences.recall("export format", ""), usual))
         self._about = theme.label(role="muted", wrap=True)
         self.statuses = {status: QCheckBox() for status in EVERY}
         self.outside = QCheckBox("Examples from outside the folders")
@@ -101,7 +113,7 @@ class ExportPanel(Panel):
 
     def start_as(self, name: str) -> None:
         """With its usual choices, so that only the place is asked for."""
-        self.format.choose(FORMATS[name])
+        self.format.choose(EVERY_FORMAT[name])
         self._use_defaults()
         if self.go.isEnabled():
             self._choose_place()
@@ -129,7 +141,12 @@ class ExportPanel(Panel):
     def _show(self) -> None:
         table, selection = self._controller.table, self._selection()
         least, is_model = self.confidence.value(), not self.format.value.statuses
+        is_of_objects = isinstance(self.format.value, ObjectFormat)
         for status, box in self.statuses.items():
+            if is_of_objects:
+                box.setText(f"{STATUS_NAMES[status]} boxes")
+                box.setVisible(status in self.format.value.possible)
+                continue
             count = replace(selection, statuses=(status,)).among(table).sum()
             box.setText(f"{STATUS_NAMES[status]} ({count:,})")
             is_there = replace(selection, statuses=(status,), least_confidence=0).among(table).any()
@@ -138,7 +155,8 @@ class ExportPanel(Panel):
             )
         self.format.disable(self._why_not)
         self.outside.setVisible(
-            not is_model and (table.has(Status.CONFIRMED) & ~table.listed).any().item()
+            not is_model
+            and ((table.has(Status.CONFIRMED) | table.is_boxed) & ~table.listed).any().item()
         )
         self._least.setText(f"{least}% or more" if least else "Any")
         if self._is_busy:
@@ -157,6 +175,11 @@ class ExportPanel(Panel):
 
     def _describe(self, selection: Selection) -> tuple[int, str]:
         project, table = self._controller.project, self._controller.table
+        if isinstance(kind := self.format.value, ObjectFormat):
+            count = len(
+                pictures_for(self._controller.session, selection, kind.wants_whole_pictures)
+            )
+            return count, f"The objects of {counted(count, 'picture')} will be exported."
         chosen = selection.for_format(self.format.value, project).among(table)
         if self.format.value.name == "changes":
             count = int(chosen[ids(changed_labels(project))].sum()) if project.first_labels else 0
@@ -200,9 +223,12 @@ class ExportPanel(Panel):
         path = problems.sparing_earlier(self._controller.session, path)
         extras = self.details.isChecked(), self.heat_map.isChecked()
         self._waiting = Export(self.format.value, path, self._selection(), True, for_excel, *extras)
+        if isinstance(self.format.value, ObjectFormat):
+            self._report(Progress("Waiting until every picture has been searched"))
+            return self._controller.when_searched(self._start)
         is_improving = self._controller.session.learning.may_improve
         self._report(Progress("Waiting for the final answers" if is_improving else "Exporting"))
-        self._controller.when_final(self._start, improved=True)
+        return self._controller.when_final(self._start, improved=True)
 
     def _step(self) -> None:
         if self.bar.isVisible() and not self._is_busy:  # it failed, and the window says why

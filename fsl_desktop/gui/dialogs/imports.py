@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QFormLayout, QRadioButton, QWidget
 from fsl_desktop.engine.jobs.workers import Job
 from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.readers import any_source
+from fsl_desktop.exchange.readers.boxes import imported as boxes
 from fsl_desktop.exchange.readers.columns import USUAL_COLUMNS, ColumnChoice, ColumnsNeeded
 from fsl_desktop.exchange.readers.imported import ImportedLabels, import_edit
 from fsl_desktop.exchange.readers.named import Reading
@@ -22,9 +23,15 @@ from fsl_desktop.gui.widgets.value_combo import ValueCombo
 from fsl_desktop.project.project import Edit
 from fsl_desktop.support.choices import Ambiguous, Choices
 from fsl_desktop.support.formatting import counted
+from fsl_desktop.support.progress import Reporter
 
 _ASKING = Choices(can_ask=True)
 _CLASSES_SHOWN = 8
+_COMPLETENESS = {"some": "Some objects may have no box", "all": "Every object in them has a box"}
+_OUTCOMES = {
+    "some": "The model looks for more in those pictures too.",
+    "all": "The pictures are complete, and all else in them teaches as background.",
+}
 
 
 def import_source(
@@ -65,6 +72,28 @@ def import_source(
             then()
             summary = f"Imported {counted(len(imported.labels), 'label')} from {source.name}"
             controller.said.emit(summary)
+            if notes:
+                NotesPanel(parent, "Import", f"{summary}. Undo takes it back.", notes).show()
+
+    controller.said.emit(f"Reading {source.name}…")
+    controller.background.submit(f"import {source}", read, lambda next_step: next_step())
+
+
+def import_boxes(controller: ProjectController, parent: QWidget, source: Path) -> None:
+    folders = [*controller.project.regions()]
+
+    def read(job: Job) -> Callable[[], None]:
+        reading = Reading(folders, job.check)
+        pictures = boxes.read(source, reading, Reporter(check=job.check))
+        take = partial(take_in, pictures, reading.problems)
+        if not any(each.named for each in pictures):
+            return partial(take, "some")
+        cause = f"{source.name} has {boxes.summary(pictures)}."
+        return lambda: WaysPanel(parent, cause, _COMPLETENESS, _OUTCOMES, take).show()
+
+    def take_in(pictures: list[boxes.ImportedPicture], notes: list[str], way: str) -> None:
+        if controller.edit(lambda: boxes.import_edit(controller.project, pictures, way == "all")):
+            controller.said.emit(summary := f"Imported {boxes.summary(pictures)}")
             if notes:
                 NotesPanel(parent, "Import", f"{summary}. Undo takes it back.", notes).show()
 

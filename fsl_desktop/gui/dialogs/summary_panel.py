@@ -13,7 +13,7 @@ from fsl_desktop.engine.jobs.workers import Job
 from fsl_desktop.engine.output import summarising
 from fsl_desktop.engine.output.problems import sparing_earlier
 from fsl_desktop.exchange.reports import forms
-from fsl_desktop.exchange.reports.summary import GROUPINGS, Counts, Summary
+from fsl_desktop.exchange.reports.summary import GROUPINGS, NOTES, Counts, Summary
 from fsl_desktop.gui import preferences
 from fsl_desktop.gui.dialogs.scope_combo import ScopeCombo
 from fsl_desktop.gui.state.controller import ProjectController
@@ -35,6 +35,11 @@ class SummaryPanel(Panel):
         for name, box in self.boxes.items():
             box.setChecked(name in chosen)
             box.clicked.connect(self._count)
+        self.objects = QCheckBox("Count objects")
+        self.objects.setChecked(
+            controller.counts_objects and bool(controller.project.boxed_classes)
+        )
+        self.objects.clicked.connect(self._count)
         self.cells = QTableWidget()
         self.cells.setAccessibleName("Counts")
         self.cells.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
@@ -53,8 +58,13 @@ class SummaryPanel(Panel):
         within.activated.connect(self._count)
         controller.pumped.connect(self._keep_up)
         self.finished.connect(lambda: controller.background.cancel("summary"))
-        top = theme.row(within, theme.label("by"), *self.boxes.values(), spacing=10)
+        top = theme.row(within, theme.label("by"), *self.boxes.values(), self.objects, spacing=10)
         self.fill(top, self.cells, self.note, self.trust, buttons=[self.save], width=760)
+        self.objects.setVisible(bool(controller.project.boxed_classes))
+
+    @property
+    def _is_of_objects(self) -> bool:
+        return self.objects.isChecked() and bool(self._controller.project.boxed_classes)
 
     @property
     def _by(self) -> tuple[str, ...]:
@@ -69,7 +79,9 @@ class SummaryPanel(Panel):
         self._counted = replace(self._controller.session.versions)
         self._due = time.monotonic() + _EVERY
         preferences.remember("summary by", " ".join(self._by))
-        make = summarising.prepare(self._controller.session, self._by, self.within.items)
+        make = summarising.prepare(
+            self._controller.session, self._by, self.within.items, self._is_of_objects
+        )
 
         def work(job: Job) -> tuple[Summary, Counts]:
             summary = make(job.check)
@@ -97,7 +109,8 @@ class SummaryPanel(Panel):
                 if count := by_label.get(name):
                     images = f"{len(count.items):,}"
                     cell = QTableWidgetItem(
-                        f"{count.bursts:,} ({images})" if summary.has_bursts else images
+                        count.objects_in_words
+                        or (f"{count.bursts:,} ({images})" if summary.has_bursts else images)
                     )
                     cell.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
                     cell.setForeground(QColor(theme.colours().accent))
@@ -106,11 +119,8 @@ class SummaryPanel(Panel):
                     about = f"“{name}”" + f" in {place}" * bool(place)
                     self._queries[row, column] = Query(only=tuple(count.items), about=about)
         self.cells.resizeColumnsToContents()
-        unit = (
-            "Bursts, with their images in brackets." if summary.has_bursts else "Numbers of images."
-        )
         more = f" The first {_MOST_ROWS:,} groups are shown." * (len(counts) > _MOST_ROWS)
-        self.note.setText(f"{unit} Click one to see them.{more}")
+        self.note.setText(f"{NOTES[summary.unit]} Click one to see them.{more}")
         self.trust.setText(" ".join(summary.trust[-2:]))
         if self.height() < self.heightForWidth(self.width()):
             self.fit_height()
@@ -128,10 +138,10 @@ class SummaryPanel(Panel):
     def save_to(self, path: Path) -> None:
         """Once the answers are final, even if the panel is closed by then."""
         controller, by, within = self._controller, self._by, self.within.items
-        path = sparing_earlier(controller.session, path)
+        path, of_objects = sparing_earlier(controller.session, path), self._is_of_objects
 
         def start() -> None:
-            make = summarising.prepare(controller.session, by, within)
+            make = summarising.prepare(controller.session, by, within, of_objects)
             controller.exports.submit(
                 f"summary {path}",
                 lambda job: forms.write(
@@ -141,4 +151,6 @@ class SummaryPanel(Panel):
             )
 
         controller.said.emit("Writing the summary, once the answers are final…")
-        controller.when_final(start, improved=True)
+        controller.when_searched(start) if of_objects else controller.when_final(
+            start, improved=True
+        )

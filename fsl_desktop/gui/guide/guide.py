@@ -14,6 +14,7 @@ from fsl_desktop.engine.output.standing import Standing, standing_of
 from fsl_desktop.gui.browser.browser import Browser
 from fsl_desktop.gui.guide.advice import Advice, answer_keys
 from fsl_desktop.gui.guide.headline import Headline
+from fsl_desktop.gui.guide.object_advice import ObjectAdvice, ObjectPlaces
 from fsl_desktop.gui.guide.offers import Offers
 from fsl_desktop.gui.guide.spot_check import spot_check_advice
 from fsl_desktop.gui.guide.views import search_advice, tab_advice
@@ -42,7 +43,7 @@ _WAYS = {
 }
 
 
-class Places(Protocol):
+class Places(ObjectPlaces, Protocol):
     """Where the guide can send a person."""
 
     @property
@@ -56,11 +57,7 @@ class Places(Protocol):
 
     def show_tab(self, tab: Tab) -> None: ...
 
-    def export_as(self, name: str) -> None: ...
-
     def show_export(self) -> None: ...
-
-    def show_summary(self) -> None: ...
 
 
 class Guide(Banner):
@@ -71,16 +68,20 @@ class Guide(Banner):
         self._controller, self._browser, self._places = controller, browser, places
         self.headline = Headline()
         self._offers = Offers(controller, places.clean, places.set_clock, self.advise)
+        self.objects = ObjectAdvice(controller, places, self.advise)
         self.standing, self.next = Standing(0, 0, None), Next(Step.WAIT)
         self._advice = Advice("")
         self._written: tuple[str, Path] | None = None
-        self._may_lead = not controller.project.classes  # to the groups of a new folder
+        self._may_lead = not (
+            controller.project.classes or controller.project.boxes
+        )  # to the groups of a new folder
         self._leaves: Tab | None = None  # for the next step's view, once that is known
         self._measured: object = None
         self._due = 0.0
         self.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 14)
         controller.pumped.connect(self._watch)
         controller.edited.connect(self._edited)
+        controller.counting.changed.connect(self._show_headline)
         controller.changed.connect(self.advise)
         controller.selected.connect(self.advise)
         controller.wrote.connect(self._show_written)
@@ -90,7 +91,11 @@ class Guide(Banner):
 
     @property
     def is_current(self) -> bool:
-        return self._measured == self._state and not self._leaves
+        return (
+            self._measured == self._state
+            and not self._leaves
+            and self._controller.counting.is_current
+        )
 
     def take_first_choice(self) -> None:
         if self._advice.is_urged:
@@ -105,10 +110,13 @@ class Guide(Banner):
                 partial(spot_check_advice, controller, is_checking),
                 self._after_writing,
                 *sources,
+                self.objects.advice,
                 partial(search_advice, controller, browser),
                 self._in_view,
                 self._of_step,
             ]
+        if self._places.shows_boxes:
+            sources = [self.objects.advice]
         self._advice = next(filter(None, (each() for each in sources)), Advice(""))
         self.say(self._advice.text, *self._advice.choices, is_urged=self._advice.is_urged)
 
@@ -118,7 +126,7 @@ class Guide(Banner):
         return replace(session.versions), session.reading.is_done, self._browser.tabs.found
 
     def _watch(self) -> None:
-        is_due = self._leaves or (time.monotonic() > self._due and not self.is_current)
+        is_due = self._leaves or (time.monotonic() > self._due and self._measured != self._state)
         if is_due and self._controller.session.learning.is_current:
             self._measure()
 
@@ -127,15 +135,22 @@ class Guide(Banner):
         self._measured, started = self._state, time.monotonic()
         self.standing = standing_of(session)
         self.next = next_step.next_step(session, self.standing, browser.tabs.found)
-        self.headline.show_standing(self.standing, session.reading.is_done)
         if self._may_lead and self.next.step is Step.NAME_GROUPS and browser.is_untouched:
             self._may_lead = False
             browser.show_tab(Tab.GROUPS)
         leaves, self._leaves = self._leaves, None
         if leaves is browser.query.tab:
             browser.show_tab(_WAYS[self.next.step][0] if self.next.step in _WAYS else Tab.ALL)
-        self.advise()
+        self._show_headline()
         self._due = started + _SLOWER * (time.monotonic() - started)
+
+    def _show_headline(self) -> None:
+        session = self._controller.session
+        if self._controller.counts_objects:
+            self.headline.show_count(self._controller.counting.tally, session.objects.is_idle)
+        else:
+            self.headline.show_standing(self.standing, session.reading.is_done)
+        self.advise()
 
     def _edited(self) -> None:
         self._written = None

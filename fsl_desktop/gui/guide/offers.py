@@ -217,7 +217,7 @@ class Offers:
 
     def _words(self) -> tuple[str, Choice] | None:
         project, counts = self._controller.project, self._controller.table.example_counts()
-        empty = (each for key, each in project.classes.items() if not counts[key])
+        empty = (each for key, each in project.picture_classes.items() if not counts[key])
         named = next((each for each in empty if class_text(each.name, "")), None)
         if not (named and project.shown_folders() and model_choice.can_offer_words(project)):
             return None

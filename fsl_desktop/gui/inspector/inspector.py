@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QScrollArea, QSizePolicy, QToolButton, QWidget
 
 from fsl_desktop.gui.browser import tiles
+from fsl_desktop.gui.browser.box_painting import paint_boxes
 from fsl_desktop.gui.inspector.bars import Bars
 from fsl_desktop.gui.inspector.nearest import Nearest
 from fsl_desktop.gui.inspector.player import Player
@@ -30,13 +31,13 @@ class Preview(QWidget):
         self.image: QImage | None = None
         self.message, self.is_whole = "", True
         controller.heat.changed.connect(self.update)
-        controller.changed.connect(self._heat_may_differ)
+        controller.changed.connect(self._overlay_may_differ)
         self.setMinimumHeight(100)
         self.setAccessibleName("Preview")
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
-    def _heat_may_differ(self) -> None:
-        if self._controller.heat.is_shown:
+    def _overlay_may_differ(self) -> None:
+        if self._controller.heat.is_shown or self._controller.project.boxes:
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -48,6 +49,9 @@ class Preview(QWidget):
                 painter.drawImage(shown := fitted(QSizeF(self.image.size()), area), self.image)
                 if self.is_whole and (overlay := self._controller.heat.overlay(current)):
                     painter.drawImage(shown, overlay)
+                if self.is_whole and current and (project := self._controller.project).boxes:
+                    objects = self._controller.session.objects.objects_in(current)
+                    paint_boxes(painter, project, objects, shown, 1)
             elif current and self._controller.pictures.thumbnail(current):
                 self._controller.pictures.paint(painter, current, area)
             else:

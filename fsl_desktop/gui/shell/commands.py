@@ -45,6 +45,9 @@ _BY_NAME = {
     "import folders": Command(
         "&File", "Import class fo&lders…", lambda w: w.choose_class_folders(), (), Scope.ALWAYS
     ),
+    "import boxes": Command(
+        "&File", "Import &boxes…", lambda w: w.choose_boxes(), (), Scope.ALWAYS
+    ),
     "summary": Command(
         "&File",
         "Su&mmary…",
@@ -80,6 +83,7 @@ _BY_NAME = {
         ("Ctrl+K",),
         why_not=reasons.no_suggestions,
     ),
+    "boxes": Command("&Edit", "&Box objects", lambda w: w.work.show_boxes(), ("Ctrl+B",)),
     "tune": Command(
         "&Edit", "&Fine-tune…", lambda w: w.work.show_tuning(), why_not=reasons.no_tuning
     ),
@@ -177,6 +181,9 @@ _OTHER_KEYS = (
     ("Arrows, Home, End", "Move; with Shift, select, or pan a full-size image"),
     ("1 – 9, with the camera", "Hold to record; tap to correct"),
     ("F11, with the camera", "Present on the whole screen"),
+    ("Tab, with boxes", "Select the next box; arrows move it, and with Shift resize it"),
+    ("Enter, with boxes", "Confirm the selected box; with none, complete the picture"),
+    ("Insert or ., with boxes", "Add a box; Del removes one"),
     ("Esc", "Select nothing, or leave the full-size image"),
 )
 COMMANDS = CommandSet(_BY_NAME, _IMAGE_MENU, _OTHER_KEYS)

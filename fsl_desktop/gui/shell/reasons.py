@@ -13,7 +13,7 @@ def no_model(controller: "ProjectController") -> str:
 
 
 def no_labels(controller: "ProjectController") -> str:
-    return "" if controller.project.decisions else no_model(controller)
+    return "" if controller.project.decisions or controller.project.boxes else no_model(controller)
 
 
 def no_suggestions(controller: "ProjectController") -> str:

@@ -142,6 +142,10 @@ class StatusLine(QWidget):
             text = f"Stopped, with {counted(reading.remaining, 'image')} to read"
         else:
             text = described(progress, reading.rate) if progress else self._summary
+        if not (progress or reading.failure) and (progress := session.objects.progress):
+            text = f"{progress.activity}: {progress.done:,} of {progress.total:,}".removesuffix(
+                ": 0 of 0"
+            )
         if session.reading.is_improving and not (reading.failure or reading.preparing):
             text = f"{'Improving the answers' if reading.is_new_model else 'Quick answers'}: {text}"
         elif reading.is_new_model and not session.reading.is_improving:
@@ -155,4 +159,4 @@ class StatusLine(QWidget):
             self.bar.setRange(0, 1000 if progress.total else 0)
             self.bar.setValue(1000 * progress.done // max(1, progress.total))
         self.stop.setText("Resume" if reading.is_paused else "Cancel")
-        self.stop.setVisible(bool(progress) or reading.is_paused)
+        self.stop.setVisible(bool(session.reading.progress() and progress) or reading.is_paused)

@@ -181,7 +181,12 @@ class MainWindow(QMainWindow):
         ):
             self.import_labels(path)
 
-    def import_labels(self, source: Path) -> None:
+    def choose_boxes(self) -> None:
+        if path := file_dialogs.file(self, "Import boxes", file_dialogs.BOXES):
+            is_one_of_many = path.suffix.lower() in (".txt", ".xml")
+            self.import_labels(path.parent if is_one_of_many else path, has_boxes=True)
+
+    def import_labels(self, source: Path, has_boxes: bool = False) -> None:
         """Into the open project, or else into a new one."""
         from fsl_desktop.gui.dialogs import imports
         from fsl_desktop.gui.shell import project_locator
@@ -189,7 +194,8 @@ class MainWindow(QMainWindow):
         if self.workspace is None:
             self._attempt(lambda: self._start(project_locator.blank(source.stem)))
         if self.workspace:
-            imports.import_source(self.workspace.controller, self.workspace, source)
+            bring = imports.import_boxes if has_boxes else imports.import_source
+            bring(self.workspace.controller, self.workspace, source)
 
     def use_camera(self, source: str = "") -> None:
         """In the open project, or else in a new one with two classes to record."""

@@ -30,6 +30,7 @@ from fsl_desktop.gui.dialogs.tuning_panel import TuningPanel
 from fsl_desktop.gui.guide.guide import Guide
 from fsl_desktop.gui.inspector.inspector import Inspector
 from fsl_desktop.gui.inspector.plot import Plot
+from fsl_desktop.gui.objects.editor import BoxEditor
 from fsl_desktop.gui.shell.obstacles import Obstacles
 from fsl_desktop.gui.shell.status import StatusLine
 from fsl_desktop.gui.state.controller import ProjectController
@@ -57,12 +58,14 @@ class Workspace(QWidget):
         self.plot = Plot(controller)
         self.status = StatusLine(controller)
         self.viewer = Viewer(controller, self.grid)
+        self.boxes = BoxEditor(controller, self.grid)
         self.obstacle = Obstacles(
             controller, self.show_expert_page, self.show_folders, self.show_set_aside
         )
         self._middle = QStackedWidget()
         self._middle.addWidget(self.browser)
         self._middle.addWidget(self.viewer)
+        self._middle.addWidget(self.boxes)
         self._side = QStackedWidget()
         self._side.addWidget(self.inspector)
         self._camera: CameraView | None = None
@@ -80,11 +83,14 @@ class Workspace(QWidget):
         self.setLayout(layout)
         for opened in (self.grid.opened, self.inspector.preview.opened, self.viewer.closed):
             opened.connect(self.toggle_viewer)
+        self.viewer.boxes_asked.connect(self.show_boxes)
+        self.boxes.closed.connect(self._leave_boxes)
+        self.boxes.whole_asked.connect(partial(self._show_one, self.viewer))
         self.inspector.bars.clicked.connect(self.labelling.assign)
         self.inspector.player.showed.connect(self.viewer.show_frame)
         self.status.folders_asked.connect(self.show_folders)
         self.status.set_aside_asked.connect(self.show_set_aside)
-        self.guide.headline.clicked.connect(self.show_accuracy)
+        self.guide.headline.clicked.connect(self._explain_headline)
         self._middle.currentChanged.connect(self.guide.advise)
         self.classes.renamed.connect(self._focus_middle)
         controller.asked_to_show.connect(self._show_grid)
@@ -153,21 +159,52 @@ class Workspace(QWidget):
         edit = history[-1]
         if self.controller.attempt(session.undo if undo else session.redo):
             self.controller.said.emit(f"{'Undid' if undo else 'Redid'}: {edit.name}")
-            images = list(edit.tables.get("decisions", ()))
+            images = [*edit.tables.get("decisions", ()), *edit.tables.get("boxes", ())]
             if len(images) == 1 and images[0] in self.grid.images:  # ready for the right answer
                 self.controller.select(images)
 
     def toggle_viewer(self) -> None:
-        if self._middle.currentWidget() is self.viewer:
+        controller, item = self.controller, self.controller.current
+        if self._middle.currentWidget() in (self.viewer, self.boxes):
             self._show_grid()
-        elif self.controller.current:
-            # Keys must not label what cannot be seen.
-            self.controller.select([self.controller.current], None, self.controller.is_single_frame)
-            self._close_camera()
-            self._middle.setCurrentWidget(self.viewer)
-            self.viewer.start()
-            if self.inspector.player.is_moved(self.controller.current):
+        elif (
+            item
+            and controller.counts_objects
+            and not controller.session.objects.why_not_boxed(item)
+        ):
+            self.show_boxes()
+        elif item:
+            self._show_one(self.viewer)
+            if self.inspector.player.is_moved(item):
                 self.inspector.player.show_again()
+
+    @property
+    def shows_boxes(self) -> bool:
+        return self._middle.currentWidget() is self.boxes
+
+    def show_boxes(self, item: int | None = None) -> None:
+        if item:
+            self.controller.select([item])
+        if self.controller.current:
+            self._show_one(self.boxes)
+        else:
+            self.controller.said.emit("Select an image first")
+
+    def _leave_boxes(self) -> None:
+        self._show_grid()
+        if self.grid.position is None:  # keys must not act on what cannot be seen
+            self.controller.select([])
+
+    def _show_one(self, page: Viewer | BoxEditor) -> None:
+        controller = self.controller
+        # Keys must not label what cannot be seen.
+        controller.select([controller.current or 0], None, controller.is_single_frame)
+        self._close_camera()
+        self._middle.setCurrentWidget(page)
+        page.start()
+
+    def _explain_headline(self) -> None:
+        self.show_summary() if self.controller.counts_objects else self.show_accuracy()
 
     def _show_grid(self) -> None:
         self._close_camera()

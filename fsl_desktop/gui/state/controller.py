@@ -15,6 +15,7 @@ from fsl_desktop.engine.jobs import ui_priority
 from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.session import Session
 from fsl_desktop.errors import FslError
+from fsl_desktop.gui.state.counting import Counting
 from fsl_desktop.gui.state.heat import Heat
 from fsl_desktop.gui.state.pictures import Pictures
 from fsl_desktop.project import settings
@@ -51,11 +52,13 @@ class ProjectController(QObject):
         threadpool_limits(max(1, core_count() // 4), "blas")
         self.subjects, self.spot_checker = session.subjects, session.spot_checker
         self.pictures, self.heat = Pictures(session, self), Heat(session, self)
+        self.counting = Counting(session, self)
         self.background = session.worker("background")
         self.exports, self.trials = session.worker("export"), session.worker("trials")
         self.selection: Array = np.zeros(0, int)
         self.current: int | None = None
         self.is_single_frame = False  # whether the selection is one frame of a stack
+        self.is_pinned = False  # the current picture stays, whatever the grid comes to show
         self.spreads_bursts = self.shows_model_view = False
         self._checked: Fit | None = None
         self._seen = replace(session.versions)
@@ -77,6 +80,11 @@ class ProjectController(QObject):
     @property
     def has_words(self) -> bool:
         return self.session.learning.combination.has_words
+
+    @property
+    def counts_objects(self) -> bool:
+        """Whether that is the job, and not labelling whole pictures."""
+        return bool(self.project.boxes) and not self.session.learning.fit
 
     @property
     def estimates(self) -> dict[int, accuracy.ClassEstimate]:
@@ -125,6 +133,10 @@ class ProjectController(QObject):
         """Attempt it once the scores are final, for what is kept or handed over."""
         self.session.learning.when_final(partial(self.attempt, action), improved)
 
+    def when_searched(self, action: Callable[[], object]) -> None:
+        """Attempt it once every picture's objects have been found."""
+        self.session.objects.when_done(partial(self.attempt, action))
+
     def edit(self, build: Callable[[], Edit]) -> bool:
         return self.attempt(lambda: self.session.apply(build()))
 
@@ -132,6 +144,7 @@ class ProjectController(QObject):
         self.session.pump()
         self.pictures.step()
         self.heat.step()
+        self.counting.step()
         self._announce()
         self.pumped.emit()
         ui_priority.expect_window(_LATE)

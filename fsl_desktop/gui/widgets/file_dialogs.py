@@ -12,6 +12,7 @@ from fsl_desktop.gui import preferences
 from fsl_desktop.support.paths import is_inside, unused
 
 PROJECTS = "fsl-desktop projects (*.fsl)"
+BOXES = "Boxes (*.csv *.xlsx *.json *.xml *.txt *.yaml *.yml)"
 LABELS = "Labels (*.csv *.tsv *.xlsx *.json *.xml *.tm *.zip *.fsl);;All files (*)"
 
 

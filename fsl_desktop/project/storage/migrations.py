@@ -33,6 +33,7 @@ def migrate(database: sqlite3.Connection, version: int) -> None:
 
 _REBUILT = ("settings", "classes", "images", "decisions", "embeddings", "spot_checks")
 _KEPT = ("folders", "copies", "weights")
+_NEW_IN_3 = ("boxed_pictures", "boxes")
 # An image becomes a file and an item, both with its id. Undoing "add folder" left images that name
 # a folder with no row, so that gets a removed one.
 _COPY_FROM_1 = """
@@ -57,11 +58,11 @@ INSERT INTO embeddings (item, encoder, runtime, region, vector)
 
 
 def _from_1(database: sqlite3.Connection) -> None:
-    """It makes the present tables. With a format 3, it needs its own copy of those of format 2."""
+    """It uses the present tables, so a format that changes one must keep the old one here."""
     for name in _REBUILT:
         database.execute(f"ALTER TABLE {name} RENAME TO old_{name}")
     for name, table in schema.TABLES.items():
-        if name not in _KEPT:
+        if name not in _KEPT + _NEW_IN_3:
             database.execute(table.definition(name))
     for statement in _COPY_FROM_1.split(";"):  # `executescript` would commit
         database.execute(statement)
@@ -98,4 +99,9 @@ def _spot_checks_from_1(database: sqlite3.Connection) -> None:
     database.executemany("INSERT INTO last_ids (name, value) VALUES (?, ?)", last.items())
 
 
-_STEPS: dict[int, Callable[[sqlite3.Connection], None]] = {1: _from_1}
+def _from_2(database: sqlite3.Connection) -> None:
+    for name in _NEW_IN_3:
+        database.execute(schema.TABLES[name].definition(name))
+
+
+_STEPS: dict[int, Callable[[sqlite3.Connection], None]] = {1: _from_1, 2: _from_2}

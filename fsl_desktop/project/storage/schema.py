@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fsl_desktop.errors import ProjectError
 
 APPLICATION_ID = int.from_bytes(b"FSLd")
-VERSION = 2
+VERSION = 3
 
 
 class Table(NamedTuple):
@@ -66,6 +66,14 @@ TABLES = {
         | dict.fromkeys(
             ("folders", "items", "labels", "confidences", "sample", "wrong", "others"), _BLOB
         ),
+    ),
+    "boxed_pictures": Table(
+        _ITEM, {"is_complete": _INT, "is_detected": _INT, "counted_before": "TEXT"}
+    ),
+    "boxes": Table(
+        _ITEM | {"position": _INT},
+        dict.fromkeys(("left_edge", "top_edge", "right_edge", "bottom_edge"), _REAL)
+        | {"state": _TEXT, "class_id": "INTEGER", "score": "REAL"},
     ),
 }
 

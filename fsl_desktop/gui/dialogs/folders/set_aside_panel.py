@@ -55,8 +55,9 @@ class SetAsidePanel(Panel):
             self.rows.clear()
             self._changed = changed
             for old, new in list(changed.items())[:_MOST_LISTED]:
-                decision = project.decisions[old]
-                label = project.classes[decision.label].name if decision.label else decision.status
+                label = "boxes"
+                if said := project.decisions.get(old):
+                    label = project.classes[said.label].name if said.label else said.status
                 row = QTreeWidgetItem(self.rows, [project.file_of(new).path, "", "", label])
                 row.setData(0, Qt.ItemDataRole.UserRole, old)
                 row.setSizeHint(1, QSize(80, 60))

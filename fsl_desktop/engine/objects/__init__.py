@@ -1,0 +1,1 @@
+"""Objects: reading pictures for them, learning from boxes, and finding the rest."""

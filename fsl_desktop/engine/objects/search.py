@@ -1,0 +1,316 @@
+"""The part of a session that learns from the boxes, and finds the objects in every picture."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Collection
+from functools import cached_property, partial
+
+import numpy as np
+
+from fsl_desktop.embedding.encoder import Hardware
+from fsl_desktop.engine.jobs.workers import Job
+from fsl_desktop.engine.library.folders import Folders
+from fsl_desktop.engine.library.item_table import ItemTable
+from fsl_desktop.engine.objects import stored_model
+from fsl_desktop.engine.objects.learner import MOST_SAMPLED, ObjectLearner
+from fsl_desktop.engine.objects.reader import ObjectReader
+from fsl_desktop.engine.objects.shown import NO_OBJECTS, Answer, Objects, answer_for, shown
+from fsl_desktop.engine.objects.stored_model import Learned
+from fsl_desktop.engine.objects.tally import Tally
+from fsl_desktop.engine.objects.teaching import Teaching, picture_of, readable, sources_of
+from fsl_desktop.engine.shared import Shared
+from fsl_desktop.errors import FslError, UnreadableImage
+from fsl_desktop.methods.objects.boxes import centres, sides
+from fsl_desktop.project import box_edits, settings
+from fsl_desktop.project.objects.records import NO_BOXES, BoxState
+from fsl_desktop.project.records import Status
+from fsl_desktop.support.arrays import Array, ids, least
+from fsl_desktop.support.progress import Progress, Reporter
+
+_JOB = "objects"
+_PAUSE = 3.0  # seconds without a correction, after which the slow fit is made
+
+
+class ObjectSearch:
+    """For the owner's thread. In a command it does nothing until `start` is called.
+
+    In the window a correction gets a quick fit at once, and a full one after a pause. The open
+    picture is searched first, then the tiles in view, and then the rest.
+    """
+
+    def __init__(
+        self,
+        shared: Shared,
+        table: ItemTable,
+        folders: Folders,
+        hardware: Hardware,
+        guarded: Callable[[Callable[[], None]], None],
+    ) -> None:
+        self._shared, self._project, self._table = shared, shared.project, table
+        self._folders, self._hardware, self._guarded = folders, hardware, guarded
+        self._worker = shared.worker("objects", awaited=True)
+        self._is_started, self._keeps_fit = shared.is_window, False
+        self._teaching, self._wanted, self._unboxed = Teaching({}), np.zeros(0, bool), 0
+        self._seen: object = None
+        self._learned: Learned | None = None
+        self._failed_on, self._changed_at = "", 0.0
+        self._answers: dict[int, Answer] = {}
+        self._searched: dict[int, object] = {}  # by the present model, with what else counted
+        self._shown: dict[int, tuple[object, object, Objects]] = {}  # holding what its ids name
+        self._awaiting: list[Callable[[], object]] = []
+        self._due: list[int] = []  # the next one last
+        self._open: list[int] = []
+        self._visible: list[int] = []
+        self._learning: Progress | None = None
+        self.errors: dict[int, str] = {}
+        self.problem = ""  # why there is no model
+
+    def start(self, keep_fit: bool) -> None:
+        """With `keep_fit`, the project's model is not fitted again for other folders."""
+        self._is_started, self._keeps_fit = True, keep_fit
+
+    def favour(self, visible: Collection[int]) -> None:
+        self._visible = [*map(int, visible)]
+
+    def favour_open(self, item: int | None) -> None:
+        self._open = [item] if item else []
+
+    def close(self) -> None:
+        if "_reader" in vars(self):
+            self._reader.close()
+
+    @property
+    def is_taught(self) -> bool:
+        return bool(self._teaching.fingerprint)
+
+    @property
+    def is_idle(self) -> bool:
+        if not (self._is_started and self._project.boxes):
+            return True
+        if self._seen != self._state or self._worker.busy():
+            return False
+        return not self.is_taught or bool(self.problem) or (self._is_full and not self._due)
+
+    @property
+    def progress(self) -> Progress | None:
+        if self.is_idle or not self.is_taught:
+            return None
+        if not self._is_full:
+            return self._learning or Progress("Learning from the boxes")
+        done = len(self._searched)
+        return Progress("Finding objects", done, done + len(self._due))
+
+    @property
+    def searchable(self) -> Array:
+        """A mask of the items."""
+        project, table = self._project, self._table
+        is_clip = project.files.is_video[project.items.file[: len(table)]]
+        mask: Array = table.listed & ~is_clip & ~table.has(Status.EXCLUDED)
+        return mask
+
+    def why_not_boxed(self, item: int) -> str:
+        if self._project.files.is_video[self._project.items.file[item]]:
+            return "Boxes are for still pictures"
+        return "It cannot be read" if self._table.unreadable[item] else ""
+
+    def objects_in(self, item: int, strictness: float | None = None) -> Objects:
+        """Until a picture has been searched again, those that the model before found."""
+        project, answer = self._project, self._answers.get(item)
+        boxes, region = project.boxes.get(item, NO_BOXES), project.region_of(project.file_of(item))
+        strictness = box_edits.strictness(project) if strictness is None else strictness
+        state = id(answer), id(boxes), strictness, region, len(project.classes)
+        if item not in self._shown or self._shown[item][0] != state:
+            found = answer.objects if answer else Objects.detected(boxes)
+            found = found.where(np.isin(found.classes, [0, *project.classes]))
+            self._shown[item] = state, (answer, boxes), shown(found, boxes, strictness, region)
+        return self._shown[item][2]
+
+    def box_at(self, item: int, point: Array) -> Array | None:
+        """The edges for an object that a person has clicked. None until sizes are known."""
+        found = self._answers[item].objects if item in self._answers else NO_OBJECTS
+        near = (np.abs(point - centres(found.edges)) < 0.35 * sides(found.edges)).all(1)
+        if near.any():
+            return np.array(found.edges[near][found.confidences[near].argmax()])
+        given = [each for each in self._project.boxes.values() if len(each.classes)][-50:]
+        known = self.objects_in(item).edges
+        if not len(known) and given:
+            known = np.concatenate([each.edges(BoxState.CONFIRMED) for each in given])
+        if not len(known):
+            return None
+        half = np.median(sides(known), 0) / 2
+        return np.array(np.r_[point - half, point + half].clip(0, 1))
+
+    def tally(self) -> Tally:
+        project = self._project
+        items = (e for e in np.flatnonzero(self.searchable).tolist() if e in self._answers)
+        counts = {item: Counter(self.objects_in(item).classes.tolist()) for item in items}
+        table, bursts = self._table, {}
+        if settings.burst_gap(project) is not None:
+            bursts = {item: int(table.subject[item]) for item in counts}
+        return Tally(counts, {i: e for i, e in project.boxes.items() if e.is_complete}, bursts)
+
+    def next_draw(self) -> int | None:
+        """The next in a random order, of the pictures that nobody had worked on before."""
+        table, boxes = self._table, self._project.boxes.items()
+        used = (i for i, e in boxes if e.is_complete or (e.digest and e.counted_before is None))
+        free = self.searchable & table.embedded & ~table.mask(ids([*used, *self.errors]))
+        items = np.flatnonzero(free)
+        return int(items[table.content_key[items].argmax()]) if len(items) else None
+
+    def has_answer(self, item: int) -> bool:
+        return item in self._answers
+
+    def when_done(self, action: Callable[[], object]) -> None:
+        """Once every picture has been searched."""
+        self._awaiting.append(action)
+
+    def size_of(self, item: int) -> tuple[int, int] | None:
+        """None until the picture has been searched."""
+        return self._answers[item].size if item in self._answers else None
+
+    def is_current(self, item: int) -> bool:
+        """Whether its objects follow from the boxes as they are now."""
+        return self._has_model and self._searched.get(item) == self._signature(item)
+
+    def step(self, all_read: bool) -> None:
+        while self._awaiting and self.is_idle:
+            self._awaiting.pop(0)()
+        if not (self._is_started and (self._project.boxes or self._seen)):
+            return
+        if self._folders.is_listing or not (all_read or self._shared.is_window):
+            return
+        if self._seen != self._state:
+            self._notice()
+        if self._worker.busy() or not self.is_taught or self.problem:
+            return
+        awaited = [e for e in self._open + self._visible if self._is_due(e)]
+        if not self._has_model:
+            self._learn(quickly=self._shared.is_window)
+        elif awaited:
+            self._search(awaited[0])
+        elif not self._is_full:
+            if time.monotonic() > self._changed_at + _PAUSE * self._shared.is_window:
+                self._learn(quickly=False)
+        else:
+            while self._due and not self._is_due(self._due[-1]):
+                self._due.pop()
+            if self._due:
+                self._search(self._due[-1])
+
+    @cached_property
+    def _reader(self) -> ObjectReader:
+        return ObjectReader(self._hardware)
+
+    @cached_property
+    def _learner(self) -> ObjectLearner:
+        return ObjectLearner(self._reader)
+
+    @property
+    def _state(self) -> object:
+        return self._shared.versions.edits, self._shared.versions.files, self._project.tones
+
+    @property
+    def _has_model(self) -> bool:
+        return bool(self._learned and self._learned.fingerprint == self._teaching.fingerprint)
+
+    @property
+    def _is_full(self) -> bool:
+        least = 0 if self._keeps_fit else min(self._unboxed, MOST_SAMPLED)
+        return bool(self._has_model and self._learned and self._learned.sampled >= least)
+
+    def _signature(self, item: int) -> object:
+        boxes = self._project.boxes.get(item, NO_BOXES)
+        return int(self._project.items.file[item]), boxes.is_detected and boxes
+
+    def _is_due(self, item: int) -> bool:
+        is_wanted = item < len(self._wanted) and bool(self._wanted[item])
+        return is_wanted and self._searched.get(item) != self._signature(item)
+
+    def _notice(self) -> None:
+        self._seen, before = self._state, self._teaching.fingerprint
+        self._teaching, self._wanted = Teaching.of(self._project), self.searchable
+        self._wanted[boxed := ids(self._teaching.pictures)] = True
+        self._unboxed = int(self._wanted.sum()) - len(boxed)
+        self._due, self.problem = np.flatnonzero(self._wanted)[::-1].tolist(), ""
+        if before != self._teaching.fingerprint:
+            self._worker.cancel(_JOB)
+            self._changed_at = time.monotonic()
+            self._shared.versions.objects += 1
+        if not self.is_taught:
+            self._answers.clear()
+            self._searched.clear()
+            self._learned = None
+
+    def _sample(self) -> Array:
+        """By content, so that it is the same on every computer."""
+        table, boxed = self._table, ids(self._teaching.pictures)
+        free = np.flatnonzero(self.searchable & ~table.mask(boxed))
+        keys = np.where(table.embedded[free], table.content_key[free], np.iinfo(np.int64).max)
+        sample: Array = free[least(keys, MOST_SAMPLED)]
+        return sample
+
+    def _learn(self, quickly: bool) -> None:
+        teaching, reader, learner = self._teaching, self._reader, self._learner
+        folder = [sources_of(self._project, item) for item in self._sample().tolist()]
+        kept = b"" if self._has_model else stored_model.stored(self._project)
+        is_first = not self._learned and not kept
+
+        def learn(job: Job) -> tuple[Learned, bytes] | FslError:
+            reporter, fingerprint = self._reporter(job), teaching.fingerprint
+            if learned := stored_model.unpacked(kept, fingerprint, reader):
+                return learned, b""
+            try:
+                boxed = teaching.boxed(reporter)
+                if quickly and learner.can_amend:
+                    return Learned(learner.amend(boxed, reporter), fingerprint, -1), b""
+                if quickly and is_first:
+                    return Learned(learner.learn(boxed, [], reporter), fingerprint, -1), b""
+                model = learner.learn(boxed, [*readable(folder)], reporter)
+            except FslError as error:
+                return error
+            return (learned := Learned(model, fingerprint, len(folder))), stored_model.packed(
+                learned
+            )
+
+        self._worker.submit(_JOB, learn, self._take_model, gives_way=not quickly)
+
+    def _take_model(self, result: tuple[Learned, bytes] | FslError) -> None:
+        self._learning = None
+        self._shared.versions.objects += 1
+        if isinstance(result, FslError):
+            self.problem = str(result)
+            return self._shared.failed(result)
+        self._learned, packed = result
+        self._searched.clear()
+        self._due = np.flatnonzero(self._wanted)[::-1].tolist()
+        if packed:
+            self._guarded(partial(stored_model.store, self._project, packed))
+        return None
+
+    def _search(self, item: int) -> None:
+        assert self._learned
+        model, reader, sources = self._learned.model, self._reader, sources_of(self._project, item)
+        boxes = self._project.boxes.get(item, NO_BOXES)
+
+        def search(job: Job) -> Answer | str:
+            try:
+                return answer_for(model, reader, picture_of(sources), boxes, self._reporter(job))
+            except UnreadableImage as error:
+                return str(error)
+
+        done = partial(self._take_answer, item, self._signature(item))
+        self._worker.submit(_JOB, search, done, gives_way=item not in self._open)
+
+    def _take_answer(self, item: int, signature: object, answer: Answer | str) -> None:
+        self._searched[item] = signature
+        self._shared.versions.objects += 1
+        self._answers.pop(item, None)
+        self.errors.pop(item, None)
+        if isinstance(answer, str):
+            self.errors[item] = answer
+        else:
+            self._answers[item] = answer
+
+    def _reporter(self, job: Job) -> Reporter:
+        report = partial(job.post, partial(setattr, self, "_learning"))
+        return Reporter(report, partial(job.post, self._shared.notices.warn), job.check)

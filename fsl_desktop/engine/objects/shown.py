@@ -1,0 +1,88 @@
+"""A picture's objects as they are shown and exported: a person's work stands over the model's."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fsl_desktop.engine.objects.model import ObjectModel
+from fsl_desktop.engine.objects.reader import ObjectPicture, ObjectReader
+from fsl_desktop.media.framing import Region
+from fsl_desktop.methods.objects.boxes import are_among, centres
+from fsl_desktop.project.objects.records import BoxState, PictureBoxes
+from fsl_desktop.support.arrays import Array, ids
+from fsl_desktop.support.progress import Reporter
+
+_LEAST_SCORE = 0.8  # times the strictness squared: 0.2 by default, as MegaDetector advises
+
+
+class Objects(NamedTuple):
+    """A row for each."""
+
+    edges: Array  # in fractions of the picture
+    classes: Array  # their ids; 0 for one that has no name yet
+    confidences: Array  # that it is an object; NaN where a person has confirmed it
+    probabilities: Array  # of its class, if it is one
+
+    @classmethod
+    def confirmed(cls, boxes: PictureBoxes) -> "Objects":
+        sure = np.full(len(boxes.classes), np.nan)
+        return cls(boxes.edges(BoxState.CONFIRMED), boxes.classes, sure, sure)
+
+    @classmethod
+    def detected(cls, boxes: PictureBoxes) -> "Objects":
+        scores = np.array([each.score or 1.0 for each in boxes.having(BoxState.DETECTED)])
+        unnamed = np.zeros(len(scores), np.int64)
+        return cls(boxes.edges(BoxState.DETECTED), unnamed, scores, np.ones(len(scores)))
+
+    @property
+    def are_confirmed(self) -> Array:
+        mask: Array = np.isnan(self.confidences)
+        return mask
+
+    def where(self, mask: Array) -> "Objects":
+        return Objects(*(each[mask] for each in self))
+
+
+class Answer(NamedTuple):
+    """The model's, with the doubtful objects."""
+
+    objects: Objects
+    size: tuple[int, int]
+
+
+NO_OBJECTS = Objects(np.zeros((0, 4)), ids(), np.zeros(0), np.zeros(0))
+
+
+def answer_for(
+    model: ObjectModel,
+    reader: ObjectReader,
+    picture: ObjectPicture,
+    boxes: PictureBoxes,
+    reporter: Reporter,
+) -> Answer:
+    scale = picture.size * 2
+    if boxes.is_detected:
+        edges, _, scores, _ = Objects.detected(boxes)
+        found = model.name(reader, picture, edges * scale, scores, reporter)
+    else:
+        found = model.find(reader, picture, reporter)
+        edges = found.boxes / scale
+    picture.release()
+    classes, probabilities = (
+        model.classes[found.probabilities.argmax(1)],
+        found.probabilities.max(1),
+    )
+    return Answer(Objects(edges, classes, found.confidences, probabilities), picture.size)
+
+
+def shown(found: Objects, boxes: PictureBoxes, strictness: float, region: Region) -> Objects:
+    """The confirmed ones first."""
+    own = Objects.confirmed(boxes)
+    if boxes.is_complete:
+        return own
+    least = _LEAST_SCORE * strictness**2 if boxes.is_detected else strictness
+    middles = centres(found.edges)
+    is_inside = ((middles >= region[:2]) & (middles <= region[2:])).all(1)
+    found = found.where((found.confidences >= least) & is_inside)
+    found = found.where(~are_among(found.edges, np.r_[own.edges, boxes.edges(BoxState.REJECTED)]))
+    return Objects(*map(np.concatenate, zip(own, found, strict=True)))

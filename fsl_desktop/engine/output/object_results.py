@@ -1,0 +1,86 @@
+"""A session's objects at one moment, to be listed on any thread."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fsl_desktop.engine.browsing.split_groups import split_groups
+from fsl_desktop.engine.library.item_table import ItemTable
+from fsl_desktop.engine.objects.shown import Objects
+from fsl_desktop.engine.output.results import Results, Selection
+from fsl_desktop.engine.session import Session
+from fsl_desktop.errors import FslError
+from fsl_desktop.exchange.rows import BoxedItem, ExportItem, ObjectRow
+from fsl_desktop.project.records import Status
+from fsl_desktop.support.arrays import Array, ids
+from fsl_desktop.support.progress import Check
+
+
+@dataclass(frozen=True, eq=False)
+class _Pictures(Selection):
+    def among(self, table: ItemTable) -> Array:
+        return table.mask(ids() if self.within is None else self.within)
+
+
+def why_no_objects(session: Session) -> str:
+    if not session.project.boxed_classes:
+        return "No object has a class yet. Box a few, or import named boxes."
+    return session.objects.problem
+
+
+def pictures_for(session: Session, selection: Selection, whole_pictures: bool) -> Array:
+    """With `whole_pictures`, one is left out unless all its objects go."""
+    table, boxes = session.table, session.project.boxes
+    outside = table.is_boxed & selection.outside & ~table.has(Status.EXCLUDED)
+    chosen = session.objects.searchable | outside
+    if selection.within is not None:
+        chosen &= table.mask(selection.within)
+    if whole_pictures and Status.PREDICTED not in selection.statuses:
+        chosen &= table.mask(ids(item for item, each in boxes.items() if each.is_complete))
+    return np.flatnonzero(chosen)
+
+
+class ObjectResults:
+    """Made on the owner's thread. The selection's statuses and confidence choose among objects."""
+
+    def __init__(self, session: Session, selection: Selection, whole_pictures: bool) -> None:
+        project, search = session.project, session.objects
+        if problem := why_no_objects(session):
+            raise FslError(problem)
+        self._complete = {item for item, each in project.boxes.items() if each.is_complete}
+        items = pictures_for(session, selection, whole_pictures)
+        self._found = {
+            item: (search.objects_in(item), search.size_of(item)) for item in items.tolist()
+        }
+        self._names = {key: each.name for key, each in project.classes.items()}
+        self.classes = [self._names[key] for key in sorted(project.boxed_classes)]
+        self._results, self._selection = Results(session, _Pictures(within=items)), selection
+        self._state = session.snapshot()
+
+    def pictures(self, check: Check, with_groups: bool = False) -> list[BoxedItem]:
+        rows, found = self._results.rows_by_item(check), []
+        groups = split_groups(self._state, ids(rows), check) if with_groups else ids(rows)
+        for (item, row), group in zip(rows.items(), groups.tolist(), strict=True):
+            check()
+            objects, size = self._found[item]
+            status = Status.CONFIRMED if item in self._complete else Status.PREDICTED
+            row = row._replace(status=status if size else Status.UNREADABLE)
+            entry = ExportItem(row, self._results.sources(item, row), group, False)
+            found.append(BoxedItem(entry, size, self._rows(objects) if size else []))
+        return found
+
+    def _rows(self, objects: Objects) -> list[ObjectRow]:
+        chances, wanted = (objects.confidences * objects.probabilities).tolist(), self._selection
+        rows = (
+            ObjectRow(self._names[key], tuple(edges), None if math.isnan(chance) else chance)
+            for key, edges, chance in zip(
+                objects.classes, objects.edges.tolist(), chances, strict=True
+            )
+        )
+        return [
+            each
+            for each in rows
+            if each.status in wanted.statuses
+            and round(each.confidence or 1, 4) >= wanted.least_confidence
+        ]

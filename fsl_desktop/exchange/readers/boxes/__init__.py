@@ -1,0 +1,1 @@
+"""Boxes in: one format a file, each giving `NamedPicture`s."""

@@ -1,0 +1,1 @@
+"""Boxing objects on one picture, and correcting those that the model finds."""

@@ -1,0 +1,72 @@
+"""Boxes as (n, 4) arrays of left, top, right and bottom, in pixels."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fsl_desktop.support.arrays import Array, chunks
+
+_SAME_OBJECT, _MOSTLY_INSIDE = 0.35, 0.7  # shared area, over their union and over the smaller
+_SAME_BOX = 0.9
+_PAIRS_AT_ONCE = 100_000
+
+
+def centres(boxes: Array) -> Array:
+    middles: Array = (boxes[..., :2] + boxes[..., 2:]) / 2
+    return middles
+
+
+def sides(boxes: Array) -> Array:
+    lengths: Array = boxes[..., 2:] - boxes[..., :2]
+    return lengths
+
+
+def log_sizes(boxes: Array) -> Array:
+    """Of the side of a square of the same area."""
+    sizes: Array = np.log(sides(boxes)).mean(-1)
+    return sizes
+
+
+def _shared_areas(one: Array, others: Array) -> tuple[Array, Array, Array]:
+    """And each one's own. The two are broadcast."""
+    corners = np.maximum(one[..., :2], others[..., :2]), np.minimum(one[..., 2:], others[..., 2:])
+    return (corners[1] - corners[0]).clip(0).prod(-1), sides(one).prod(-1), sides(others).prod(-1)
+
+
+def are_same_box(one: Array, others: Array) -> Array:
+    shared, own, theirs = _shared_areas(one, others)
+    same: Array = shared > _SAME_BOX * (own + theirs - shared)
+    return same
+
+
+def are_same_object(one: Array, others: Array) -> Array:
+    shared, own, theirs = _shared_areas(one, others)
+    same: Array = (shared > _SAME_OBJECT * (own + theirs - shared)) | (
+        shared > _MOSTLY_INSIDE * np.minimum(own, theirs)
+    )
+    return same
+
+
+def without_repeats(boxes: Array) -> Array:
+    """A mask of those that show no earlier one's object."""
+    from scipy.spatial import KDTree  # slow to load, and opening a project needs the rest
+
+    kept, middles = np.ones(len(boxes), bool), centres(boxes)
+    # The smaller of two such boxes has its centre in the larger, or just beside it.
+    near = KDTree(middles).query_ball_point(middles, 0.6 * sides(boxes).max(1), p=np.inf)
+    ones = np.repeat(np.arange(len(boxes)), [len(each) for each in near])
+    pairs = np.sort([ones, np.concatenate([[], *near]).astype(int)], 0)
+    pairs = pairs[:, (pairs[0] != pairs[1]) & are_same_object(*boxes[pairs])]
+    for earlier, later in np.unique(pairs, axis=1).T.tolist():
+        kept[later] &= not kept[earlier]
+    return kept
+
+
+def are_among(
+    boxes: Array, known: Array, are_same: Callable[[Array, Array], Array] = are_same_object
+) -> Array:
+    """A mask of those that show one of the known boxes' objects."""
+    found = np.zeros(len(boxes), bool)
+    for part in chunks(len(known), 1 + _PAIRS_AT_ONCE // (1 + len(boxes))):
+        found |= are_same(boxes[:, None], known[part]).any(1)
+    return found

@@ -1,0 +1,113 @@
+"""What a person can do to boxes. Each builds one Edit and changes nothing itself."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fsl_desktop.methods.objects.boxes import are_among, are_same_box
+from fsl_desktop.project.edit_builder import EditBuilder
+from fsl_desktop.project.objects.records import (
+    NO_BOXES,
+    BoxState,
+    Edges,
+    PictureBoxes,
+    StoredBox,
+    require_room,
+)
+from fsl_desktop.project.project import Edit, Project
+from fsl_desktop.project.records import Setting
+from fsl_desktop.support.arrays import Array
+
+_STRICTNESS, DEFAULT_STRICTNESS = "object strictness", 0.5
+
+
+def strictness(project: Project) -> float:
+    return float(project.setting(_STRICTNESS, str(DEFAULT_STRICTNESS)))
+
+
+def choose_strictness(value: float) -> Edit:
+    return Edit("change strictness", {"settings": {_STRICTNESS: Setting(str(value))}})
+
+
+def confirm(
+    project: Project, item: int, edges: Edges, label: int | str, instead_of: Edges | None = None
+) -> Edit:
+    """Add a box, or move or rename the confirmed one at `instead_of`. A new name makes a class."""
+    builder, had = EditBuilder(project), project.boxes.get(item, NO_BOXES)
+    key = builder.class_id(label) if isinstance(label, str) else label
+    old = _without(had, instead_of)
+    new = joined(old, [StoredBox(edges, BoxState.CONFIRMED, key)])
+    edit = _edit(project, "add a box" if old == had else "change a box", item, new)
+    return Edit(edit.name, {"classes": builder.classes, **edit.tables})
+
+
+def remove(project: Project, item: int, edges: Edges, teaches: bool) -> Edit:
+    """With `teaches`, it stays as an example of what is no object."""
+    old = _without(project.boxes.get(item, NO_BOXES), edges)
+    rejected = [StoredBox(edges, BoxState.REJECTED)] * teaches
+    return _edit(project, "remove a box", item, replace(old, boxes=(*old.boxes, *rejected)))
+
+
+def complete(project: Project, item: int, found: Sequence[tuple[Edges, int]]) -> Edit:
+    """The boxes that the model has found are confirmed too, and all else is background."""
+    accepted = [StoredBox(edges, BoxState.CONFIRMED, class_id) for edges, class_id in found]
+    new = replace(joined(project.boxes.get(item, NO_BOXES), accepted), is_complete=True)
+    return _edit(project, "complete the picture", item, new)
+
+
+def reopen(project: Project, item: int) -> Edit:
+    new = replace(project.boxes.get(item, NO_BOXES), is_complete=False)
+    return _edit(project, "reopen the picture", item, new)
+
+
+def note_drawn(project: Project, item: int, classes: Sequence[int]) -> None:
+    """A fact: it was drawn at random, and the model had found objects of these classes in it."""
+    counts = tuple(sorted(Counter(classes).items()))
+    project.write(
+        {"boxes": {item: replace(project.boxes.get(item, NO_BOXES), counted_before=counts)}}
+    )
+
+
+def joined(old: PictureBoxes, new: Sequence[StoredBox]) -> PictureBoxes:
+    """A new box takes the place of one that is all but the same, or of its object's rejection."""
+    given, edges = _edges([e for e in new if e.state is BoxState.CONFIRMED]), _edges(old.boxes)
+    is_same, is_overruled = are_among(edges, given, are_same_box), are_among(edges, given)
+    kept = (
+        each
+        for each, same, overruled in zip(old.boxes, is_same, is_overruled, strict=True)
+        if not {BoxState.CONFIRMED: same, BoxState.REJECTED: overruled}.get(each.state)
+    )
+    return replace(old, boxes=(*kept, *new))
+
+
+def with_class_replaced(
+    project: Project, key: int, into: int | None
+) -> Mapping[int, PictureBoxes | None]:
+    """The pictures that change. With no class to go into, its boxes go."""
+    changed = {}
+    for item, old in project.boxes.items():
+        if key in old.classes:
+            boxes = (e._replace(class_id=into) if e.class_id == key else e for e in old.boxes)
+            kept = (e for e in boxes if e.class_id or e.state is not BoxState.CONFIRMED)
+            changed[item] = _unless_empty(replace(old, boxes=tuple(kept)))
+    return changed
+
+
+def _edges(boxes: Sequence[StoredBox]) -> Array:
+    return np.array([each.edges for each in boxes]).reshape(-1, 4)
+
+
+def _without(old: PictureBoxes, edges: Edges | None) -> PictureBoxes:
+    kept = (e for e in old.boxes if e.edges != edges or e.state is not BoxState.CONFIRMED)
+    return replace(old, boxes=tuple(kept))
+
+
+def _unless_empty(boxes: PictureBoxes) -> PictureBoxes | None:
+    return None if boxes == NO_BOXES else boxes
+
+
+def _edit(project: Project, name: str, item: int, new: PictureBoxes) -> Edit:
+    require_room(len(new.classes), project.file_of(item).path)
+    return Edit(name, {"boxes": {item: _unless_empty(new)}})

@@ -1,0 +1,1 @@
+"""The boxes that a project keeps on its pictures."""

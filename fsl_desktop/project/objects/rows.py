@@ -1,0 +1,37 @@
+"""Between pictures' boxes and the rows of the two tables that hold them."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from fsl_desktop.project.objects.records import NO_BOXES, BoxState, PictureBoxes, StoredBox
+from fsl_desktop.project.storage.store import Row, Rows, Store
+
+
+def read(store: Store) -> dict[int, PictureBoxes]:
+    boxes = defaultdict(list)
+    for item, _, left, top, right, bottom, state, *rest in store.rows("boxes"):
+        boxes[item].append(StoredBox((left, top, right, bottom), BoxState(state), *rest))
+    pictures = {}
+    for item, is_complete, is_detected, counted in store.rows("boxed_pictures"):
+        before = (
+            None if counted is None else tuple((int(k), int(n)) for k, n in json.loads(counted))
+        )
+        own = tuple(boxes.pop(item, ()))
+        pictures[item] = PictureBoxes(own, bool(is_complete), bool(is_detected), before)
+    if boxes:
+        raise ValueError("boxes with no picture")
+    return pictures
+
+
+def as_stored(changed: Mapping[int, Any], held: Mapping[int, PictureBoxes]) -> dict[str, Rows]:
+    pictures: dict[int, Row | None] = dict.fromkeys(changed)
+    boxes: dict[tuple[int, int], Row | None] = {}
+    for item, new in changed.items():
+        boxes |= {(item, place): None for place in range(len(held.get(item, NO_BOXES).boxes))}
+        if new:
+            counted = None if new.counted_before is None else json.dumps(new.counted_before)
+            pictures[item] = (new.is_complete, new.is_detected, counted)
+            boxes |= {(item, at): (*each.edges, *each[1:]) for at, each in enumerate(new.boxes)}
+    return {"boxed_pictures": pictures, "boxes": boxes}

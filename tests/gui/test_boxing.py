@@ -1,0 +1,125 @@
+"""Counting objects in the window, from the first box to the table."""
+
+import csv
+
+import numpy as np
+import pytest
+from conftest import image_id
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtTest import QTest
+from trays import SIZE, counts, edges, trays, write_table
+
+from fsl_desktop.engine.objects import search
+from fsl_desktop.gui.dialogs.export_panel import ExportPanel
+from fsl_desktop.gui.dialogs.imports import WaysPanel
+from fsl_desktop.gui.dialogs.summary_panel import SummaryPanel
+from fsl_desktop.project.objects.records import BoxState
+
+
+@pytest.fixture
+def truth(user, tmp_path, monkeypatch):
+    monkeypatch.setattr(search, "_PAUSE", 0.2)
+    made = trays(tmp_path / "trays")
+    user.open_all(tmp_path / "trays")
+    return [*made.items()]
+
+
+def at(user, x, y):
+    return user.work.boxes.canvas.mapFromScene(QPointF(x, y) * 1000 / SIZE[0])
+
+
+def middle(user, box):
+    return at(user, (box.left + box.right) / 2, (box.top + box.bottom) / 2)
+
+
+def draw(user, box):
+    user.drag(
+        user.work.boxes.canvas.viewport(), [at(user, *edges(box)[:2]), at(user, *edges(box)[2:])]
+    )
+
+
+def own(user):
+    return user.project.boxes[user.controller.current]
+
+
+def shown(user):
+    keys = user.work.boxes.canvas.objects.classes.tolist()
+    return {each.name: keys.count(key) for key, each in user.project.classes.items()}
+
+
+def test_from_the_first_box_to_checked_counts(user, truth, tmp_path):
+    path, boxes = truth[0]
+    user.select(path.name)
+    user.press("Space")
+    user.click(user.button("Box objects"))
+    user.wait(lambda: user.work.boxes.canvas.picture.pixmap().width() == SIZE[0])
+    for box in boxes[:2]:
+        draw(user, box)
+        user.type(box.label)
+        user.press("Return")
+    for number, box in enumerate(boxes[2:6]):
+        draw(user, box)
+        user.press(str(1 + number % 2))
+    user.settle()
+    assert own(user).edges(BoxState.CONFIRMED) * (SIZE * 2) == pytest.approx(
+        np.array([*map(edges, boxes[:6])]), abs=1
+    )
+    user.press("Esc")
+    user.press("Esc")
+    for other, true in truth:
+        caption = user.work.grid.caption_of(image_id(user.project, other.name)).text
+        assert sorted(caption.split(", ")) == sorted(f"{n} {e}" for e, n in counts(true).items())
+    total = sum(len(each) for _, each in truth)
+    assert user.work.guide.headline.text() == f"Not checked yet: {total} objects in 8 pictures"
+    for offer in ("Check one", *["Check another"] * 4):
+        user.take(offer)
+        user.click(user.work.boxes.complete, QPoint(8, 8))
+        user.settle()
+    low, high = user.controller.counting.tally.count(None).interval
+    assert f"{total} ({low}–{high}) objects" in user.work.guide.headline.text()
+    assert low < total < high
+    user.press("Ctrl+U")
+    user.wait(lambda: "drawn at random" in user.panel(SummaryPanel).trust.text())
+    user.press("Ctrl+E")
+    user.panel(ExportPanel).export_to(tmp_path / "counts.csv")
+    user.wait((tmp_path / "counts.csv").exists)
+    with (tmp_path / "counts.csv").open() as file:
+        assert sum(int(row["count"]) for row in csv.DictReader(file)) == total
+
+
+def test_correcting_by_mouse_and_by_keys_and_undoing_it(user, truth, tmp_path):
+    user.window.import_labels(write_table(tmp_path / "b.csv", dict(truth[:2])), has_boxes=True)
+    user.wait(lambda: user.offered("Import"))
+    user.click(user.panel(WaysPanel).ways["all"], QPoint(8, 8))
+    user.take("Import")
+    (path, boxes), view = truth[2], user.work.boxes.canvas.viewport()
+    user.select(path.name)
+    user.press("Space")
+    user.pause(0.2)
+    assert shown(user) == counts(boxes)
+    user.click(view, middle(user, boxes[0]))
+    assert len(own(user).having(BoxState.REJECTED)) == 1
+    assert shown(user)["bead"] == counts(boxes)["bead"] - 1
+    user.click(view, middle(user, boxes[0]))
+    user.press("1")
+    assert [each.state for each in own(user).boxes] == [BoxState.CONFIRMED]
+    QTest.mouseClick(view, Qt.MouseButton.RightButton, pos=middle(user, boxes[1]))
+    user.press("1")
+    assert own(user).classes.tolist() == [1, 1]
+    before = np.array(own(user).boxes[-1].edges)
+    user.drag(view, [middle(user, boxes[1]), middle(user, boxes[1]) + QPoint(20, 0)])
+    user.press("Shift+Down")
+    step = user.work.boxes.canvas.pixel
+    moved = before + np.array([20 * step[0], 0, 20 * step[0], 3 * step[1]])
+    assert own(user).boxes[-1].edges == pytest.approx(moved, abs=step.max())
+    user.press("Del")
+    assert len(own(user).boxes) == 1
+    user.press("Tab")
+    assert user.work.boxes.canvas.selected_place is not None
+    for _ in range(6):
+        user.press("Ctrl+Z")
+    user.settle()
+    assert user.controller.current not in user.project.boxes
+    assert shown(user) == counts(boxes)
+    user.work.boxes.strictness.setValue(5)
+    assert user.project.setting("object strictness") == "0.05"
