@@ -146,7 +146,7 @@ class Finder:
                 picture = ObjectPicture(in_memory(given, self._tones))
             else:
                 picture = self._picture(Path(given))
-            found, size = answer_for(model, self._reader, picture, NO_BOXES, WARNING)
+            found, size, *_ = answer_for(model, self._reader, picture, NO_BOXES, WARNING)
         except UnreadableImage as error:
             return Finding(path, [], {}, str(error))
         region = Region.for_path(path, self._regions) if path else WHOLE

@@ -1,6 +1,7 @@
 """What all the parts of one session have in common."""
 
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -52,9 +53,13 @@ class Shared:
     def is_window(self) -> bool:
         return self.mode is Mode.WINDOW
 
-    def worker(self, name: str, awaited: bool = False) -> Worker:
+    def worker(
+        self, name: str, awaited: bool = False, failed: Callable[[Exception], None] | None = None
+    ) -> Worker:
         """`awaited` is for work that a person sits waiting for."""
-        worker = Worker(name, self.mailbox, self.failed, is_nice=self.is_window and not awaited)
+        worker = Worker(
+            name, self.mailbox, failed or self.failed, is_nice=self.is_window and not awaited
+        )
         self._workers.add(worker)
         return worker
 

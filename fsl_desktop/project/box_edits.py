@@ -1,6 +1,6 @@
 """What a person can do to boxes. Each builds one Edit and changes nothing itself."""
 
-from collections import Counter
+from collections import ChainMap, Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -35,31 +35,51 @@ def confirm(
     project: Project, item: int, edges: Edges, label: int | str, instead_of: Edges | None = None
 ) -> Edit:
     """Add a box, or move or rename the confirmed one at `instead_of`. A new name makes a class."""
-    builder, had = EditBuilder(project), project.boxes.get(item, NO_BOXES)
-    key = builder.class_id(label) if isinstance(label, str) else label
-    old = _without(had, instead_of)
-    new = joined(old, [StoredBox(edges, BoxState.CONFIRMED, key)])
-    edit = _edit(project, "add a box" if old == had else "change a box", item, new)
-    return Edit(edit.name, {"classes": builder.classes, **edit.tables})
+    had = project.boxes.get(item, NO_BOXES)
+    edit = name_all(project, [(item, edges, label)], {item: _without(had, instead_of)})
+    return replace(edit, name="add a box" if _without(had, instead_of) == had else "change a box")
 
 
-def remove(project: Project, item: int, edges: Edges, teaches: bool) -> Edit:
-    """With `teaches`, it stays as an example of what is no object."""
-    old = _without(project.boxes.get(item, NO_BOXES), edges)
-    rejected = [StoredBox(edges, BoxState.REJECTED)] * teaches
-    return _edit(project, "remove a box", item, replace(old, boxes=(*old.boxes, *rejected)))
+def name_all(
+    project: Project,
+    given: Sequence[tuple[int, Edges, int | str]],
+    starting: Mapping[int, PictureBoxes] | None = None,
+) -> Edit:
+    """Confirm objects, each by its item. `starting` stands in for those pictures' present boxes."""
+    builder, new = EditBuilder(project), defaultdict(list)
+    for item, edges, label in given:
+        key = builder.class_id(label) if isinstance(label, str) else label
+        new[item].append(StoredBox(edges, BoxState.CONFIRMED, key))
+    had = ChainMap(dict(starting or {}), project.boxes)
+    changed = {item: joined(had.get(item, NO_BOXES), boxes) for item, boxes in new.items()}
+    tables = _edit(project, "", changed).tables
+    return Edit("name objects", {"classes": builder.classes, **tables})
+
+
+def reject_all(project: Project, places: Sequence[tuple[int, Edges]]) -> Edit:
+    """They stay as examples of what is no object."""
+    changed: dict[int, PictureBoxes] = {}
+    for item, edges in places:
+        old = _without(changed.get(item) or project.boxes.get(item, NO_BOXES), edges)
+        changed[item] = replace(old, boxes=(*old.boxes, StoredBox(edges, BoxState.REJECTED)))
+    return _edit(project, "remove a box" if len(places) == 1 else "remove boxes", changed)
+
+
+def remove(project: Project, item: int, edges: Edges) -> Edit:
+    """Take back a confirmed box, which says nothing of what is there."""
+    return _edit(project, "remove a box", {item: _without(project.boxes[item], edges)})
 
 
 def complete(project: Project, item: int, found: Sequence[tuple[Edges, int]]) -> Edit:
     """The boxes that the model has found are confirmed too, and all else is background."""
     accepted = [StoredBox(edges, BoxState.CONFIRMED, class_id) for edges, class_id in found]
     new = replace(joined(project.boxes.get(item, NO_BOXES), accepted), is_complete=True)
-    return _edit(project, "complete the picture", item, new)
+    return _edit(project, "complete the picture", {item: new})
 
 
 def reopen(project: Project, item: int) -> Edit:
     new = replace(project.boxes.get(item, NO_BOXES), is_complete=False)
-    return _edit(project, "reopen the picture", item, new)
+    return _edit(project, "reopen the picture", {item: new})
 
 
 def note_drawn(project: Project, item: int, classes: Sequence[int]) -> None:
@@ -108,6 +128,7 @@ def _unless_empty(boxes: PictureBoxes) -> PictureBoxes | None:
     return None if boxes == NO_BOXES else boxes
 
 
-def _edit(project: Project, name: str, item: int, new: PictureBoxes) -> Edit:
-    require_room(len(new.classes), project.file_of(item).path)
-    return Edit(name, {"boxes": {item: _unless_empty(new)}})
+def _edit(project: Project, name: str, changed: Mapping[int, PictureBoxes]) -> Edit:
+    for item, each in changed.items():
+        require_room(len(each.classes), project.file_of(item).path)
+    return Edit(name, {"boxes": {item: _unless_empty(each) for item, each in changed.items()}})

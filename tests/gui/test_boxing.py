@@ -1,10 +1,11 @@
 """Counting objects in the window, from the first box to the table."""
 
 import csv
+import json
 
 import numpy as np
 import pytest
-from conftest import image_id
+from conftest import image_id, video
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 from trays import SIZE, counts, edges, trays, write_table
@@ -123,3 +124,35 @@ def test_correcting_by_mouse_and_by_keys_and_undoing_it(user, truth, tmp_path):
     assert shown(user) == counts(boxes)
     user.work.boxes.strictness.setValue(5)
     assert user.project.setting("object strictness") == "0.05"
+
+
+def test_a_detectors_boxes_are_named_as_tiles_and_the_camera_counts(user, truth, tmp_path):
+    def detection(box):
+        sides = box.left, box.top, box.right - box.left, box.bottom - box.top
+        return {"category": "1", "conf": 0.9, "bbox": np.divide(sides, SIZE * 2).tolist()}
+
+    images = [{"file": path.name, "detections": [*map(detection, own)]} for path, own in truth]
+    (tmp_path / "md.json").write_text(json.dumps({"images": images}))
+    user.window.import_labels(tmp_path / "md.json", has_boxes=True)
+    user.take("See the objects")
+    grid, every = user.work.crops, [box for _, boxes in truth for box in boxes]
+    assert len(grid.crops.rows) == len(every)
+    for box in every[:4]:
+        user.type(box.label)
+        user.press("Return")
+    user.settle()
+    assert [grid.caption_of(each).text for each in grid.crops.rows] == [e.label for e in every]
+    assert max(shares := user.work.object_side.bars.shares, key=shares.get) == 1
+    user.wait(lambda: grid.crops.picture(grid.crops.rows[0][:2]))
+    user.press("Del")
+    assert grid.caption_of(grid.crops.rows[4]).text == "No object"
+    user.press("Ctrl+Z")
+    user.press("Space")
+    assert user.work.shows_boxes
+    assert user.work.boxes.canvas.selected_place is not None
+    user.settle()
+    user.work.open_camera(str(video(tmp_path / "tray.avi", [truth[1][0]] * 3)))
+    user.wait(lambda: user.work.camera.boxes.objects)
+    found = user.work.camera.boxes.objects
+    assert len(found.edges) == len(truth[1][1])
+    user.wait(lambda: "bead" in user.work.camera.picture.verdict[0])

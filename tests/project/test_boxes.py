@@ -47,7 +47,7 @@ def test_every_change_is_on_disk_at_once_and_can_be_undone(session):
     project, states = session.project, []
     [item] = project.boxes
     for build in (
-        lambda: box_edits.remove(project, item, OTHER, teaches=True),
+        lambda: box_edits.reject_all(project, [(item, OTHER)]),
         lambda: box_edits.confirm(project, item, OTHER, "mine"),
         lambda: box_edits.confirm(project, item, (0, 0, 0.2, 0.2), 1, instead_of=ONE),
         lambda: box_edits.complete(project, item, [(ONE, 2)]),

@@ -18,7 +18,7 @@ from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import ProjectError
 from fsl_desktop.labeler import Labeler
 from fsl_desktop.media import drawn
-from fsl_desktop.project import model_choice, settings
+from fsl_desktop.project import box_edits, model_choice, settings
 from fsl_desktop.project.checks import spot_checks
 from fsl_desktop.project.project import Project
 
@@ -120,7 +120,7 @@ def test_a_migration_that_is_killed_anywhere_loses_nothing(tmp_path):
     *kills, last = subprocess.check_output(command, text=True).splitlines()
     assert len(kills) > 20
     assert "1 1" in kills  # the file was half written, and rolled back
-    assert last == "2 1"
+    assert last == "3 1"
 
 
 def test_a_damaged_version_1_project_is_left_as_it_is(tmp_path):
@@ -145,3 +145,19 @@ def test_a_version_2_project_with_words_answers_as_it_did(tmp_path, both_models)
             session.finish()
             assert session.table.embedded.sum() == expected["embedded"]
             assert not session.learning.combination.is_automatic
+
+
+@pytest.mark.parametrize("name", ["version-2-close", "version-2-words"])
+def test_a_version_2_project_keeps_every_row_is_backed_up_and_takes_boxes(name, tmp_path):
+    path, _ = stored(name, tmp_path)
+    original = path.read_bytes()
+    with closing(sqlite3.connect(path)) as database:
+        before = set(database.iterdump())
+    Project.open(path).close()
+    with closing(sqlite3.connect(path)) as database:
+        assert before < set(database.iterdump())
+    assert path.with_suffix(".v2-backup.fsl").read_bytes() == original
+    with closing(Project.open(path)) as project:
+        project.apply(box_edits.confirm(project, min(project.decisions), (0, 0, 0.5, 0.5), "gall"))
+    with closing(Project.open_copy(path)) as project:
+        assert project.boxed_classes.total() == 1

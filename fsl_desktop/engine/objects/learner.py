@@ -21,6 +21,7 @@ from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.progress import Progress, Reporter
 
 MOST_SAMPLED, _MOST_PATCHES = 24, 150_000  # pictures of the folder, and their patches
+_AMENDED_WITH, _AMENDED_ROWS = 5, 2000  # pictures of the folder, and patches, in a quick fit
 _MOST_TAUGHT = 250_000  # patches of boxed pictures
 _MOST_CROPS = 400  # of each kind, from the folder
 _SURE, _FAINT = 1.2, 0.8  # times the threshold
@@ -55,7 +56,7 @@ class _Study(NamedTuple):
     sample: list[_Seen]
     scatter: Array
     guesses: list[tuple[ObjectPicture, Lesson]]
-    lift: float  # of the threshold, by left-out pictures
+    lift: float  # the threshold, over what these few pictures would give
 
 
 class ObjectLearner:
@@ -93,8 +94,13 @@ class ObjectLearner:
         if _needs_crops(boxed):
             from_folder = _folder_crops(reader, model, sample, proposals[len(boxed) :], reporter)
             model = self._with_namer(model, boxed, proposals, from_folder, reporter)
-        unboxed = [*zip(sample, guesses[len(boxed) :], strict=False)]
-        self._study = _Study(model, seen[len(boxed) :], scatter, unboxed, best / threshold)
+        few, own = len(boxed) + _AMENDED_WITH, len(boxed)
+        rough = thresholds.from_folder(
+            proposals[own:few], proposals[:own], [e.boxes for e in boxed]
+        )
+        guesses = guesses and _guessed_lessons(seen[:few], proposals[:few], threshold, lessons)
+        unboxed = [*zip(sample, guesses[own:], strict=False)]
+        self._study = _Study(model, seen[own:few], scatter, unboxed, best / rough)
         return model
 
     def amend(self, boxed: Sequence[Boxed], reporter: Reporter) -> ObjectModel:
@@ -104,7 +110,8 @@ class ObjectLearner:
         sight, boxed = earlier.sight, _most_useful(boxed, earlier.sight.scales)
         keys, is_exact = {e.picture.key for e in boxed}, any(e.is_complete for e in boxed)
         guesses = [each for picture, each in guessed if picture.key not in keys and not is_exact]
-        detector = fitting.fit_detector([*self._lessons(sight, boxed, reporter), *guesses], scatter)
+        lessons = [*self._lessons(sight, boxed, reporter), *guesses]
+        detector = fitting.fit_detector(lessons, scatter, _AMENDED_ROWS)
         seen = [*(self._seen(sight, each.picture, reporter) for each in boxed), *sample]
         proposals, threshold = _tried(detector, seen, boxed)
         model = ObjectModel(_classes(boxed), sight, detector, lift * threshold)

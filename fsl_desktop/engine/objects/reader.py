@@ -2,10 +2,12 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from PIL import Image
@@ -13,7 +15,7 @@ from PIL import Image
 from fsl_desktop.embedding import backbones, devices
 from fsl_desktop.embedding.cache import space
 from fsl_desktop.embedding.cache.blobs import BlobCache
-from fsl_desktop.embedding.encoder import BackboneEncoder, Hardware
+from fsl_desktop.embedding.encoder import BackboneEncoder, GpuFailed, Hardware
 from fsl_desktop.embedding.patch_grid import PatchGrid, Tile, tiles_of
 from fsl_desktop.errors import UnreadableImage
 from fsl_desktop.media.content import content_hash
@@ -25,6 +27,7 @@ from fsl_desktop.methods.objects.boxes import centres, sides
 from fsl_desktop.support.arrays import Array, chunks
 from fsl_desktop.support.progress import Reporter
 
+Result = TypeVar("Result")
 _CROP_SIDE, _CROP_MARGIN = 112, 1.2
 _CROPS_HELD = 20_000
 _TRIM_EVERY = 100_000_000  # bytes of new patches
@@ -71,6 +74,7 @@ class ObjectReader:
     def __init__(self, hardware: Hardware) -> None:
         self.backbone = backbones.resolve(look=backbones.CLOSE)
         self._encoder, self._cache = BackboneEncoder(self.backbone, hardware), BlobCache("patches")
+        self._hardware = hardware
         self._crops: OrderedDict[tuple[str, bytes], Array] = OrderedDict()
         self._lock, self._until_trim = threading.Lock(), 0
 
@@ -78,6 +82,23 @@ class ObjectReader:
         self._cache.close()
 
     def grids(
+        self, picture: ObjectPicture, grids: Sequence[tuple[int, int]], reporter: Reporter
+    ) -> list[PatchGrid]:
+        return self._on_any_device(partial(self._grids, picture, grids, reporter), reporter)
+
+    def crops(self, picture: ObjectPicture, boxes: Array, reporter: Reporter) -> Embeddings:
+        return self._on_any_device(partial(self._embedded, picture, boxes, reporter), reporter)
+
+    def _on_any_device(self, read: Callable[[], Result], reporter: Reporter) -> Result:
+        """What the GPU gave still serves: the rounding to four bits is far coarser."""
+        try:
+            return read()
+        except GpuFailed as failure:
+            self._hardware = self._hardware.after(failure, reporter.notify)
+            self._encoder = BackboneEncoder(self.backbone, self._hardware)
+            return read()
+
+    def _grids(
         self, picture: ObjectPicture, grids: Sequence[tuple[int, int]], reporter: Reporter
     ) -> list[PatchGrid]:
         model = f"{self._encoder.key} {self._encoder.runtime(reporter)}"
@@ -102,7 +123,7 @@ class ObjectReader:
         width = self.backbone.shape.patch_width
         return [PatchGrid(grid, width, packed[grid] or b"") for grid in grids]
 
-    def crops(self, picture: ObjectPicture, boxes: Array, reporter: Reporter) -> Embeddings:
+    def _embedded(self, picture: ObjectPicture, boxes: Array, reporter: Reporter) -> Embeddings:
         """Boxes are snapped to a lattice, so that one that moves a little is not read again."""
         shape, squares = self.backbone.shape, _squares(boxes, picture.size)
         keys = [(picture.key, each.tobytes()) for each in squares]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from functools import cached_property, partial
 
 import numpy as np
+from PIL import Image
 
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.engine.jobs.workers import Job
@@ -13,16 +14,17 @@ from fsl_desktop.engine.library.folders import Folders
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.objects import stored_model
 from fsl_desktop.engine.objects.learner import MOST_SAMPLED, ObjectLearner
-from fsl_desktop.engine.objects.reader import ObjectReader
+from fsl_desktop.engine.objects.reader import ObjectPicture, ObjectReader
 from fsl_desktop.engine.objects.shown import NO_OBJECTS, Answer, Objects, answer_for, shown
 from fsl_desktop.engine.objects.stored_model import Learned
 from fsl_desktop.engine.objects.tally import Tally
 from fsl_desktop.engine.objects.teaching import Teaching, picture_of, readable, sources_of
 from fsl_desktop.engine.shared import Shared
-from fsl_desktop.errors import FslError, UnreadableImage
-from fsl_desktop.methods.objects.boxes import centres, sides
+from fsl_desktop.errors import UnreadableImage, cause
+from fsl_desktop.media.framing import Region
+from fsl_desktop.methods.objects.boxes import are_same_object, centres, sides
 from fsl_desktop.project import box_edits, settings
-from fsl_desktop.project.objects.records import NO_BOXES, BoxState
+from fsl_desktop.project.objects.records import NO_BOXES, BoxState, Edges
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import Array, ids, least
 from fsl_desktop.support.progress import Progress, Reporter
@@ -48,12 +50,12 @@ class ObjectSearch:
     ) -> None:
         self._shared, self._project, self._table = shared, shared.project, table
         self._folders, self._hardware, self._guarded = folders, hardware, guarded
-        self._worker = shared.worker("objects", awaited=True)
+        self._worker = shared.worker("objects", awaited=True, failed=self._fail)
         self._is_started, self._keeps_fit = shared.is_window, False
         self._teaching, self._wanted, self._unboxed = Teaching({}), np.zeros(0, bool), 0
         self._seen: object = None
         self._learned: Learned | None = None
-        self._failed_on, self._changed_at = "", 0.0
+        self._changed_at = 0.0
         self._answers: dict[int, Answer] = {}
         self._searched: dict[int, object] = {}  # by the present model, with what else counted
         self._shown: dict[int, tuple[object, object, Objects]] = {}  # holding what its ids name
@@ -124,6 +126,39 @@ class ObjectSearch:
             found = found.where(np.isin(found.classes, [0, *project.classes]))
             self._shown[item] = state, (answer, boxes), shown(found, boxes, strictness, region)
         return self._shown[item][2]
+
+    def opinion_of(self, item: int, edges: Edges) -> tuple[float, Array, Array] | None:
+        """The model's, of a box: how sure that it is an object, and each class with its share."""
+        if answer := self._answers.get(item):
+            for at in np.flatnonzero(are_same_object(np.array(edges), answer.objects.edges))[:1]:
+                return (
+                    answer.objects.confidences[at],
+                    answer.classes,
+                    answer.shares[at].astype(float),
+                )
+        return None
+
+    @property
+    def opinions_version(self) -> object:
+        return id(self._learned), box_edits.strictness(self._project)
+
+    def searching(self, frame: Image.Image, region: Region) -> Callable[[Job], Objects] | None:
+        """A job that searches a picture in memory. None while there is no model."""
+        if not self._learned:
+            return None
+        model, reader, strictness = (
+            self._learned.model,
+            self._reader,
+            box_edits.strictness(self._project),
+        )
+
+        def search(job: Job) -> Objects:
+            answer = answer_for(
+                model, reader, ObjectPicture(frame), NO_BOXES, Reporter(check=job.check)
+            )
+            return shown(answer.objects, NO_BOXES, strictness, region)
+
+        return search
 
     def box_at(self, item: int, point: Array) -> Array | None:
         """The edges for an object that a person has clicked. None until sizes are known."""
@@ -255,37 +290,35 @@ class ObjectSearch:
         kept = b"" if self._has_model else stored_model.stored(self._project)
         is_first = not self._learned and not kept
 
-        def learn(job: Job) -> tuple[Learned, bytes] | FslError:
+        def learn(job: Job) -> tuple[Learned, bytes]:
             reporter, fingerprint = self._reporter(job), teaching.fingerprint
             if learned := stored_model.unpacked(kept, fingerprint, reader):
                 return learned, b""
-            try:
-                boxed = teaching.boxed(reporter)
-                if quickly and learner.can_amend:
-                    return Learned(learner.amend(boxed, reporter), fingerprint, -1), b""
-                if quickly and is_first:
-                    return Learned(learner.learn(boxed, [], reporter), fingerprint, -1), b""
-                model = learner.learn(boxed, [*readable(folder)], reporter)
-            except FslError as error:
-                return error
+            boxed = teaching.boxed(reporter)
+            if quickly and learner.can_amend:
+                return Learned(learner.amend(boxed, reporter), fingerprint, -1), b""
+            if quickly and is_first:
+                return Learned(learner.learn(boxed, [], reporter), fingerprint, -1), b""
+            model = learner.learn(boxed, [*readable(folder)], reporter)
             return (learned := Learned(model, fingerprint, len(folder))), stored_model.packed(
                 learned
             )
 
         self._worker.submit(_JOB, learn, self._take_model, gives_way=not quickly)
 
-    def _take_model(self, result: tuple[Learned, bytes] | FslError) -> None:
-        self._learning = None
+    def _take_model(self, result: tuple[Learned, bytes]) -> None:
+        (self._learned, packed), self._learning = result, None
         self._shared.versions.objects += 1
-        if isinstance(result, FslError):
-            self.problem = str(result)
-            return self._shared.failed(result)
-        self._learned, packed = result
         self._searched.clear()
         self._due = np.flatnonzero(self._wanted)[::-1].tolist()
         if packed:
             self._guarded(partial(stored_model.store, self._project, packed))
-        return None
+
+    def _fail(self, error: Exception) -> None:
+        """It is tried again after the next edit."""
+        self.problem, self._learning = f"The search for objects has stopped. {cause(error)}", None
+        self._shared.versions.objects += 1
+        self._shared.failed(error)
 
     def _search(self, item: int) -> None:
         assert self._learned

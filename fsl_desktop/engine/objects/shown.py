@@ -48,6 +48,8 @@ class Answer(NamedTuple):
 
     objects: Objects
     size: tuple[int, int]
+    classes: Array  # the id of each column of `shares`
+    shares: Array  # each object's probabilities
 
 
 NO_OBJECTS = Objects(np.zeros((0, 4)), ids(), np.zeros(0), np.zeros(0))
@@ -72,7 +74,8 @@ def answer_for(
         model.classes[found.probabilities.argmax(1)],
         found.probabilities.max(1),
     )
-    return Answer(Objects(edges, classes, found.confidences, probabilities), picture.size)
+    objects = Objects(edges, classes, found.confidences, probabilities)
+    return Answer(objects, picture.size, model.classes, found.probabilities.astype(np.float16))
 
 
 def shown(found: Objects, boxes: PictureBoxes, strictness: float, region: Region) -> Objects:

@@ -200,6 +200,8 @@ def why_not_exported(session: Session, kind: Format, selection: Selection) -> st
     """A data set is of the labels as they are, so only the images that go out count."""
     if isinstance(kind, ObjectFormat):
         return why_no_objects(session)
+    if not kind.statuses and session.project.boxes and not session.project.picture_classes:
+        return "A model that finds objects cannot be exported. In Python, Finder.open runs it."
     chosen, table = model_choice.combination(session.project), session.table
     if kind.statuses:  # it needs no method, and a project's may have been outgrown
         has_several = bool(table.others[selection.among(table)].any())

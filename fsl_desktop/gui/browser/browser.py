@@ -39,6 +39,7 @@ class Browser(QWidget):
     """Tiles keep their places when the model refits. New matches join at the end."""
 
     arranged = Signal()
+    objects_asked = Signal()
 
     def __init__(self, controller: ProjectController) -> None:
         super().__init__()
@@ -57,7 +58,17 @@ class Browser(QWidget):
         self.groups = Groups(controller, self.grid, self.labelling, self._split_finer)
         self.duplicates = Duplicates(controller, self.grid)
         self._count = theme.label(role="muted")
-        tools = (self.refresh_button, self._count, self.filters.name, self.filters.toggle)
+        self.objects = QToolButton()
+        self.objects.setText("Objects ›")
+        self.objects.setToolTip("See every object as a tile, to name and check many at once")
+        self.objects.clicked.connect(self.objects_asked)
+        tools = (
+            self.objects,
+            self.refresh_button,
+            self._count,
+            self.filters.name,
+            self.filters.toggle,
+        )
         top = theme.row(self.tabs, *tools, margins=(6, 0))
         top.setStretch(0, 1)
         self.threshold = Threshold(controller)
@@ -219,6 +230,7 @@ class Browser(QWidget):
         if self.query.tab is Tab.SPOT_CHECK and not self._frozen:
             self.show_query(Query())
         self.tabs.setTabVisible(TABS.index(Tab.SPOT_CHECK), bool(self._frozen))
+        self.objects.setVisible(bool(self._controller.project.boxes))
         self._show_new_name()
         self._leave_groups()
 

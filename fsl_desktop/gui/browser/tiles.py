@@ -125,7 +125,6 @@ def paint_tick(painter: QPainter, centre: QPointF, colour: QColor) -> None:
 def paint_tile(
     painter: QPainter, controller: ProjectController, image: int, rect: QRectF, text: Caption
 ) -> None:
-    """A picture over a caption. A person's label fills the caption; the model's has a dot."""
     colours = theme.colours()
     picture = rect.adjusted(0, 0, 0, -painter.fontMetrics().height() - 8)
     strip = QRectF(picture.bottomLeft(), rect.bottomRight())
@@ -148,6 +147,12 @@ def paint_tile(
         painter.fillRect(picture, veil)
     if text.badge:
         _paint_badge(painter, picture, text.badge)
+    paint_caption(painter, strip, text)
+
+
+def paint_caption(painter: QPainter, strip: QRectF, text: Caption) -> None:
+    """A person's label fills it; the model's has a dot."""
+    colours = theme.colours()
     filled = {Status.CONFIRMED: text.colour, Status.NONE: colours.muted}.get(text.status)
     painter.fillRect(strip, QColor(filled or colours.panel))
     ink = theme.ink_on(filled) if filled else QColor(colours.text if text.colour else colours.muted)

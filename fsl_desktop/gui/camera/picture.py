@@ -1,12 +1,16 @@
 """The live picture, with its region and the answer written over it."""
 
+import numpy as np
 from PySide6.QtCore import QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QImage, QPainter, QPaintEvent
 
+from fsl_desktop.engine.objects.shown import Objects
+from fsl_desktop.gui.browser.box_painting import paint_boxes
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.painting import elided, fitted
 from fsl_desktop.gui.widgets.region_picker import RegionPicker
 from fsl_desktop.media.framing import WHOLE
+from fsl_desktop.project.project import Project
 
 _DARK = "#1b2129"
 _RED = "#c62828"
@@ -19,8 +23,14 @@ class CameraPicture(RegionPicker):
         self.badge = ""  # says that the camera is on
         self.message = ""
         self.words, self.shown = "", QImage()  # of a class's actions
+        self._boxes: tuple[Project, Objects] | None = None
         self.setAccessibleName("Camera picture")
         self.setToolTip("Drag around the part to classify")
+
+    def show_boxes(self, project: Project, objects: Objects | None) -> None:
+        if objects is not (self._boxes and self._boxes[1]):
+            self._boxes = objects and (project, objects)
+            self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
@@ -31,6 +41,12 @@ class CameraPicture(RegionPicker):
                 painter.setPen(QColor(theme.colours().muted))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(area.adjusted(40, 0, -40, 0), flags, self.message)
+            elif self._boxes:
+                project, objects = self._boxes
+                edges = objects.edges
+                if self.is_mirrored:
+                    edges = np.c_[1 - edges[:, 2], edges[:, 1], 1 - edges[:, 0], edges[:, 3]]
+                paint_boxes(painter, project, objects._replace(edges=edges), area, 2)
             paint_actions(painter, area, self.words, self.shown)
             if self.badge:
                 pill = self._pill(painter, self.badge, 1, area)

@@ -11,6 +11,8 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from fsl_desktop.engine.live.answers import LiveAnswer, LiveClassifier, LiveModel
 from fsl_desktop.gui import preferences
+from fsl_desktop.gui.browser.tiles import counts_in_words
+from fsl_desktop.gui.camera.live_boxes import LiveBoxes
 from fsl_desktop.gui.camera.live_panel import LivePanel
 from fsl_desktop.gui.camera.picture import CameraPicture
 from fsl_desktop.gui.camera.presentation import Presentation
@@ -53,7 +55,7 @@ class CameraView(QWidget):
         self.mirror, self.pause = QCheckBox("Mirror"), QCheckBox("Pause")
         self.mirror.setToolTip("Changes only what you see, not what the model does")
         self.pause.setToolTip("Space")
-        self.performer = Performer(controller)
+        self.performer, self.boxes = Performer(controller), LiveBoxes(controller)
         self.presentation = Presentation(controller, self.picture, self.panel.bars, self.performer)
         self._whole = theme.button("Whole picture", partial(self._set_region, WHOLE))
         controls = (
@@ -117,6 +119,7 @@ class CameraView(QWidget):
         self._controller.background.cancel("cameras")
         self.recorder.finish()
         self.performer.stop()
+        self.boxes.stop()
         for worker in (self.capture, self._live):
             if worker:
                 worker.close()
@@ -143,7 +146,9 @@ class CameraView(QWidget):
 
     def _advise(self) -> None:
         counts = self._controller.session.subjects.example_counts()
-        if len(takes := counts[counts > 0]) < max(2, len(self._controller.classes)):
+        if self._controller.counts_objects:
+            self._advice = "The boxes follow a moment behind. Correct them on still pictures."
+        elif len(takes := counts[counts > 0]) < max(2, len(self._controller.classes)):
             self._advice = (
                 "Show an example, and hold its class's number or button. Move it about a little."
             )
@@ -170,6 +175,8 @@ class CameraView(QWidget):
         self.recorder.step(self.frame)
         if self._live:
             self._classify(self._live)
+        self.boxes.step(self.frame, self.picture.region)
+        self.picture.show_boxes(self._controller.project, self.boxes.objects)
         self._describe()
 
     def _classify(self, live: LiveClassifier) -> None:
@@ -211,6 +218,8 @@ class CameraView(QWidget):
 
     def _verdict(self) -> tuple[str, str]:
         answer, classes = self.answer, self._controller.project.classes
+        if not answer and self.boxes.objects:
+            return counts_in_words(self._controller, self.boxes.objects), ""
         if not (answer and classes.keys() >= answer.labels.keys()):
             return "", ""
         if self._unknown:

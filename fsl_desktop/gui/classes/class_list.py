@@ -30,6 +30,7 @@ _IMAGE_FILES = f"Images ({' '.join(f'*{s} *{s.upper()}' for s in sorted(SUFFIXES
 
 class ClassPanel(QWidget):
     renamed = Signal()
+    objects_asked = Signal(int)  # of this class
 
     def __init__(self, controller: ProjectController, browser: Browser) -> None:
         super().__init__()
@@ -169,12 +170,8 @@ class ClassPanel(QWidget):
         return card
 
     def _show_images(self, label: int, only_examples: bool) -> None:
-        if label not in (project := self._controller.project).picture_classes:
-            counts = self._controller.counting.tally.counts
-            holding = tuple(item for item, each in counts.items() if each[label])
-            return self._controller.show_query(
-                Query(only=holding, about=f"“{project.classes[label].name}”")
-            )
+        if label not in self._controller.project.picture_classes:
+            return self.objects_asked.emit(label)
         query = Query(label=label, statuses=(Status.CONFIRMED,) if only_examples else ())
         shown = self._browser.query
         return self._controller.show_query(

@@ -12,7 +12,12 @@ from fsl_desktop.gui.widgets.panel import Panel
 from fsl_desktop.support.paths import resource
 
 _FOLDER = Path(str(resources.files("fsl_desktop.manual").joinpath("guide.md"))).parent
-_PAGES = {"User guide": "guide.md", "The window": "window.md", "Formats": "formats.md"}
+_PAGES = {
+    "User guide": "guide.md",
+    "The window": "window.md",
+    "Objects": "objects.md",
+    "Formats": "formats.md",
+}
 _WIDTH, _PICTURE_WIDTH = 900, 800
 
 

@@ -115,7 +115,7 @@ class Guide(Banner):
                 self._in_view,
                 self._of_step,
             ]
-        if self._places.shows_boxes:
+        if self._places.shows_boxes or self._places.shows_crops:
             sources = [self.objects.advice]
         self._advice = next(filter(None, (each() for each in sources)), Advice(""))
         self.say(self._advice.text, *self._advice.choices, is_urged=self._advice.is_urged)

@@ -20,6 +20,11 @@ class ObjectPlaces(Protocol):
     @property
     def shows_boxes(self) -> bool: ...
 
+    @property
+    def shows_crops(self) -> bool: ...
+
+    def show_crops(self) -> None: ...
+
     def show_boxes(self, item: int | None = None) -> None: ...
 
     def export_as(self, name: str) -> None: ...
@@ -39,10 +44,15 @@ class ObjectAdvice:
     def advice(self) -> Advice | None:
         if self._places.shows_boxes:
             return self._in_editor()
+        if self._places.shows_crops:
+            return Advice(
+                "Enter confirms the selection, and Del says that it is no object. For another "
+                "class, press its number or type a name."
+            )
         if not self._controller.counts_objects:
             return None
         if not self._search.is_taught:
-            show: Choice = ("Open a picture", self._show_one)
+            show: Choice = ("See the objects", self._places.show_crops)
             return Advice("Give three boxes of each kind a class. The rest are then named.", [show])
         if self._search.problem:
             return Advice(self._search.problem)
@@ -64,10 +74,6 @@ class ObjectAdvice:
         self._drawn = self._search.next_draw()
         if self._drawn:
             self._places.show_boxes(self._drawn)
-
-    def _show_one(self) -> None:
-        boxes = self._controller.project.boxes
-        self._places.show_boxes(next((item for item, each in boxes.items() if each.boxes), None))
 
     def _in_editor(self) -> Advice:
         project, item = self._controller.project, self._controller.current or 0

@@ -67,6 +67,7 @@ class Boxing:
         place = self._canvas.selected_place
         if place is not None and (label := int(self._canvas.objects.classes[place])):
             self.name(label)
+            self._canvas.select(None)
         else:
             self._ask_name()
 
@@ -92,10 +93,11 @@ class Boxing:
     def remove(self) -> None:
         canvas, edges, place = self._canvas, self._canvas.selected, self._canvas.selected_place
         canvas.select(None)
-        if edges and place is not None:
-            teaches = not canvas.objects.are_confirmed[place]
+        if edges and place is not None and canvas.objects.are_confirmed[place]:
+            self._controller.edit(lambda: box_edits.remove(self._project, self._item, edges))
+        elif edges and place is not None:
             self._controller.edit(
-                lambda: box_edits.remove(self._project, self._item, edges, teaches)
+                lambda: box_edits.reject_all(self._project, [(self._item, edges)])
             )
 
     def select_next(self, step: int) -> bool:

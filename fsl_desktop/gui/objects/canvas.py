@@ -28,6 +28,7 @@ class BoxCanvas(Canvas):
 
     drawn = Signal(object)  # Edges
     reshaped = Signal(object)  # the selected box's new Edges
+    reselected = Signal()
     clicked = Signal(object, bool)  # the point, and whether it was with the left button
 
     def __init__(self, project: Project) -> None:
@@ -69,6 +70,7 @@ class BoxCanvas(Canvas):
         if edges:
             self.ensureVisible(rect_of(edges, self.sceneRect()), 0, 0)
         self.viewport().update()
+        self.reselected.emit()
 
     def _point(self, at: QPoint) -> Array:
         point, scene = self.mapToScene(at), self.sceneRect()

@@ -28,6 +28,7 @@ _NUDGE, _PAN = 3, 80  # pixels on the screen
 
 class BoxEditor(QWidget):
     closed = Signal()
+    chosen = Signal(object)  # the item and the Edges of the selected box, or None
     whole_asked = Signal()  # to label the picture as a whole
 
     def __init__(self, controller: ProjectController, grid: Grid) -> None:
@@ -58,6 +59,7 @@ class BoxEditor(QWidget):
         self.complete.clicked.connect(self._set_complete)
         self.strictness.valueChanged.connect(self._choose_strictness)
         self.strictness.sliderMoved.connect(self._update)
+        self.canvas.reselected.connect(self._tell)
         controller.selected.connect(self._update)
         controller.changed.connect(self._update)
 
@@ -90,8 +92,10 @@ class BoxEditor(QWidget):
         search.favour_open(item)
         was_object = canvas.selected_place is not None
         canvas.objects = search.objects_in(item, self.strictness.sliderPosition() / 100)
-        canvas.select(None) if was_object and canvas.selected_place is None else None
+        if was_object and canvas.selected_place is None:
+            canvas.select(None)
         canvas.viewport().update()
+        self._tell()
         problem = search.why_not_boxed(item)
         theme.disable(canvas, problem)
         self.complete.setChecked(project.boxes.get(item, NO_BOXES).is_complete)
@@ -104,6 +108,9 @@ class BoxEditor(QWidget):
         words += [tiles.counts_in_words(controller, canvas.objects)] * bool(is_known)
         words += ["looking…"] * (search.is_taught and not (problem or search.is_current(item)))
         return self.caption.setText("  –  ".join(filter(None, words)))
+
+    def _tell(self) -> None:
+        self.chosen.emit(self.canvas.selected and (self._shown, self.canvas.selected))
 
     def _loaded(self, image: QImage | None) -> None:
         if image:
@@ -155,7 +162,6 @@ class BoxEditor(QWidget):
             boxing.name(classes[number - 1]) if number <= len(classes) else self._ask_name()
         elif is_enter and self.canvas.selected:
             boxing.agree()
-            self.canvas.select(None) if self.canvas.selected_place is not None else None
         elif is_enter:
             if self.complete.isEnabled() and boxing.set_complete(True):
                 self._grid.move_on()

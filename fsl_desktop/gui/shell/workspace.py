@@ -30,7 +30,9 @@ from fsl_desktop.gui.dialogs.tuning_panel import TuningPanel
 from fsl_desktop.gui.guide.guide import Guide
 from fsl_desktop.gui.inspector.inspector import Inspector
 from fsl_desktop.gui.inspector.plot import Plot
+from fsl_desktop.gui.objects.crop_grid import CropGrid
 from fsl_desktop.gui.objects.editor import BoxEditor
+from fsl_desktop.gui.objects.side import ObjectSide
 from fsl_desktop.gui.shell.obstacles import Obstacles
 from fsl_desktop.gui.shell.status import StatusLine
 from fsl_desktop.gui.state.controller import ProjectController
@@ -38,6 +40,7 @@ from fsl_desktop.gui.state.tuning import Phase, Tuning
 from fsl_desktop.gui.widgets import file_dialogs, theme
 from fsl_desktop.gui.widgets.panel import Panel
 from fsl_desktop.project import edits
+from fsl_desktop.project.objects.records import Edges
 
 if TYPE_CHECKING:
     from fsl_desktop.gui.camera.view import CameraView
@@ -58,17 +61,19 @@ class Workspace(QWidget):
         self.plot = Plot(controller)
         self.status = StatusLine(controller)
         self.viewer = Viewer(controller, self.grid)
-        self.boxes = BoxEditor(controller, self.grid)
+        self.boxes, self.crops = BoxEditor(controller, self.grid), CropGrid(controller)
+        self.object_side = ObjectSide(controller, self.crops.crops)
         self.obstacle = Obstacles(
             controller, self.show_expert_page, self.show_folders, self.show_set_aside
         )
         self._middle = QStackedWidget()
-        self._middle.addWidget(self.browser)
-        self._middle.addWidget(self.viewer)
-        self._middle.addWidget(self.boxes)
+        for page in (self.browser, self.viewer, self.boxes, self.crops):
+            self._middle.addWidget(page)
         self._side = QStackedWidget()
         self._side.addWidget(self.inspector)
+        self._side.addWidget(self.object_side)
         self._camera: CameraView | None = None
+        self._came_from_crops = False
         right = _splitter("right", Qt.Orientation.Vertical, {self._side: 460, self.plot: 170}, 0)
         across = _splitter(
             "across",
@@ -83,9 +88,7 @@ class Workspace(QWidget):
         self.setLayout(layout)
         for opened in (self.grid.opened, self.inspector.preview.opened, self.viewer.closed):
             opened.connect(self.toggle_viewer)
-        self.viewer.boxes_asked.connect(self.show_boxes)
-        self.boxes.closed.connect(self._leave_boxes)
-        self.boxes.whole_asked.connect(partial(self._show_one, self.viewer))
+        self._connect_objects()
         self.inspector.bars.clicked.connect(self.labelling.assign)
         self.inspector.player.showed.connect(self.viewer.show_frame)
         self.status.folders_asked.connect(self.show_folders)
@@ -98,6 +101,21 @@ class Workspace(QWidget):
         self.tuning = Tuning(controller)
         self.tuning.changed.connect(self._show_tuning_state)
         self.status.tuning_asked.connect(self.show_tuning)
+
+    def _connect_objects(self) -> None:
+        self.viewer.boxes_asked.connect(self.show_boxes)
+        self.boxes.closed.connect(self._leave_boxes)
+        self.boxes.whole_asked.connect(partial(self._show_one, self.viewer))
+        for asked in (self.browser.objects_asked, self.classes.objects_asked):
+            asked.connect(self.show_crops)
+        self.crops.closed.connect(self._show_grid)
+        self.crops.opened.connect(self.show_boxes)
+        for chosen in (self.boxes.chosen, self.crops.chosen):
+            chosen.connect(self.object_side.show_object)
+        self.object_side.bars.clicked.connect(self._name_object)
+
+    def _name_object(self, label: int) -> None:
+        (self.boxes.boxing if self.shows_boxes else self.crops).name(label)
 
     @property
     def camera(self) -> "CameraView":
@@ -182,16 +200,28 @@ class Workspace(QWidget):
     def shows_boxes(self) -> bool:
         return self._middle.currentWidget() is self.boxes
 
-    def show_boxes(self, item: int | None = None) -> None:
+    @property
+    def shows_crops(self) -> bool:
+        return self._middle.currentWidget() is self.crops
+
+    def show_boxes(self, item: int | None = None, edges: Edges | None = None) -> None:
         if item:
             self.controller.select([item])
-        if self.controller.current:
-            self._show_one(self.boxes)
-        else:
-            self.controller.said.emit("Select an image first")
+        if not self.controller.current:
+            return self.controller.said.emit("Select an image first")
+        self._came_from_crops = self.shows_crops
+        self._show_one(self.boxes)
+        self._side.setCurrentWidget(self.object_side)
+        return self.boxes.canvas.select(edges)
+
+    def show_crops(self, label: int | None = None, is_return: bool = False) -> None:
+        self._close_camera()
+        self._middle.setCurrentWidget(self.crops)
+        self._side.setCurrentWidget(self.object_side)
+        self.crops.setFocus() if is_return else self.crops.start(label)
 
     def _leave_boxes(self) -> None:
-        self._show_grid()
+        self.show_crops(is_return=True) if self._came_from_crops else self._show_grid()
         if self.grid.position is None:  # keys must not act on what cannot be seen
             self.controller.select([])
 
@@ -213,7 +243,7 @@ class Workspace(QWidget):
 
     def refresh(self) -> None:
         self.controller.session.look_again()
-        self.browser.refresh()
+        self.crops.arrange() if self.shows_crops else self.browser.refresh()
 
     def zoom(self, steps: int) -> None:
         (self.viewer.canvas if self._middle.currentWidget() is self.viewer else self.grid).zoom(

@@ -62,8 +62,12 @@ def scatter_of(levels: Sequence[Level]) -> Array:
     return scatter
 
 
-def fit_detector(lessons: Sequence[Lesson], scatter: Array) -> Detector:
-    contexts, targets, weights = _sampled([rows for each in lessons for rows in _rows_of(each)])
+def fit_detector(
+    lessons: Sequence[Lesson], scatter: Array, most_rows: int = _MOST_ROWS
+) -> Detector:
+    contexts, targets, weights = _sampled(
+        [rows for each in lessons for rows in _rows_of(each)], most_rows
+    )
     own, background, boxing = weights.T / weights[:, 0].sum()
     has_complete = any(each.is_complete for each in lessons)
     background *= min(1, _MOST_BACKGROUND / max(background.sum(), 1e-9))
@@ -96,13 +100,13 @@ def _usual_sizes(lessons: Sequence[Lesson]) -> Array:
     return np.array([(each.mean(), spread) for each in groups])
 
 
-def _sampled(parts: list[_Rows]) -> tuple[Array, Array, Array]:
+def _sampled(parts: list[_Rows], most: int) -> tuple[Array, Array, Array]:
     """The contexts, targets and weights. A sample of many stands for them, with their weight."""
     is_object = [each.weights[:, [0, 2]].any(1) for each in parts]
     counts, rng = np.bincount(np.concatenate(is_object), minlength=2), np.random.default_rng(0)
     found = []
     for each, kinds in zip(parts, is_object, strict=True):
-        shares = np.minimum(1, _MOST_ROWS / 2 / counts[kinds.astype(int)])
+        shares = np.minimum(1, most / 2 / counts[kinds.astype(int)])
         at = rng.random(len(shares)) < shares
         contexts = each.level.contexts(each.rows[at], each.columns[at])
         found.append((contexts, each.targets[at], each.weights[at] / shares[at, None]))
