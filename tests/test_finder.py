@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import replace
 from itertools import chain
 
+import av
 import numpy as np
 import pytest
 import yaml
@@ -240,3 +241,23 @@ def test_find_never_writes_over_its_examples(truth, tmp_path, capsys):
     assert run("find", folder, "--examples", given, "--out", tmp_path / "o", "--counts", given) == 1
     assert "holds the examples" in capsys.readouterr().err
     assert given.read_bytes() == before
+
+
+def test_a_clip_counts_its_fullest_frame_of_each_class(truth, tmp_path):
+    (tmp_path / "card").mkdir()
+    frames = {
+        timed(path, tmp_path / "card" / f"{n}.jpg", "2024-05-01 10:00:00"): boxes
+        for n, (path, boxes) in enumerate([*truth.items()][:3])
+    }
+    with av.open(tmp_path / "card" / "clip.avi", "w") as clip:
+        stream = clip.add_stream("ffv1", 1, width=SIZE[0], height=SIZE[1])
+        for frame in (*(av.VideoFrame.from_image(Image.open(e)) for e in frames), None):
+            clip.mux(stream.encode(frame))
+    options = ("--examples", write_table(tmp_path / "b.csv", frames), "--complete", "--videos")
+    outputs = ("--out", tmp_path / "o.csv", "--counts", tmp_path / "c.csv")
+    assert run("find", tmp_path / "card", *options, *outputs) == 0
+    found = {
+        e["label"]: int(e["count"]) for e in table(tmp_path / "c.csv") if "clip" in e["file_name"]
+    }
+    assert found == {e: max(counts(each)[e] for each in frames.values()) for e in ("bead", "tile")}
+    assert "clip.avi" not in boxes_in(tmp_path / "o.csv")

@@ -86,6 +86,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
         metavar="0..1",
         help="higher gives fewer false objects and misses more (default 0.5, or the project's)",
     )
+    find.add_argument("--videos", action="store_true", help="count in the folder's clips too")
     _channel_option(find)
     _heading_options(find)
     _hardware_options(find)

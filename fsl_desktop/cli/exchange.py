@@ -105,7 +105,7 @@ def export(options: Namespace) -> None:
         job = replace(job, details=options.details, with_heat_map=options.heat_map)
         job.check(session)
         if is_of_objects := isinstance(kind, ObjectFormat):
-            session.objects.start(keep_fit=False)
+            session.objects.start(with_outside=outside)
         session.finish(reporter)
         if session.learning.method_problem:
             raise FslError(session.learning.method_problem)

@@ -13,6 +13,7 @@ from fsl_desktop.engine.output.problems import problems
 from fsl_desktop.engine.output.results import Selection
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
+from fsl_desktop.exchange.formats import OBJECT_FORMATS
 from fsl_desktop.exchange.writers import csv_table, object_tables
 from fsl_desktop.media.find import require_folder
 from fsl_desktop.project import box_edits, edits
@@ -38,17 +39,18 @@ def find(options: Namespace) -> None:
         if not project.boxed_classes:
             raise FslError("There is no box with a class to learn from. Give some with --examples.")
         with Session(project, shared.hardware(options), Mode.COMMAND) as session:
-            session.objects.start(keep_fit=bool(options.project))
+            session.objects.start(keep_fit=bool(options.project), with_outside=False)
             session.finish(reporter)
             for path in filter(None, (options.out, options.counts)):
                 require_images(session, options.folder, path)
             for problem in problems(session):
                 reporter.notify(problem)
-            results = ObjectResults(session, Selection(), whole_pictures=False)
+            results = ObjectResults(session, Selection(), OBJECT_FORMATS["objects"])
             pictures = results.pictures(reporter.check)
             csv_table.write(object_tables.object_lines(pictures), options.out, may_replace=True)
             if options.counts:
-                lines = object_tables.count_lines(pictures, results.classes)
+                whole = ObjectResults(session, Selection(), OBJECT_FORMATS["counts"])
+                lines = object_tables.count_lines(whole.pictures(reporter.check), whole.classes)
                 csv_table.write(lines, options.counts, may_replace=True)
             if options.save:
                 project.save_as(options.save, may_replace=False)

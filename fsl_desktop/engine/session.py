@@ -97,6 +97,7 @@ class Session:
 
     def look_again(self) -> None:
         self.folders.look_again()
+        self.objects.look_again()
         self._encoders.working.retry(at_once=True)
 
     def open_folders(self, keep_fit: bool) -> None:

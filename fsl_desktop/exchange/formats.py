@@ -110,6 +110,7 @@ class ObjectFormat(Format):
     """Its statuses are those of objects. Its module has `write(pictures, classes, copier)`."""
 
     wants_whole_pictures: bool = False  # since a detector would learn an unboxed object as none
+    holds_clips: bool = False
 
     @property
     def possible(self) -> tuple[Status, ...]:
@@ -125,6 +126,7 @@ OBJECT_FORMATS = {
             "A row for each picture and class, with how many objects it has.",
             _OF_OBJECTS,
             suffix="csv",
+            holds_clips=True,
         ),
         ObjectFormat(
             "objects",

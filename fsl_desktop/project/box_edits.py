@@ -1,16 +1,18 @@
 """What a person can do to boxes. Each builds one Edit and changes nothing itself."""
 
-from collections import ChainMap, Counter, defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from fsl_desktop.methods.objects.boxes import are_among, are_same_box
+from fsl_desktop.errors import FslError
+from fsl_desktop.methods.objects.boxes import are_alike, are_among, are_same_box
 from fsl_desktop.project.edit_builder import EditBuilder
 from fsl_desktop.project.objects.records import (
     NO_BOXES,
     BoxState,
+    Draw,
     Edges,
     PictureBoxes,
     StoredBox,
@@ -49,9 +51,13 @@ def name_all(
     builder, new = EditBuilder(project), defaultdict(list)
     for item, edges, label in given:
         key = builder.class_id(label) if isinstance(label, str) else label
+        if key not in project.classes and key not in builder.classes:
+            raise FslError("That class has been deleted.")
         new[item].append(StoredBox(edges, BoxState.CONFIRMED, key))
     had = ChainMap(dict(starting or {}), project.boxes)
     changed = {item: joined(had.get(item, NO_BOXES), boxes) for item, boxes in new.items()}
+    held = {item: set(project.boxes.get(item, NO_BOXES).boxes) for item in changed}
+    changed = {item: each for item, each in changed.items() if set(each.boxes) != held[item]}
     tables = _edit(project, "", changed).tables
     return Edit("name objects", {"classes": builder.classes, **tables})
 
@@ -84,16 +90,17 @@ def reopen(project: Project, item: int) -> Edit:
 
 def note_drawn(project: Project, item: int, classes: Sequence[int]) -> None:
     """A fact: it was drawn at random, and the model had found objects of these classes in it."""
-    counts = tuple(sorted(Counter(classes).items()))
-    project.write(
-        {"boxes": {item: replace(project.boxes.get(item, NO_BOXES), counted_before=counts)}}
-    )
+    draw = Draw(strictness(project), tuple(classes))
+    project.write({"boxes": {item: replace(project.boxes.get(item, NO_BOXES), draw=draw)}})
 
 
 def joined(old: PictureBoxes, new: Sequence[StoredBox]) -> PictureBoxes:
     """A new box takes the place of one that is all but the same, or of its object's rejection."""
     given, edges = _edges([e for e in new if e.state is BoxState.CONFIRMED]), _edges(old.boxes)
-    is_same, is_overruled = are_among(edges, given, are_same_box), are_among(edges, given)
+    is_same, is_overruled = (
+        are_among(edges, given, are_same_box),
+        are_among(edges, given, are_alike),
+    )
     kept = (
         each
         for each, same, overruled in zip(old.boxes, is_same, is_overruled, strict=True)
@@ -108,10 +115,14 @@ def with_class_replaced(
     """The pictures that change. With no class to go into, its boxes go."""
     changed = {}
     for item, old in project.boxes.items():
-        if key in old.classes:
+        if key in old.classes or (old.draw and key in old.draw.classes):
             boxes = (e._replace(class_id=into) if e.class_id == key else e for e in old.boxes)
             kept = (e for e in boxes if e.class_id or e.state is not BoxState.CONFIRMED)
-            changed[item] = _unless_empty(replace(old, boxes=tuple(kept)))
+            drawn = (
+                into if each == key else each for each in (old.draw.classes if old.draw else ())
+            )
+            draw = old.draw and old.draw._replace(classes=tuple(filter(None, drawn)))
+            changed[item] = _unless_empty(replace(old, boxes=tuple(kept), draw=draw))
     return changed
 
 

@@ -9,10 +9,12 @@ from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from fsl_desktop.media.find import folded
+from fsl_desktop.project.objects.records import PictureBoxes
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.arrays import ids
 
@@ -47,19 +49,20 @@ def trade_files(
 ) -> None:
     """Each decided item takes an undecided one's file, and leaves it its own.
 
-    `turns` says how a picture has been turned since, which its boxes follow.
+    `turns` says how a picture has been turned since, which its boxes follow, in the history too.
     """
     rows = {}
     for stray, twin in moves.items():
         ours, theirs = project.items[stray], project.items[twin]
         rows[stray] = ours._replace(file=theirs.file, taken=theirs.taken or ours.taken)
         rows[twin] = theirs._replace(file=ours.file)
-    boxes = {
-        item: project.boxes[item].turned(*turn)
-        for item, turn in (turns or {}).items()
-        if item in moves and item in project.boxes
-    }
+    boxes = {}
+    for item in moves.keys() & (turns := turns or {}).keys() & project.boxes.keys():
+        boxes[item] = project.boxes[item].turned(*turns[item])
     project.write({"items": rows, "boxes": boxes})
+    for earlier in (each.tables.get("boxes", {}) for each in project.done + project.undone):
+        for item in (each for each in boxes if earlier.get(each)):
+            cast(dict[int, PictureBoxes], earlier)[item] = earlier[item].turned(*turns[item])
 
 
 def has_moved_to(project: Project, folder: int, path: Path) -> bool:

@@ -14,6 +14,7 @@ from fsl_desktop.engine.objects import search
 from fsl_desktop.gui.dialogs.export_panel import ExportPanel
 from fsl_desktop.gui.dialogs.imports import WaysPanel
 from fsl_desktop.gui.dialogs.summary_panel import SummaryPanel
+from fsl_desktop.project import box_edits
 from fsl_desktop.project.objects.records import BoxState
 
 
@@ -86,6 +87,9 @@ def test_from_the_first_box_to_checked_counts(user, truth, tmp_path):
     user.wait((tmp_path / "counts.csv").exists)
     with (tmp_path / "counts.csv").open() as file:
         assert sum(int(row["count"]) for row in csv.DictReader(file)) == total
+    user.controller.edit(lambda: box_edits.choose_strictness(0.9))
+    user.settle()
+    assert user.work.guide.headline.text().startswith("Not checked yet")
 
 
 def test_correcting_by_mouse_and_by_keys_and_undoing_it(user, truth, tmp_path):
@@ -142,9 +146,11 @@ def test_a_detectors_boxes_are_named_as_tiles_and_the_camera_counts(user, truth,
         user.press("Return")
     user.settle()
     assert [grid.caption_of(each).text for each in grid.crops.rows] == [e.label for e in every]
-    assert max(shares := user.work.object_side.bars.shares, key=shares.get) == 1
+    assert next(iter(user.work.object_side.bars.shares)) == 1
     user.wait(lambda: grid.crops.picture(grid.crops.rows[0][:2]))
     user.press("Del")
+    user.press("Left")
+    user.press("Return")
     assert grid.caption_of(grid.crops.rows[4]).text == "No object"
     user.press("Ctrl+Z")
     user.press("Space")

@@ -10,10 +10,12 @@ from fakes import FakeComputer
 from PIL import Image
 
 from fsl_desktop.embedding.encoder import Hardware
+from fsl_desktop.engine.objects.shown import Objects, shown
 from fsl_desktop.engine.session import Mode, Session
-from fsl_desktop.errors import ProjectError
+from fsl_desktop.errors import FslError, ProjectError
+from fsl_desktop.media.framing import WHOLE
 from fsl_desktop.project import box_edits, edits
-from fsl_desktop.project.objects.records import BoxState
+from fsl_desktop.project.objects.records import BoxState, PictureBoxes, StoredBox
 from fsl_desktop.project.project import Project
 
 ONE, OTHER = (0.1, 0.2, 0.3, 0.7), (0.5, 0.5, 0.9, 0.9)
@@ -99,7 +101,7 @@ def test_the_boxes_of_a_picture_that_was_replaced_are_set_aside(session, leaves,
         "UPDATE boxes SET state = 'odd'",
         "UPDATE boxes SET class_id = 99",
         "UPDATE boxes SET top_edge = 'high'",
-        "UPDATE boxed_pictures SET counted_before = '['",
+        "UPDATE boxed_pictures SET drawn_classes = '['",
         "DELETE FROM boxed_pictures",
     ],
 )
@@ -110,3 +112,37 @@ def test_boxes_that_make_no_sense_are_damage(session, change):
         database.execute(change)
     with pytest.raises(ProjectError, match="is damaged"):
         Project.open(path)
+
+
+def test_a_deleted_class_cannot_be_given_and_a_merge_keeps_the_checks(session):
+    project, [item] = session.project, session.project.boxes
+    session.apply(box_edits.confirm(project, item, OTHER, "mine"))
+    box_edits.note_drawn(project, item, [1, 2, 2])
+    session.apply(edits.merge_class(project, 2, 1))
+    assert on_disk(project)[item].draw == (0.5, (1, 1, 1))
+    with pytest.raises(FslError, match="deleted"):
+        box_edits.confirm(project, item, OTHER, 2)
+
+
+def test_naming_or_rejecting_a_detectors_box_leaves_one_that_lies_inside_it():
+    cow, calf = (0.1, 0.1, 0.9, 0.9), (0.2, 0.5, 0.5, 0.85)
+    detected = tuple(StoredBox(each, BoxState.DETECTED, score=0.9) for each in (cow, calf))
+    for said, count in (
+        (StoredBox(cow, BoxState.CONFIRMED, 1), 2),
+        (StoredBox(calf, BoxState.REJECTED), 1),
+    ):
+        boxes = PictureBoxes((*detected, said), is_detected=True)
+        assert len(shown(Objects.detected(boxes), boxes, 0.5, WHOLE).edges) == count
+
+
+def test_undoing_after_a_turn_keeps_the_boxes_on_their_objects(session, tmp_path):
+    project, [item] = session.project, session.project.boxes
+    session.apply(box_edits.confirm(project, item, OTHER, 1))
+    path = tmp_path / "card" / "0.png"
+    Image.open(path).transpose(Image.Transpose.ROTATE_180).save(path)
+    session.look_again()
+    session.finish()
+    session.undo()
+    assert [each.edges for each in project.boxes[item].boxes] == [
+        pytest.approx((0.7, 0.3, 0.9, 0.8))
+    ]

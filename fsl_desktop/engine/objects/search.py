@@ -11,8 +11,9 @@ from PIL import Image
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.engine.jobs.workers import Job
 from fsl_desktop.engine.library.folders import Folders
-from fsl_desktop.engine.library.item_table import ItemTable
+from fsl_desktop.engine.library.item_table import ItemTable, Kind
 from fsl_desktop.engine.objects import stored_model
+from fsl_desktop.engine.objects.clips import answer_for_clip, fullest
 from fsl_desktop.engine.objects.learner import MOST_SAMPLED, ObjectLearner
 from fsl_desktop.engine.objects.reader import ObjectPicture, ObjectReader
 from fsl_desktop.engine.objects.shown import NO_OBJECTS, Answer, Objects, answer_for, shown
@@ -21,6 +22,7 @@ from fsl_desktop.engine.objects.tally import Tally
 from fsl_desktop.engine.objects.teaching import Teaching, picture_of, readable, sources_of
 from fsl_desktop.engine.shared import Shared
 from fsl_desktop.errors import UnreadableImage, cause
+from fsl_desktop.media.find import is_video
 from fsl_desktop.media.framing import Region
 from fsl_desktop.methods.objects.boxes import are_same_object, centres, sides
 from fsl_desktop.project import box_edits, settings
@@ -55,7 +57,9 @@ class ObjectSearch:
         self._teaching, self._wanted, self._unboxed = Teaching({}), np.zeros(0, bool), 0
         self._seen: object = None
         self._learned: Learned | None = None
-        self._changed_at = 0.0
+        self._with_outside, self._is_partial = True, False
+        self._changed_at, self._looks = 0.0, 0
+        self._files_seen: object = None
         self._answers: dict[int, Answer] = {}
         self._searched: dict[int, object] = {}  # by the present model, with what else counted
         self._shown: dict[int, tuple[object, object, Objects]] = {}  # holding what its ids name
@@ -67,9 +71,16 @@ class ObjectSearch:
         self.errors: dict[int, str] = {}
         self.problem = ""  # why there is no model
 
-    def start(self, keep_fit: bool) -> None:
-        """With `keep_fit`, the project's model is not fitted again for other folders."""
-        self._is_started, self._keeps_fit = True, keep_fit
+    def start(self, keep_fit: bool = False, with_outside: bool = True) -> None:
+        """With `keep_fit`, the project's model is not fitted again for other folders.
+
+        `with_outside` is for the boxed pictures that are in no folder.
+        """
+        self._is_started, self._keeps_fit, self._with_outside = True, keep_fit, with_outside
+
+    def look_again(self) -> None:
+        """At the files that could not be read."""
+        self._looks += 1
 
     def favour(self, visible: Collection[int]) -> None:
         self._visible = [*map(int, visible)]
@@ -105,13 +116,17 @@ class ObjectSearch:
     @property
     def searchable(self) -> Array:
         """A mask of the items."""
-        project, table = self._project, self._table
-        is_clip = project.files.is_video[project.items.file[: len(table)]]
-        mask: Array = table.listed & ~is_clip & ~table.has(Status.EXCLUDED)
+        mask: Array = self._table.listed & ~self._table.has(Status.EXCLUDED)
+        return mask
+
+    @property
+    def stills(self) -> Array:
+        """Of those, the ones whose boxes can be shown. A clip has only counts."""
+        mask: Array = self.searchable & (self._table.kind != Kind.CLIP)
         return mask
 
     def why_not_boxed(self, item: int) -> str:
-        if self._project.files.is_video[self._project.items.file[item]]:
+        if self._table.kind[item] == Kind.CLIP:
             return "Boxes are for still pictures"
         return "It cannot be read" if self._table.unreadable[item] else ""
 
@@ -122,10 +137,16 @@ class ObjectSearch:
         strictness = box_edits.strictness(project) if strictness is None else strictness
         state = id(answer), id(boxes), strictness, region, len(project.classes)
         if item not in self._shown or self._shown[item][0] != state:
-            found = answer.objects if answer else Objects.detected(boxes)
-            found = found.where(np.isin(found.classes, [0, *project.classes]))
-            self._shown[item] = state, (answer, boxes), shown(found, boxes, strictness, region)
+            frames = [answer.objects, *answer.later_frames] if answer else [Objects.detected(boxes)]
+            known = (each.where(np.isin(each.classes, [0, *project.classes])) for each in frames)
+            first, *later = (shown(each, boxes, strictness, region) for each in known)
+            self._shown[item] = state, (answer, boxes), fullest([first, *later]) if later else first
         return self._shown[item][2]
+
+    def drawn_on(self, item: int) -> Objects:
+        """Nothing for a clip, whose objects are from several frames."""
+        is_still = self._project.boxes and self._table.kind[item] != Kind.CLIP
+        return self.objects_in(item) if is_still else NO_OBJECTS
 
     def opinion_of(self, item: int, edges: Edges) -> tuple[float, Array, Array] | None:
         """The model's, of a box: how sure that it is an object, and each class with its share."""
@@ -177,18 +198,22 @@ class ObjectSearch:
 
     def tally(self) -> Tally:
         project = self._project
-        items = (e for e in np.flatnonzero(self.searchable).tolist() if e in self._answers)
+        complete = {
+            i: e for i, e in project.boxes.items() if e.is_complete and not project.is_excluded(i)
+        }
+        listed = np.flatnonzero(self.searchable).tolist()
+        items = (each for each in listed if each in self._answers or each in complete)
         counts = {item: Counter(self.objects_in(item).classes.tolist()) for item in items}
         table, bursts = self._table, {}
         if settings.burst_gap(project) is not None:
             bursts = {item: int(table.subject[item]) for item in counts}
-        return Tally(counts, {i: e for i, e in project.boxes.items() if e.is_complete}, bursts)
+        return Tally(counts, complete, box_edits.strictness(project), bursts)
 
     def next_draw(self) -> int | None:
         """The next in a random order, of the pictures that nobody had worked on before."""
         table, boxes = self._table, self._project.boxes.items()
-        used = (i for i, e in boxes if e.is_complete or (e.digest and e.counted_before is None))
-        free = self.searchable & table.embedded & ~table.mask(ids([*used, *self.errors]))
+        used = (i for i, e in boxes if e.is_complete or (e.digest and not e.draw))
+        free = self.stills & table.embedded & ~table.mask(ids([*used, *self.errors]))
         items = np.flatnonzero(free)
         return int(items[table.content_key[items].argmax()]) if len(items) else None
 
@@ -242,7 +267,11 @@ class ObjectSearch:
 
     @property
     def _state(self) -> object:
-        return self._shared.versions.edits, self._shared.versions.files, self._project.tones
+        return self._shared.versions.edits, self._files_state, self._project.tones
+
+    @property
+    def _files_state(self) -> object:
+        return self._shared.versions.files, self._looks
 
     @property
     def _has_model(self) -> bool:
@@ -255,7 +284,7 @@ class ObjectSearch:
 
     def _signature(self, item: int) -> object:
         boxes = self._project.boxes.get(item, NO_BOXES)
-        return int(self._project.items.file[item]), boxes.is_detected and boxes
+        return int(self._project.items.file[item]), boxes.is_complete, boxes.is_detected and boxes
 
     def _is_due(self, item: int) -> bool:
         is_wanted = item < len(self._wanted) and bool(self._wanted[item])
@@ -264,8 +293,15 @@ class ObjectSearch:
     def _notice(self) -> None:
         self._seen, before = self._state, self._teaching.fingerprint
         self._teaching, self._wanted = Teaching.of(self._project), self.searchable
-        self._wanted[boxed := ids(self._teaching.pictures)] = True
-        self._unboxed = int(self._wanted.sum()) - len(boxed)
+        boxed, table = ids(self._teaching.pictures), self._table
+        self._wanted |= table.is_boxed & ~table.has(Status.EXCLUDED) & self._with_outside
+        if self._files_seen != self._files_state:
+            self._files_seen = self._files_state
+            for item in self.errors:
+                self._searched.pop(item, None)
+            if self._learned and self._is_partial:
+                self._learned = self._learned._replace(sampled=-1)
+        self._unboxed = int((self.stills & ~table.mask(boxed)).sum())
         self._due, self.problem = np.flatnonzero(self._wanted)[::-1].tolist(), ""
         if before != self._teaching.fingerprint:
             self._worker.cancel(_JOB)
@@ -279,7 +315,7 @@ class ObjectSearch:
     def _sample(self) -> Array:
         """By content, so that it is the same on every computer."""
         table, boxed = self._table, ids(self._teaching.pictures)
-        free = np.flatnonzero(self.searchable & ~table.mask(boxed))
+        free = np.flatnonzero(self.stills & ~table.mask(boxed))
         keys = np.where(table.embedded[free], table.content_key[free], np.iinfo(np.int64).max)
         sample: Array = free[least(keys, MOST_SAMPLED)]
         return sample
@@ -288,26 +324,33 @@ class ObjectSearch:
         teaching, reader, learner = self._teaching, self._reader, self._learner
         folder = [sources_of(self._project, item) for item in self._sample().tolist()]
         kept = b"" if self._has_model else stored_model.stored(self._project)
+        present = self._learned if self._has_model else None
+        was_stored = present and present.sampled >= 0
         is_first = not self._learned and not kept
 
-        def learn(job: Job) -> tuple[Learned, bytes]:
+        def learn(job: Job) -> tuple[Learned, bytes | None]:
             reporter, fingerprint = self._reporter(job), teaching.fingerprint
             if learned := stored_model.unpacked(kept, fingerprint, reader):
                 return learned, b""
+            needed = [*(each for each, _ in teaching.pictures.values()), *folder]
+            is_whole = quickly or all(each.unchanged_path for each in needed)
+            if present and not is_whole and was_stored:
+                return present._replace(sampled=len(folder)), None
             boxed = teaching.boxed(reporter)
             if quickly and learner.can_amend:
                 return Learned(learner.amend(boxed, reporter), fingerprint, -1), b""
             if quickly and is_first:
                 return Learned(learner.learn(boxed, [], reporter), fingerprint, -1), b""
             model = learner.learn(boxed, [*readable(folder)], reporter)
-            return (learned := Learned(model, fingerprint, len(folder))), stored_model.packed(
-                learned
-            )
+            learned = Learned(model, fingerprint, len(folder))
+            return learned, stored_model.packed(learned) if is_whole else None
 
         self._worker.submit(_JOB, learn, self._take_model, gives_way=not quickly)
 
-    def _take_model(self, result: tuple[Learned, bytes]) -> None:
+    def _take_model(self, result: tuple[Learned, bytes | None]) -> None:
+        """With None to store, some pictures were away, and it is made again when files return."""
         (self._learned, packed), self._learning = result, None
+        self._is_partial = packed is None
         self._shared.versions.objects += 1
         self._searched.clear()
         self._due = np.flatnonzero(self._wanted)[::-1].tolist()
@@ -327,6 +370,8 @@ class ObjectSearch:
 
         def search(job: Job) -> Answer | str:
             try:
+                if is_video(sources.file.path):
+                    return answer_for_clip(model, reader, sources, self._reporter(job))
                 return answer_for(model, reader, picture_of(sources), boxes, self._reporter(job))
             except UnreadableImage as error:
                 return str(error)

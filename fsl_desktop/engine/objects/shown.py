@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsl_desktop.engine.objects.model import ObjectModel
+from fsl_desktop.engine.objects.model import Found, ObjectModel
 from fsl_desktop.engine.objects.reader import ObjectPicture, ObjectReader
 from fsl_desktop.media.framing import Region
-from fsl_desktop.methods.objects.boxes import are_among, centres
+from fsl_desktop.methods.objects.boxes import are_alike, are_among, are_same_object, centres
 from fsl_desktop.project.objects.records import BoxState, PictureBoxes
 from fsl_desktop.support.arrays import Array, ids
 from fsl_desktop.support.progress import Reporter
@@ -50,6 +50,7 @@ class Answer(NamedTuple):
     size: tuple[int, int]
     classes: Array  # the id of each column of `shares`
     shares: Array  # each object's probabilities
+    later_frames: tuple[Objects, ...] = ()  # of a clip, whose first is in `objects`
 
 
 NO_OBJECTS = Objects(np.zeros((0, 4)), ids(), np.zeros(0), np.zeros(0))
@@ -63,7 +64,12 @@ def answer_for(
     reporter: Reporter,
 ) -> Answer:
     scale = picture.size * 2
-    if boxes.is_detected:
+    if boxes.is_complete:
+        edges, found = (
+            NO_OBJECTS.edges,
+            Found(NO_OBJECTS.edges, np.zeros(0), np.zeros((0, len(model.classes)))),
+        )
+    elif boxes.is_detected:
         edges, _, scores, _ = Objects.detected(boxes)
         found = model.name(reader, picture, edges * scale, scores, reporter)
     else:
@@ -87,5 +93,10 @@ def shown(found: Objects, boxes: PictureBoxes, strictness: float, region: Region
     middles = centres(found.edges)
     is_inside = ((middles >= region[:2]) & (middles <= region[2:])).all(1)
     found = found.where((found.confidences >= least) & is_inside)
-    found = found.where(~are_among(found.edges, np.r_[own.edges, boxes.edges(BoxState.REJECTED)]))
+    is_given = are_among(
+        found.edges, own.edges, are_alike if boxes.is_detected else are_same_object
+    )
+    found = found.where(
+        ~(is_given | are_among(found.edges, boxes.edges(BoxState.REJECTED), are_alike))
+    )
     return Objects(*map(np.concatenate, zip(own, found, strict=True)))

@@ -12,12 +12,18 @@ from fsl_desktop.review.counts import ObjectCount, count_of
 @dataclass(frozen=True)
 class Tally:
     counts: Mapping[int, Counter[int]]  # by item and class, of the pictures that were searched
-    boxes: Mapping[int, PictureBoxes]
+    boxes: Mapping[int, PictureBoxes]  # of the complete ones
+    strictness: float = 0.0
     bursts: Mapping[int, int] = field(default_factory=dict)  # equal for the frames of one
 
     @cached_property
-    def checked(self) -> list[PictureBoxes]:
-        return [e for e in self.boxes.values() if e.is_complete and e.counted_before is not None]
+    def checked(self) -> list[tuple[Counter[int], Counter[int]]]:
+        """The model's counts and the true ones. Those at another strictness say nothing of this."""
+        return [
+            (Counter(each.draw.classes), Counter(each.classes.tolist()))
+            for each in self.boxes.values()
+            if each.draw and each.draw.strictness == self.strictness
+        ]
 
     @cached_property
     def totals(self) -> Counter[int]:
@@ -35,12 +41,9 @@ class Tally:
 
         most: dict[int, tuple[int, bool]] = {}
         for item in self.counts.keys() & (self.counts.keys() if items is None else set(items)):
-            own = of(self.counts[item]), item in self.boxes and self.boxes[item].is_complete
+            own = of(self.counts[item]), item in self.boxes
             subject = self.bursts.get(item, item)
             most[subject] = max(own, most.get(subject, own))
-        checked = [
-            (of(Counter(dict(each.counted_before or ()))), of(Counter(each.classes.tolist())))
-            for each in self.checked
-        ]
+        checked = [(of(found), of(true)) for found, true in self.checked]
         sure = sum(count for count, is_complete in most.values() if is_complete)
         return count_of(sure, [count for count, done in most.values() if not done], checked)

@@ -25,7 +25,7 @@ from fsl_desktop.project import model_choice, settings
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import FirstLabel, Status
 from fsl_desktop.support import helper_process
-from fsl_desktop.support.formatting import counted
+from fsl_desktop.support.formatting import counted, quoted
 from fsl_desktop.support.paths import atomic_file, atomic_folder, is_inside, require_parent, writing
 from fsl_desktop.support.progress import Progress, Reporter
 
@@ -58,7 +58,7 @@ class Export:
             return self._model(session)
         require_folders(session, self.path)
         if isinstance(kind := self.format, ObjectFormat):
-            objects = ObjectResults(session, self.selection, kind.wants_whole_pictures)
+            objects = ObjectResults(session, self.selection, kind)
             return partial(self._objects, objects)
         results = Results(session, self.selection.for_format(self.format, session.project))
         if self.format.name == "changes":
@@ -109,6 +109,10 @@ class Export:
     def _objects(self, results: ObjectResults, reporter: Reporter) -> str:
         pictures = results.pictures(reporter.check, self.format.keeps_copies_together)
         count = sum(len(each.objects) for each in pictures)
+        if lost := [each.item.row.file_name for each in pictures if not each.size]:
+            reporter.notify(
+                f"{counted(len(lost), 'picture')} could not be searched: {quoted(lost)}."
+            )
         if not self.format.module:
             lines = object_tables.object_lines(pictures)
             if self.format.name == "counts":
@@ -121,8 +125,6 @@ class Export:
                 "There is nothing to export. Mark some pictures complete, or add the model's boxes "
                 "(--include-predicted)."
             )
-        for lost in (each.item.row for each in pictures if not each.size):
-            reporter.notify(f"Left out {lost.file_name}: it could not be searched.")
         return self._copies([each for each in pictures if each.size], reporter, results.classes)
 
     def _copies(self, entries: Sized, reporter: Reporter, *more: object) -> str:

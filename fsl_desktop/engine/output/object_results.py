@@ -11,6 +11,7 @@ from fsl_desktop.engine.objects.shown import Objects
 from fsl_desktop.engine.output.results import Results, Selection
 from fsl_desktop.engine.session import Session
 from fsl_desktop.errors import FslError
+from fsl_desktop.exchange.formats import ObjectFormat
 from fsl_desktop.exchange.rows import BoxedItem, ExportItem, ObjectRow
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import Array, ids
@@ -24,19 +25,19 @@ class _Pictures(Selection):
 
 
 def why_no_objects(session: Session) -> str:
-    if not session.project.boxed_classes:
+    project = session.project
+    if all(project.is_excluded(i) or not len(e.classes) for i, e in project.boxes.items()):
         return "No object has a class yet. Box a few, or import named boxes."
     return session.objects.problem
 
 
-def pictures_for(session: Session, selection: Selection, whole_pictures: bool) -> Array:
-    """With `whole_pictures`, one is left out unless all its objects go."""
+def pictures_for(session: Session, selection: Selection, kind: ObjectFormat) -> Array:
     table, boxes = session.table, session.project.boxes
     outside = table.is_boxed & selection.outside & ~table.has(Status.EXCLUDED)
-    chosen = session.objects.searchable | outside
+    chosen = outside | (session.objects.searchable if kind.holds_clips else session.objects.stills)
     if selection.within is not None:
         chosen &= table.mask(selection.within)
-    if whole_pictures and Status.PREDICTED not in selection.statuses:
+    if kind.wants_whole_pictures and Status.PREDICTED not in selection.statuses:
         chosen &= table.mask(ids(item for item, each in boxes.items() if each.is_complete))
     return np.flatnonzero(chosen)
 
@@ -44,12 +45,12 @@ def pictures_for(session: Session, selection: Selection, whole_pictures: bool) -
 class ObjectResults:
     """Made on the owner's thread. The selection's statuses and confidence choose among objects."""
 
-    def __init__(self, session: Session, selection: Selection, whole_pictures: bool) -> None:
+    def __init__(self, session: Session, selection: Selection, kind: ObjectFormat) -> None:
         project, search = session.project, session.objects
         if problem := why_no_objects(session):
             raise FslError(problem)
         self._complete = {item for item, each in project.boxes.items() if each.is_complete}
-        items = pictures_for(session, selection, whole_pictures)
+        items = pictures_for(session, selection, kind)
         self._found = {
             item: (search.objects_in(item), search.size_of(item)) for item in items.tolist()
         }
@@ -65,9 +66,10 @@ class ObjectResults:
             check()
             objects, size = self._found[item]
             status = Status.CONFIRMED if item in self._complete else Status.PREDICTED
-            row = row._replace(status=status if size else Status.UNREADABLE)
+            is_known = size or item in self._complete
+            row = row._replace(status=status if is_known else Status.UNREADABLE)
             entry = ExportItem(row, self._results.sources(item, row), group, False)
-            found.append(BoxedItem(entry, size, self._rows(objects) if size else []))
+            found.append(BoxedItem(entry, size, self._rows(objects) if is_known else []))
         return found
 
     def _rows(self, objects: Objects) -> list[ObjectRow]:

@@ -31,7 +31,7 @@ def prepare(
         unfilled,
         colours={name: unfilled.colours[name] for name in keys},
         method=_method(session, tally, among),
-        trust=[_trust(tally, among)],
+        trust=[why_no_objects(session) or _trust(tally, among & session.objects.searchable)],
         count_objects=lambda name, items: tally.count(keys[name], items),
     )
 
@@ -53,7 +53,7 @@ def prepare(
 
 
 def _trust(tally: Tally, among: Array) -> str:
-    if all(item in tally.boxes for item in tally.counts if among[item]):
+    if all(item in tally.boxes for item in among.nonzero()[0].tolist()):
         return "A person has checked every object."
     if len(tally.checked) < LEAST_CHECKED:
         return (

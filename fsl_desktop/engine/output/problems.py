@@ -3,10 +3,7 @@
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-import numpy as np
-
 from fsl_desktop.engine.browsing.split_groups import copies_across_splits
-from fsl_desktop.engine.library.item_table import Kind
 from fsl_desktop.engine.session import Session
 from fsl_desktop.errors import FslError
 from fsl_desktop.support.formatting import counted
@@ -27,9 +24,6 @@ def problems(session: Session) -> list[str]:
             notes.append(
                 f"Cannot search {project.file_of(key).path}: {session.objects.errors[key]}"
             )
-    clips = np.flatnonzero(session.table.listed & (session.table.kind == Kind.CLIP)).tolist()
-    if clips and session.objects.is_taught:
-        notes.append(f"Objects are not sought in clips: {_some(session, clips, 'clip')}.")
     for key, skipped in session.folders.skipped.items():
         notes += skipped.notes(Path(project.folders[key].path))
     notes += [away(session, [key]) for key in sorted(session.folders.missing)]

@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor, QPainter, QPen, QPixmap, QPixmapCache
 
 from fsl_desktop.engine.learning.spot_checker import FrozenPrediction
 from fsl_desktop.engine.library.item_table import Kind
-from fsl_desktop.engine.objects.shown import NO_OBJECTS, Objects
+from fsl_desktop.engine.objects.shown import Objects
 from fsl_desktop.gui.browser.box_painting import paint_boxes
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
@@ -86,12 +86,10 @@ def counts_in_words(controller: ProjectController, objects: Objects) -> str:
     return ", ".join(f"{n:,} {names.get(key, 'unnamed')}" for key, n in counts) or "No objects"
 
 
-def _objects(controller: ProjectController, image: int) -> Objects:
-    return controller.session.objects.objects_in(image) if controller.project.boxes else NO_OBJECTS
-
-
 def _of_objects(controller: ProjectController, image: int) -> Caption | None:
-    project, objects = controller.project, _objects(controller, image)
+    if not (project := controller.project).boxes:
+        return None
+    objects = controller.session.objects.objects_in(image)
     is_complete = project.boxes.get(image, NO_BOXES).is_complete
     if not (len(objects.edges) or is_complete or controller.session.objects.has_answer(image)):
         return None
@@ -135,7 +133,7 @@ def paint_tile(
         elided(painter, tab.adjusted(0, 0, -5, 0), text.kind, _RIGHT)
         picture.setTop(tab.bottom())
     paint_picture(painter, thumbnail := _picture(controller, image), picture)
-    objects = _objects(controller, image)
+    objects = controller.session.objects.drawn_on(image)
     if thumbnail and len(objects.edges) and not controller.heat.spot(image):
         shown = fitted(QSizeF(thumbnail.size()), picture)
         paint_boxes(painter, controller.project, objects, shown, 1)
@@ -213,7 +211,7 @@ def paint_kept_tile(
         (
             thumbnail and thumbnail.cacheKey(),
             text,
-            hash(b"".join(each.tobytes() for each in _objects(controller, image))),
+            hash(b"".join(each.tobytes() for each in controller.session.objects.drawn_on(image))),
             rect.width(),
             rect.height(),
             ratio,

@@ -176,9 +176,7 @@ class ExportPanel(Panel):
     def _describe(self, selection: Selection) -> tuple[int, str]:
         project, table = self._controller.project, self._controller.table
         if isinstance(kind := self.format.value, ObjectFormat):
-            count = len(
-                pictures_for(self._controller.session, selection, kind.wants_whole_pictures)
-            )
+            count = len(pictures_for(self._controller.session, selection, kind))
             return count, f"The objects of {counted(count, 'picture')} will be exported."
         chosen = selection.for_format(self.format.value, project).among(table)
         if self.format.value.name == "changes":

@@ -11,7 +11,9 @@ from PySide6.QtWidgets import QCheckBox, QTableWidget, QTableWidgetItem, QWidget
 from fsl_desktop.engine.browsing.query import Query
 from fsl_desktop.engine.jobs.workers import Job
 from fsl_desktop.engine.output import summarising
+from fsl_desktop.engine.output.object_results import why_no_objects
 from fsl_desktop.engine.output.problems import sparing_earlier
+from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.reports import forms
 from fsl_desktop.exchange.reports.summary import GROUPINGS, NOTES, Counts, Summary
 from fsl_desktop.gui import preferences
@@ -141,6 +143,8 @@ class SummaryPanel(Panel):
         path, of_objects = sparing_earlier(controller.session, path), self._is_of_objects
 
         def start() -> None:
+            if of_objects and (problem := why_no_objects(controller.session)):
+                raise FslError(problem)
             make = summarising.prepare(controller.session, by, within, of_objects)
             controller.exports.submit(
                 f"summary {path}",

@@ -78,6 +78,8 @@ class ObjectAdvice:
     def _in_editor(self) -> Advice:
         project, item = self._controller.project, self._controller.current or 0
         own = project.boxes.get(item, NO_BOXES)
+        if self._search.problem:
+            return Advice(self._search.problem)
         if not self._search.is_taught:
             how = (
                 "Select a box with the right button" if own.boxes else "Drag a box around an object"

@@ -50,7 +50,7 @@ class Preview(QWidget):
                 if self.is_whole and (overlay := self._controller.heat.overlay(current)):
                     painter.drawImage(shown, overlay)
                 if self.is_whole and current and (project := self._controller.project).boxes:
-                    objects = self._controller.session.objects.objects_in(current)
+                    objects = self._controller.session.objects.drawn_on(current)
                     paint_boxes(painter, project, objects, shown, 1)
             elif current and self._controller.pictures.thumbnail(current):
                 self._controller.pictures.paint(painter, current, area)

@@ -28,19 +28,23 @@ class Boxing:
     def _item(self) -> int:
         return self._controller.current or 0
 
-    def add(self, edges: Edges) -> None:
+    def add(self, edges: Edges, label: int = 0) -> None:
         """With one kind of object it has its class at once. Otherwise it waits for one."""
         self._canvas.select(edges)
-        if len(classes := self._project.boxed_classes) == 1:
-            self.name(*classes)
-        elif not self._project.classes:
+        classes = self._project.boxed_classes
+        if label in classes or len(classes) == 1:
+            self.name(label if label in classes else next(iter(classes)))
+        elif self._project.classes:
+            self._controller.said.emit("Press its class's number, or type a name")
+        else:
             self._ask_name()
 
     def add_at(self, point: Array) -> None:
         """The model's doubtful box there, or else one of the usual size."""
         if (edges := self._controller.session.objects.box_at(self._item, point)) is None:
             return self._controller.said.emit("Drag a box around the first object")
-        return self.add(as_edges(edges))
+        opinion = self._controller.session.objects.opinion_of(self._item, as_edges(edges))
+        return self.add(as_edges(edges), int(opinion[1][opinion[2].argmax()]) if opinion else 0)
 
     def add_in_view(self) -> None:
         """For the keys to move and resize."""
@@ -114,8 +118,10 @@ class Boxing:
         project, item, objects = self._project, self._item, self._canvas.objects
         if not is_complete:
             return self._controller.edit(lambda: box_edits.reopen(project, item))
-        if not objects.classes.all():
-            self._controller.said.emit("Give one of these boxes a class first")
+        if not objects.classes.all() or (
+            self._canvas.selected and self._canvas.selected_place is None
+        ):
+            self._controller.said.emit("A box has no class yet. Name it, or remove it.")
             return False
         edges, classes, *_ = objects.where(~objects.are_confirmed)
         found = [*zip(map(as_edges, edges), classes.tolist(), strict=True)]

@@ -4,11 +4,11 @@ import numpy as np
 from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter
 
-from fsl_desktop.engine.objects.shown import NO_OBJECTS
+from fsl_desktop.engine.objects.shown import NO_OBJECTS, Objects
 from fsl_desktop.gui.browser.box_painting import cosmetic_pen, paint_boxes, rect_of
 from fsl_desktop.gui.browser.viewer import Canvas
 from fsl_desktop.gui.widgets import theme
-from fsl_desktop.methods.objects.boxes import sides
+from fsl_desktop.methods.objects.boxes import are_alike, sides
 from fsl_desktop.project.objects.records import Edges
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.arrays import Array
@@ -64,6 +64,14 @@ class BoxCanvas(Canvas):
         """One of the screen's, across and down."""
         shown = self.transform().mapRect(self.sceneRect())
         return np.array([1 / shown.width(), 1 / shown.height()])
+
+    def show_objects(self, objects: Objects) -> None:
+        """A refit moves the model's boxes a little, and the selection goes with its object."""
+        was_object, self.objects = self.selected_place is not None, objects
+        if was_object and self.selected_place is None:
+            same = objects.edges[are_alike(np.array(self.selected), objects.edges)]
+            self.selected = as_edges(same[0]) if len(same) else None
+        self.viewport().update()
 
     def select(self, edges: Edges | None) -> None:
         self.selected = edges

@@ -23,7 +23,7 @@ from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import number_keys, theme
 from fsl_desktop.gui.widgets.painting import paint_picture
 from fsl_desktop.gui.widgets.value_combo import ValueCombo
-from fsl_desktop.methods.objects.boxes import are_same_object
+from fsl_desktop.methods.objects.boxes import are_alike
 from fsl_desktop.project import box_edits
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.formatting import counted, percent
@@ -124,7 +124,7 @@ class CropGrid(QWidget):
     def arrange(self) -> None:
         """By class with the surest first, or the least sure of all."""
         rows, wanted = [], self.label.value
-        for item in np.flatnonzero(self._search.searchable).tolist():
+        for item in np.flatnonzero(self._search.stills).tolist():
             edges, classes, confidences, probabilities = self._search.objects_in(item)
             own = zip(edges, classes.tolist(), (confidences * probabilities).tolist(), strict=True)
             rows += [Crop(item, as_edges(e), key, p) for e, key, p in own if wanted in (None, key)]
@@ -142,7 +142,7 @@ class CropGrid(QWidget):
     def now(self, crop: Crop) -> Crop | None:
         """As it is since any correction or refit. None if it is no longer an object."""
         edges, classes, confidences, probabilities = self._search.objects_in(crop.item)
-        same = np.flatnonzero(are_same_object(np.array(crop.edges), edges))
+        same = np.flatnonzero(are_alike(np.array(crop.edges), edges))
         if not len(same):
             return None
         at = same[np.abs(edges[same] - crop.edges).sum(1).argmin()]
@@ -160,7 +160,7 @@ class CropGrid(QWidget):
 
     def name(self, label: int | str | None) -> None:
         """The selected objects. With None, each keeps the class that it shows."""
-        crops = [self.now(each) or each for each in self._selected]
+        crops = [now or each for each in self._selected if (now := self.now(each)) or label]
         given = [(e.item, e.edges, label or e.label) for e in crops if label or e.label]
         if given and self._controller.edit(
             lambda: box_edits.name_all(self._controller.project, given)
@@ -168,7 +168,7 @@ class CropGrid(QWidget):
             self._move_on()
 
     def _remove(self) -> None:
-        places = [(self.now(each) or each)[:2] for each in self._selected]
+        places = [now[:2] for now in map(self.now, self._selected) if now]
         if places and self._controller.edit(
             lambda: box_edits.reject_all(self._controller.project, places)
         ):

@@ -5,6 +5,7 @@ from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QHideEvent, QImage, QKeyEvent, QPixmap
 from PySide6.QtWidgets import QCheckBox, QSizePolicy, QWidget
 
+from fsl_desktop.engine.objects.shown import NO_OBJECTS
 from fsl_desktop.gui.browser import tiles
 from fsl_desktop.gui.browser.finder import ClassFinder
 from fsl_desktop.gui.browser.grid import Grid
@@ -90,13 +91,9 @@ class BoxEditor(QWidget):
             self.strictness.setValue(round(100 * box_edits.strictness(project)))
             self.strictness.blockSignals(False)
         search.favour_open(item)
-        was_object = canvas.selected_place is not None
-        canvas.objects = search.objects_in(item, self.strictness.sliderPosition() / 100)
-        if was_object and canvas.selected_place is None:
-            canvas.select(None)
-        canvas.viewport().update()
+        problem, strictness = search.why_not_boxed(item), self.strictness.sliderPosition() / 100
+        canvas.show_objects(NO_OBJECTS if problem else search.objects_in(item, strictness))
         self._tell()
-        problem = search.why_not_boxed(item)
         theme.disable(canvas, problem)
         self.complete.setChecked(project.boxes.get(item, NO_BOXES).is_complete)
         self.complete.setEnabled(
@@ -105,7 +102,10 @@ class BoxEditor(QWidget):
         self.strictness.setEnabled(bool(project.boxes))
         is_known = len(canvas.objects.edges) or search.has_answer(item)
         words = [project.file_of(item).path.rpartition("/")[2], problem]
-        words += [tiles.counts_in_words(controller, canvas.objects)] * bool(is_known)
+        words += [tiles.counts_in_words(controller, canvas.objects)] * bool(
+            is_known and not problem
+        )
+        words += [f"Cannot search it: {search.errors[item]}"] if item in search.errors else []
         words += ["looking…"] * (search.is_taught and not (problem or search.is_current(item)))
         return self.caption.setText("  –  ".join(filter(None, words)))
 

@@ -7,7 +7,6 @@ import numpy as np
 from fsl_desktop.support.arrays import Array, chunks
 
 _SAME_OBJECT, _MOSTLY_INSIDE = 0.35, 0.7  # shared area, over their union and over the smaller
-_SAME_BOX = 0.9
 _PAIRS_AT_ONCE = 100_000
 
 
@@ -33,10 +32,16 @@ def _shared_areas(one: Array, others: Array) -> tuple[Array, Array, Array]:
     return (corners[1] - corners[0]).clip(0).prod(-1), sides(one).prod(-1), sides(others).prod(-1)
 
 
-def are_same_box(one: Array, others: Array) -> Array:
+def are_same_box(one: Array, others: Array, least: float = 0.9) -> Array:
+    """By their shared area, over their union."""
     shared, own, theirs = _shared_areas(one, others)
-    same: Array = shared > _SAME_BOX * (own + theirs - shared)
+    same: Array = shared > least * (own + theirs - shared)
     return same
+
+
+def are_alike(one: Array, others: Array) -> Array:
+    """Unlike `are_same_object`, false for a small box inside a large one."""
+    return are_same_box(one, others, 0.5)
 
 
 def are_same_object(one: Array, others: Array) -> Array:

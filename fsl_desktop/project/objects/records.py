@@ -31,14 +31,19 @@ class StoredBox(NamedTuple):
     score: float | None = None  # of a detected one
 
 
+class Draw(NamedTuple):
+    """What the model had found in a picture, before a person corrected it."""
+
+    strictness: float
+    classes: tuple[int, ...]  # of each object
+
+
 @dataclass(frozen=True)
 class PictureBoxes:
     boxes: tuple[StoredBox, ...] = ()
     is_complete: bool = False  # every object in it has a confirmed box
     is_detected: bool = False  # another program has searched it, so its boxes are only named
-    # Of a picture that was drawn at random and completed: how many objects of each class the
-    # model had found in it before.
-    counted_before: tuple[tuple[int, int], ...] | None = None
+    draw: Draw | None = None  # if it was drawn at random for checking
 
     def having(self, state: BoxState) -> list[StoredBox]:
         return [each for each in self.boxes if each.state is state]

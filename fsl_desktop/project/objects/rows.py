@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from fsl_desktop.project.objects.records import NO_BOXES, BoxState, PictureBoxes, StoredBox
+from fsl_desktop.project.objects.records import NO_BOXES, BoxState, Draw, PictureBoxes, StoredBox
 from fsl_desktop.project.storage.store import Row, Rows, Store
 
 
@@ -14,12 +14,10 @@ def read(store: Store) -> dict[int, PictureBoxes]:
     for item, _, left, top, right, bottom, state, *rest in store.rows("boxes"):
         boxes[item].append(StoredBox((left, top, right, bottom), BoxState(state), *rest))
     pictures = {}
-    for item, is_complete, is_detected, counted in store.rows("boxed_pictures"):
-        before = (
-            None if counted is None else tuple((int(k), int(n)) for k, n in json.loads(counted))
-        )
+    for item, is_complete, is_detected, strictness, classes in store.rows("boxed_pictures"):
+        before = classes and Draw(float(strictness), tuple(map(int, json.loads(classes))))
         own = tuple(boxes.pop(item, ()))
-        pictures[item] = PictureBoxes(own, bool(is_complete), bool(is_detected), before)
+        pictures[item] = PictureBoxes(own, bool(is_complete), bool(is_detected), before or None)
     if boxes:
         raise ValueError("boxes with no picture")
     return pictures
@@ -31,7 +29,7 @@ def as_stored(changed: Mapping[int, Any], held: Mapping[int, PictureBoxes]) -> d
     for item, new in changed.items():
         boxes |= {(item, place): None for place in range(len(held.get(item, NO_BOXES).boxes))}
         if new:
-            counted = None if new.counted_before is None else json.dumps(new.counted_before)
-            pictures[item] = (new.is_complete, new.is_detected, counted)
+            draw = (new.draw.strictness, json.dumps(new.draw.classes)) if new.draw else (None, None)
+            pictures[item] = (new.is_complete, new.is_detected, *draw)
             boxes |= {(item, at): (*each.edges, *each[1:]) for at, each in enumerate(new.boxes)}
     return {"boxed_pictures": pictures, "boxes": boxes}

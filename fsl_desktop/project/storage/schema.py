@@ -68,7 +68,9 @@ TABLES = {
         ),
     ),
     "boxed_pictures": Table(
-        _ITEM, {"is_complete": _INT, "is_detected": _INT, "counted_before": "TEXT"}
+        _ITEM,
+        {"is_complete": _INT, "is_detected": _INT}
+        | {"drawn_strictness": "REAL", "drawn_classes": "TEXT"},
     ),
     "boxes": Table(
         _ITEM | {"position": _INT},
