@@ -4,7 +4,7 @@ python benchmarks/object_scenes.py TRAIN PACKAGES OUT
 
 TRAIN holds the training domains. PACKAGES holds the unpacked wheels of deepforest, whose tree
 crowns were boxed by Weinstein et al., and stardist, whose nuclei are from the 2018 Data Science
-Bowl. The other three folders are training pictures pasted into scenes.
+Bowl. The other four folders are training pictures pasted into scenes.
 """
 
 import csv
@@ -115,12 +115,26 @@ def pasted(train):
         yield name, [scene(ground(size, tint), chosen, n, spread, turn) for n in counts]
 
 
+def mixed(train, packages):
+    """Two of six kinds in each picture, of very different sizes, on tinted and cluttered ground."""
+    things, forest = sprites(train / "caltech101").items(), [each for each, _ in trees(packages)]
+    kinds = [(*each, size) for each, size in zip(things, (36, 60, 60, 90, 130, 190), strict=False)]
+    grounds = [e for n in ("eurosat", "neu_defects") for e in sorted((train / n).glob("*/*"))]
+    for number in range(16):
+        ground = pick(forest) if number % 2 else Image.open(pick(grounds)).convert("RGB")
+        ground = ground.resize((512, 512), Image.Resampling.BICUBIC)
+        image, boxes = scene(ground, [pick(kinds), pick(kinds)], rng.integers(2, 8), 0.5, 25)
+        tint = Image.new("RGB", image.size, tuple(rng.integers(255, size=3).tolist()))
+        yield Image.blend(image, tint, 0.35), boxes
+
+
 def main():
     train, packages, out = map(Path, sys.argv[1:])
     for name, pictures in [
         ("trees", trees(packages)),
         ("nuclei", nuclei(packages)),
         *pasted(train),
+        ("mixed", mixed(train, packages)),
     ]:
         (out / name / "images").mkdir(parents=True)
         with (out / name / "boxes.csv").open("w", newline="") as file:

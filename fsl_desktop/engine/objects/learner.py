@@ -89,7 +89,12 @@ class ObjectLearner:
             detector = fitting.fit_detector([*lessons, *guesses], scatter)
             proposals, threshold = _tried(detector, seen, boxed)
         levels = [each.levels for each in seen]
-        best = thresholds.from_left_out(lessons, levels, scatter, threshold)
+        if guesses:
+            best = thresholds.from_left_out_boxes(
+                lessons, guesses, levels, scatter, proposals, threshold
+            )
+        else:
+            best = thresholds.from_left_out(lessons, levels, scatter, threshold)
         model = ObjectModel(_classes(boxed), sight, detector, best)
         if _needs_crops(boxed):
             from_folder = _folder_crops(reader, model, sample, proposals[len(boxed) :], reporter)
