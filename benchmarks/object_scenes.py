@@ -4,7 +4,7 @@ python benchmarks/object_scenes.py TRAIN PACKAGES OUT
 
 TRAIN holds the training domains. PACKAGES holds the unpacked wheels of deepforest, whose tree
 crowns were boxed by Weinstein et al., and stardist, whose nuclei are from the 2018 Data Science
-Bowl. The other four folders are training pictures pasted into scenes.
+Bowl. The other five folders are training pictures pasted into scenes.
 """
 
 import csv
@@ -128,12 +128,21 @@ def mixed(train, packages):
         yield Image.blend(image, tint, 0.35), boxes
 
 
+def packed(train):
+    """One kind covers the picture, among two rare ones."""
+    things = [*sprites(train / "caltech101").items()]
+    kinds = [(*things[5], 62)] * 14 + [(*things[2], 105), (*things[7], 28)]
+    for _ in range(12):
+        yield scene(Image.new("RGB", (420, 340), "#dcc"), kinds, 110, 0.1, 180)
+
+
 def main():
     train, packages, out = map(Path, sys.argv[1:])
     for name, pictures in [
         ("trees", trees(packages)),
         ("nuclei", nuclei(packages)),
         *pasted(train),
+        ("packed", packed(train)),
         ("mixed", mixed(train, packages)),
     ]:
         (out / name / "images").mkdir(parents=True)

@@ -14,7 +14,7 @@ from fsl_desktop.methods.objects import fitting, thresholds
 from fsl_desktop.methods.objects.boxes import are_among, log_sizes
 from fsl_desktop.methods.objects.detector import Detector, Proposals
 from fsl_desktop.methods.objects.fitting import Lesson
-from fsl_desktop.methods.objects.levels import Level, Projection
+from fsl_desktop.methods.objects.levels import FEATURES, Level, Projection
 from fsl_desktop.methods.objects.naming import Crops, NamingLesson
 from fsl_desktop.methods.objects.scales import Scales
 from fsl_desktop.support.arrays import Array
@@ -80,8 +80,8 @@ class ObjectLearner:
         pictures = [*(each.picture for each in boxed), *sample]
         sight = Sight(scales, _projection(reader, scales, pictures, reporter))
         seen = [self._seen(sight, each, reporter) for each in pictures]
-        scatter = fitting.scatter_of([level for each in seen for level in each.levels])
         lessons, guesses = self._lessons(sight, boxed, reporter), []
+        scatter = fitting.scatter_of([level for each in seen for level in each.levels], lessons)
         detector = fitting.fit_detector(lessons, scatter)
         proposals, threshold = _tried(detector, seen, boxed)
         if not any(each.is_complete for each in boxed):
@@ -176,7 +176,8 @@ class _Gathered:
 
 def _no_crops(reader: ObjectReader) -> Crops:
     shape = reader.backbone.shape
-    return Crops(Embeddings(np.zeros((0, shape.dimensions), np.float16), shape.views), np.zeros(0))
+    embeddings = Embeddings(np.zeros((0, shape.dimensions), np.float16), shape.views)
+    return Crops(embeddings, np.zeros(0), np.zeros((0, FEATURES), np.float32))
 
 
 def _classes(boxed: Sequence[Boxed]) -> Array:

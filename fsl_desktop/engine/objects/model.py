@@ -1,5 +1,6 @@
 """What has been learned from a project's boxes, and finding objects with it. For any thread."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -9,12 +10,12 @@ from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.engine.objects.reader import ObjectPicture, ObjectReader
 from fsl_desktop.errors import UnreadableImage
 from fsl_desktop.methods.objects.boxes import log_sizes
-from fsl_desktop.methods.objects.detector import Detector, Proposals
-from fsl_desktop.methods.objects.levels import Level, Projection
+from fsl_desktop.methods.objects.detector import Detector
+from fsl_desktop.methods.objects.levels import FEATURES, Level, Projection
 from fsl_desktop.methods.objects.naming import Crops, Namer, NamingLesson, peak_confidences
 from fsl_desktop.methods.objects.scales import Scales
 from fsl_desktop.project.objects.records import MOST_OBJECTS
-from fsl_desktop.support.arrays import Array
+from fsl_desktop.support.arrays import Array, unit
 from fsl_desktop.support.progress import Reporter
 
 FAINTEST_PEAK = 0.5  # of the threshold; fainter ones are not objects at any setting
@@ -55,10 +56,21 @@ class Sight:
         return [own[grid] for grid in grids]
 
     def crops(
-        self, reader: ObjectReader, picture: ObjectPicture, boxes: Array, reporter: Reporter
+        self,
+        reader: ObjectReader,
+        picture: ObjectPicture,
+        boxes: Array,
+        reporter: Reporter,
+        levels: Sequence[Level] | None = None,
     ) -> Crops:
+        """With no `levels`, they are read. With an empty list, the crops stand alone."""
+        if levels is None:
+            levels = self.levels(reader, picture, reporter) if len(boxes) else []
+        in_place = sum((each.pooled(boxes) for each in levels), np.zeros((len(boxes), FEATURES)))
         sizes = log_sizes(boxes / self.scales.unit(picture.size))
-        return Crops(reader.crops(picture, boxes, reporter), sizes)
+        return Crops(
+            reader.crops(picture, boxes, reporter), sizes, unit(in_place).astype(np.float32)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,23 +86,18 @@ class ObjectModel:
         learner = Combination(reader.backbone.whole()).learner()
         return replace(self, lesson=lesson, namer=Namer.fit(learner, lesson))
 
-    def proposals(
-        self, reader: ObjectReader, picture: ObjectPicture, reporter: Reporter
-    ) -> Proposals:
-        levels, unit = (
+    def find(self, reader: ObjectReader, picture: ObjectPicture, reporter: Reporter) -> Found:
+        levels, scale = (
             self.sight.levels(reader, picture, reporter),
             self.sight.scales.unit(picture.size),
         )
-        return self.detector.proposals(levels, unit, FAINTEST_PEAK * self.threshold)
-
-    def find(self, reader: ObjectReader, picture: ObjectPicture, reporter: Reporter) -> Found:
-        boxes, strengths = self.proposals(reader, picture, reporter)
+        boxes, strengths = self.detector.proposals(levels, scale, FAINTEST_PEAK * self.threshold)
         if np.count_nonzero(strengths > self.threshold) > MOST_OBJECTS:
             raise UnreadableImage(f"it has more than {MOST_OBJECTS:,} objects")
         boxes, peaks = boxes[: 2 * MOST_OBJECTS], strengths[: 2 * MOST_OBJECTS] / self.threshold
         if not (self.namer and len(boxes)):
             return Found(boxes, peak_confidences(peaks), np.ones((len(boxes), len(self.classes))))
-        crops = self.sight.crops(reader, picture, boxes, reporter)
+        crops = self.sight.crops(reader, picture, boxes, reporter, levels)
         return Found(boxes, self.namer.confidences(peaks, crops), self.namer.probabilities(crops))
 
     def name(
@@ -104,5 +111,5 @@ class ObjectModel:
         """For boxes that another detector found."""
         if not (self.namer and len(boxes)):
             return Found(boxes, scores, np.ones((len(boxes), len(self.classes))))
-        crops = self.sight.crops(reader, picture, boxes, reporter)
+        crops = self.sight.crops(reader, picture, boxes, reporter, levels=[])
         return Found(boxes, scores, self.namer.probabilities(crops))

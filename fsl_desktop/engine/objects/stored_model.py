@@ -48,7 +48,9 @@ def packed(learned: Learned) -> bytes:
     if model.lesson:
         arrays["labels"] = model.lesson.labels
         for name in _CROPS:
-            embeddings, arrays[f"{name} sizes"] = getattr(model.lesson, name)
+            embeddings, arrays[f"{name} sizes"], arrays[f"{name} in place"] = getattr(
+                model.lesson, name
+            )
             arrays[name] = embeddings.matrix
     return save({name: np.ascontiguousarray(each) for name, each in arrays.items()})
 
@@ -65,7 +67,12 @@ def unpacked(data: bytes, fingerprint: str, reader: ObjectReader) -> Learned | N
         model = ObjectModel(arrays["classes"], sight, detector, threshold)
         if "labels" in arrays:
             views = reader.backbone.shape.views
-            crops = {e: Crops(Embeddings(arrays[e], views), arrays[f"{e} sizes"]) for e in _CROPS}
+            crops = {
+                e: Crops(
+                    Embeddings(arrays[e], views), arrays[f"{e} sizes"], arrays[f"{e} in place"]
+                )
+                for e in _CROPS
+            }
             model = model.naming_by(reader, NamingLesson(labels=arrays["labels"], **crops))
         return Learned(model, fingerprint, int(sampled))
     return None

@@ -12,9 +12,9 @@ import numpy as np
 
 from fsl_desktop.methods.objects.boxes import centres, log_sizes, sides
 from fsl_desktop.methods.objects.detector import Detector
-from fsl_desktop.methods.objects.levels import CONTEXT, Level
+from fsl_desktop.methods.objects.levels import CONTEXT, FEATURES, Level
 from fsl_desktop.methods.objects.scales import MOST_SPAN, USUAL_SPAN
-from fsl_desktop.support.arrays import Array
+from fsl_desktop.support.arrays import Array, one_hot, unit
 
 SAMPLED_PATCHES = 8000
 _LEAST_SPAN = 2.2  # of a box that teaches what a centre is, unless no level is finer
@@ -23,6 +23,7 @@ _CENTRE_WIDTH = 0.25  # of the box
 _CENTRE_SHARE, _INSIDE_SHARE = 1.2, 0.25  # of the target
 _RIDGE, _BOX_RIDGE = 0.05, (0.025, 0.01)  # for few boxes, and for many
 _FOLDER_WEIGHT, _MOST_BACKGROUND = (0.5, 0.1), 4.0  # against the objects' patches
+_ALIKE, _ALIKE_WEIGHT = 0.15, 0.15
 _REJECTED_WEIGHT = 2.0
 _MOST_ROWS = 6000
 _SIZE_SPREAD = 0.3  # of log sizes, until the boxes say otherwise
@@ -51,13 +52,21 @@ class _Rows(NamedTuple):
     weights: Array  # (n, 3): as an object's, as background, and in giving its box
 
 
-def scatter_of(levels: Sequence[Level]) -> Array:
-    """(CONTEXT, CONTEXT), of a sample of a folder's patches."""
+def scatter_of(levels: Sequence[Level], lessons: Sequence[Lesson]) -> Array:
+    """(CONTEXT, CONTEXT), of a sample of a folder's patches.
+
+    Those like the boxes count for little, or objects that fill the picture would be background.
+    """
     total, rng = sum(e.features[..., 0].size for e in levels), np.random.default_rng(0)
     chosen = (
         np.nonzero(rng.random(e.features.shape[:2]) < SAMPLED_PATCHES / total) for e in levels
     )
     sample = np.concatenate([level.contexts(*at) for level, at in zip(levels, chosen, strict=True)])
+    own = np.concatenate([each.levels[1].pooled(each.boxes) for each in lessons])
+    labels = np.concatenate([each.labels for each in lessons])
+    prototypes = unit(one_hot(labels, labels.max() + 1).T @ own).astype(np.float32)
+    is_alike = (sample[:, :FEATURES] @ prototypes.T).max(1) > _ALIKE
+    sample[is_alike] *= np.sqrt(_ALIKE_WEIGHT)
     scatter: Array = sample.T @ sample / len(sample)
     return scatter
 

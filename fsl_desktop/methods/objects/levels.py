@@ -12,7 +12,8 @@ _AXES = 96  # for each depth of the network
 _WHITENING = 0.35
 _NEIGHBOUR = 0.7  # the weight of a patch's four neighbours beside its own
 _SHIFTS = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))
-CONTEXT = len(_SHIFTS) * DEPTHS * _AXES + 1
+FEATURES = DEPTHS * _AXES
+CONTEXT = len(_SHIFTS) * FEATURES + 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,14 @@ class Level(NamedTuple):
             for dy, dx in _SHIFTS
         ]
         return np.concatenate([*parts, np.ones((len(rows), 1), np.float32)], 1)
+
+    def pooled(self, boxes: Array) -> Array:
+        """(n, FEATURES): the mean of each box's middle, from a lattice of nine places."""
+        shares = np.stack(np.meshgrid(*[(0.3, 0.5, 0.7)] * 2), -1).reshape(-1, 2)
+        places = boxes[:, None, :2] + shares * (boxes[:, None, 2:] - boxes[:, None, :2])
+        last = np.subtract(self.features.shape[1::-1], 1)
+        columns, rows = np.moveaxis((places // self.pitch).clip(0, last).astype(int), 2, 0)
+        return unit(self.features[rows, columns].mean(1))
 
     def maps(self, weights: Array) -> Array:
         """(down, across, outputs): every patch's context times these weights."""

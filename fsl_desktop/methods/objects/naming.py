@@ -9,9 +9,10 @@ from scipy.special import expit, softmax
 
 from fsl_desktop.methods.base import Classifier, Learner, Task
 from fsl_desktop.methods.embeddings import Embeddings
-from fsl_desktop.support.arrays import Array
+from fsl_desktop.support.arrays import Array, one_hot, unit
 
-_SIZE_PULL, _SHARE_PULL, _SHARE_ROUNDS = 1.5, 0.7, 10
+_SIZE_PULL, _PLACE_PULL, _SHARE_PULL, _SHARE_ROUNDS = 1.5, 8.0, 0.4, 10
+_SIZE_SPREAD, _CENTRING = 0.3, 0.7
 # The log odds of being an object: for the log of its peak over the threshold, and for its crop.
 _PEAK_ALONE, _PEAK_WITH_CROP, _CROP = 5.6, 2.4, 3.6
 _LENIENCE = 0.2  # so that the best place for the threshold is at one half
@@ -22,11 +23,12 @@ _RIDGE, _REJECTED_WEIGHT, _MOST_COMPARED = 0.03, 3, 600
 class Crops(NamedTuple):
     embeddings: Embeddings
     log_sizes: Array
+    in_place: Array  # their patches in the whole picture, which know the surroundings; or zeros
 
     @classmethod
     def joined(cls, parts: Sequence["Crops"]) -> "Crops":
-        embeddings, sizes = zip(*parts, strict=True)
-        return cls(Embeddings.joined(embeddings), np.concatenate(sizes))
+        embeddings, sizes, in_place = zip(*parts, strict=True)
+        return cls(Embeddings.joined(embeddings), np.concatenate(sizes), np.concatenate(in_place))
 
 
 class NamingLesson(NamedTuple):
@@ -37,10 +39,36 @@ class NamingLesson(NamedTuple):
     faint: Crops  # peaks in the folder that are well under the threshold
 
 
+class _Usual(NamedTuple):
+    """Each class's size, and its prototype of patches."""
+
+    sizes: Array
+    size_variance: float
+    centre: Array
+    prototypes: Array
+
+    @classmethod
+    def of(cls, examples: Crops, labels: Array) -> "_Usual":
+        members = one_hot(labels, labels.max() + 1).T
+        sizes = members @ examples.log_sizes / members.sum(1)
+        scatter = np.square(examples.log_sizes - sizes[labels]).sum() + 2 * _SIZE_SPREAD**2
+        means = members @ examples.in_place / members.sum(1, keepdims=True)
+        centre = _CENTRING * means.mean(0)
+        return cls(sizes, scatter / (len(labels) - len(sizes) + 2), centre, unit(means - centre))
+
+    def logits(self, crops: Crops) -> Array:
+        """Sizes have long tails, since a few examples may all be near or all be far."""
+        oddness = np.square(crops.log_sizes[:, None] - self.sizes) / (4 * self.size_variance)
+        likeness = unit(crops.in_place - self.centre) @ self.prototypes.T
+        has_place = crops.in_place.any(1, keepdims=True)
+        logits: Array = _PLACE_PULL * likeness * has_place - _SIZE_PULL * np.log1p(oddness)
+        return logits
+
+
 @dataclass(frozen=True, eq=False)
 class Namer:
     classifier: Classifier
-    usual_sizes: Array
+    usual: _Usual
     log_shares: Array  # of the classes in the folder
     check_weights: Array  # over a crop's point and a 1: above 0 for an object
     check_share: float
@@ -49,15 +77,15 @@ class Namer:
     def fit(cls, learner: Learner, lesson: NamingLesson) -> "Namer":
         examples, labels, likely, rejected, _ = lesson
         classifier = learner.fit(Task.of(examples.embeddings, labels, likely.embeddings))
-        sizes = np.array([examples.log_sizes[labels == e].mean() for e in range(labels.max() + 1)])
-        logits, log_shares = _logits(classifier, sizes, likely), np.zeros(len(sizes))
+        usual = _Usual.of(examples, labels)
+        logits, log_shares = _logits(classifier, usual, likely), np.zeros(len(usual.sizes))
         for _ in range(_SHARE_ROUNDS):
             log_shares = _SHARE_PULL * np.log(softmax(logits + log_shares, 1).sum(0) + 3)
         share = len(rejected.log_sizes) / (len(rejected.log_sizes) + _ENOUGH_REJECTED)
-        return cls(classifier, sizes, log_shares, _check_weights(classifier, lesson), share)
+        return cls(classifier, usual, log_shares, _check_weights(classifier, lesson), share)
 
     def probabilities(self, crops: Crops) -> Array:
-        logits = _logits(self.classifier, self.usual_sizes, crops) + self.log_shares
+        logits = _logits(self.classifier, self.usual, crops) + self.log_shares
         found: Array = softmax(logits, 1)
         return found
 
@@ -75,12 +103,12 @@ def peak_confidences(peaks: Array) -> Array:
     return found
 
 
-def _logits(classifier: Classifier, usual_sizes: Array, crops: Crops) -> Array:
+def _logits(classifier: Classifier, usual: _Usual, crops: Crops) -> Array:
     if not len(crops.log_sizes):
-        return np.zeros((0, len(usual_sizes)))
+        return np.zeros((0, len(usual.sizes)))
     logits = np.log(classifier.score(crops.embeddings).probabilities + 1e-4)
-    with_size: Array = logits - _SIZE_PULL * np.square(crops.log_sizes[:, None] - usual_sizes)
-    return with_size
+    with_rest: Array = logits + usual.logits(crops)
+    return with_rest
 
 
 def _points(classifier: Classifier, crops: Crops) -> Array:

@@ -18,6 +18,7 @@ _MOST_COMPARED = 100  # boxes of a picture
 _TRIED = np.arange(0.16, 0.9, 0.02)
 _FOLDS, _ENOUGH_OBJECTS = 3, 4  # at which left-out pictures have half the say
 _LEAST_BOXES, _ENOUGH_BOXES = 6, 10  # at which left-out boxes have any say, and half
+_KEPT = 0.8  # of the highest left-out peak of a class that can be found at all
 _BLUR, _ALIKE_MERIT = 0.06, 0.1
 _ALIKE = 0.03  # F1s that differ by less are about as good
 
@@ -71,6 +72,7 @@ def from_left_out_boxes(
     Its square over the number of finds rises and falls with the F1 (Lee and Liu, 2003).
     """
     starts, peaks = np.cumsum([0, *(len(each.boxes) for each in lessons)]), []
+    labels: list[int] = []
     if starts[-1] < _LEAST_BOXES:
         return usual
     for fold in range(_FOLDS):
@@ -86,11 +88,15 @@ def from_left_out_boxes(
         for each, mask, own in zip(lessons, out, levels, strict=False):
             if mask.any():
                 peaks += _peaks_of(detector.proposals(own, each.unit), each.boxes[mask])
+                labels += each.labels[mask][:_MOST_COMPARED].tolist()
     recalls = expit((np.array(peaks)[:, None] - _TRIED) / _BLUR).mean(0)
     finds = (np.concatenate([each.strengths for each in folder])[:, None] > _TRIED).sum(0)
     merits = recalls**2 / (finds + _ENOUGH_OBJECTS)
     best = softmax(merits[None] / merits.max() / _ALIKE_MERIT)[0] @ _TRIED
-    return float(usual + (best - usual) * len(peaks) / (len(peaks) + _ENOUGH_BOXES))
+    best = usual + (best - usual) * len(peaks) / (len(peaks) + _ENOUGH_BOXES)
+    # Each class has as many boxes, so giving up the commonest one would look like a gain.
+    highest = (np.compress(np.equal(labels, label), peaks).max() for label in set(labels))
+    return float(min([best, *(_KEPT * each for each in highest if each > usual)]))
 
 
 def _peaks_of(found: Proposals, boxes: Array) -> list[float]:
