@@ -13,7 +13,7 @@ from fsl_desktop.media.class_layout import class_folders
 
 
 def test_the_public_names():
-    assert fsl_desktop.__all__ == ["FslError", "Labeler", "Prediction"]
+    assert fsl_desktop.__all__ == ["Box", "Finder", "FslError", "Labeler", "Prediction"]
 
 
 def test_importing_loads_neither_qt_nor_torch():
