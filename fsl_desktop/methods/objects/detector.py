@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, maximum_filter
 
 from fsl_desktop.methods.objects.boxes import log_sizes, sides, without_repeats
 from fsl_desktop.methods.objects.levels import Level
@@ -48,6 +47,8 @@ class Detector:
 
     def _peaks(self, level: Level, least: float) -> Proposals:
         """Each one's box is the mean of those that the patches around it give."""
+        from scipy.ndimage import gaussian_filter, maximum_filter  # slow to load
+
         maps = level.maps(self.weights)
         strengths = gaussian_filter(maps[..., 0], _SMOOTHING, mode="nearest")
         is_peak = (strengths >= maximum_filter(strengths, 3)) & (strengths > least)

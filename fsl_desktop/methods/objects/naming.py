@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from fsl_desktop.methods.base import Classifier, Learner, Task
 from fsl_desktop.methods.embeddings import Embeddings
-from fsl_desktop.support.arrays import Array, one_hot, unit
+from fsl_desktop.support.arrays import Array, one_hot, sigmoid, softmax, unit
 
 _SIZE_PULL, _PLACE_PULL, _SHARE_PULL, _SHARE_ROUNDS = 1.5, 8.0, 0.4, 10
 _SIZE_SPREAD, _CENTRING = 0.3, 0.7
@@ -80,13 +79,13 @@ class Namer:
         usual = _Usual.of(examples, labels)
         logits, log_shares = _logits(classifier, usual, likely), np.zeros(len(usual.sizes))
         for _ in range(_SHARE_ROUNDS):
-            log_shares = _SHARE_PULL * np.log(softmax(logits + log_shares, 1).sum(0) + 3)
+            log_shares = _SHARE_PULL * np.log(softmax(logits + log_shares).sum(0) + 3)
         share = len(rejected.log_sizes) / (len(rejected.log_sizes) + _ENOUGH_REJECTED)
         return cls(classifier, usual, log_shares, _check_weights(classifier, lesson), share)
 
     def probabilities(self, crops: Crops) -> Array:
         logits = _logits(self.classifier, self.usual, crops) + self.log_shares
-        found: Array = softmax(logits, 1)
+        found: Array = softmax(logits)
         return found
 
     def confidences(self, peaks: Array, crops: Crops) -> Array:
@@ -94,12 +93,12 @@ class Namer:
         check = _points(self.classifier, crops) @ self.check_weights
         with_crop = _PEAK_WITH_CROP * np.log(peaks) + _CROP * check
         share, alone = self.check_share, _PEAK_ALONE * np.log(peaks)
-        found: Array = expit(share * with_crop + (1 - share) * alone + _LENIENCE)
+        found: Array = sigmoid(share * with_crop + (1 - share) * alone + _LENIENCE)
         return found
 
 
 def peak_confidences(peaks: Array) -> Array:
-    found: Array = expit(_PEAK_ALONE * np.log(peaks) + _LENIENCE)
+    found: Array = sigmoid(_PEAK_ALONE * np.log(peaks) + _LENIENCE)
     return found
 
 

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
 
 from fsl_desktop.methods.objects.boxes import are_same_object, centres
 from fsl_desktop.methods.objects.detector import Proposals
 from fsl_desktop.methods.objects.fitting import Lesson, fit_detector
 from fsl_desktop.methods.objects.levels import Level
-from fsl_desktop.support.arrays import Array, softmax
+from fsl_desktop.support.arrays import Array, sigmoid, softmax
 
 _USUAL = 0.36
 _RANGE = (0.2, 0.75)  # times the examples' own peaks
@@ -89,7 +88,7 @@ def from_left_out_boxes(
             if mask.any():
                 peaks += _peaks_of(detector.proposals(own, each.unit), each.boxes[mask])
                 labels += each.labels[mask][:_MOST_COMPARED].tolist()
-    recalls = expit((np.array(peaks)[:, None] - _TRIED) / _BLUR).mean(0)
+    recalls = sigmoid((np.array(peaks)[:, None] - _TRIED) / _BLUR).mean(0)
     finds = (np.concatenate([each.strengths for each in folder])[:, None] > _TRIED).sum(0)
     merits = recalls**2 / (finds + _ENOUGH_OBJECTS)
     best = softmax(merits[None] / merits.max() / _ALIKE_MERIT)[0] @ _TRIED
