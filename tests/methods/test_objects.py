@@ -2,10 +2,14 @@ import numpy as np
 import pytest
 
 from fsl_desktop.embedding.patch_grid import PatchGrid, tiles_of
+from fsl_desktop.methods.adaptive.classifier import AdaptiveLearner
+from fsl_desktop.methods.base import Prior, Task
+from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.objects.boxes import are_right
 from fsl_desktop.methods.objects.levels import FEATURES
 from fsl_desktop.methods.objects.naming import Described
 from fsl_desktop.methods.objects.objectness import Objectness, Outcomes, threshold_for
+from fsl_desktop.methods.objects.regression import RegressionLearner
 from fsl_desktop.methods.objects.scales import MOST_PATCHES, Scales
 from fsl_desktop.support.arrays import unit
 
@@ -76,3 +80,19 @@ def test_single_patches_are_those_of_the_whole_grid():
     patches = PatchGrid(grid, 8, b"".join(tiles))
     rows, columns = rng.integers(40, size=(50, 3)), rng.integers(70, size=(50, 3))
     assert (patches.at(rows, columns) == patches.reduced(np.asarray)[rows, columns]).all()
+
+
+@pytest.mark.parametrize("unlabelled", [0, 60])
+def test_the_regression_names_a_class_that_one_prototype_cannot(unlabelled):
+    """The first class has two looks, of which the rarer is nearer to the second's."""
+    rng, axes = np.random.default_rng(0), np.eye(FEATURES, dtype=np.float32)
+    looks = unit(np.array([axes[0], axes[1] + 0.4 * axes[2], axes[1] - 0.4 * axes[2]]))
+
+    def drawn(kinds):
+        return Embeddings(looks[kinds] + rng.normal(0, 0.01, (len(kinds), FEATURES)).astype("f4"))
+
+    kinds, asked = np.repeat([0, 1, 2], [12, 3, 4]), drawn([0, 1, 2])
+    task = Task.of(drawn(kinds), kinds // 2, drawn(rng.integers(3, size=unlabelled)))
+    first = AdaptiveLearner(Prior((FEATURES,), (1.0,), shrinkage=100, noise_share=0))
+    assert first.guess(task, asked).tolist() == [0, 1, 1]
+    assert RegressionLearner(first).guess(task, asked).tolist() == [0, 0, 1]

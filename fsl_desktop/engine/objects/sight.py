@@ -14,6 +14,7 @@ from fsl_desktop.methods.objects.fitting import Templates
 from fsl_desktop.methods.objects.levels import FEATURES, Level, Projection, patches_at
 from fsl_desktop.methods.objects.naming import PLACES, Described, described
 from fsl_desktop.methods.objects.objectness import scores_of
+from fsl_desktop.methods.objects.regression import RegressionLearner
 from fsl_desktop.methods.objects.scales import Scales
 from fsl_desktop.support.arrays import Array, chunks
 from fsl_desktop.support.progress import Reporter
@@ -67,11 +68,13 @@ class Sight:
     _held: dict[str, Seen] = field(default_factory=dict)
 
     @property
-    def learner(self) -> AdaptiveLearner:
+    def learner(self) -> RegressionLearner:
         """For what `Seen.describe` gives."""
         sizes = (*[self.projection.mean.size] * 2, FEATURES)
         prior = replace(FULL_PRIOR, view_sizes=sizes, view_weights=(1 / 3,) * 3)
-        return AdaptiveLearner(replace(prior, lasting_folder_share=_FOLDER_SHARE))
+        return RegressionLearner(
+            AdaptiveLearner(replace(prior, lasting_folder_share=_FOLDER_SHARE))
+        )
 
     def see(self, reader: ObjectReader, picture: ObjectPicture, reporter: Reporter) -> Seen:
         """The last used are kept, for the pictures that a person is correcting."""
