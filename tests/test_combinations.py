@@ -5,6 +5,7 @@ import itertools
 import re
 from contextlib import closing
 
+import cv2
 import numpy as np
 import onnxruntime
 import pytest
@@ -17,12 +18,16 @@ from fsl_desktop import FslError, Labeler
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.embedding.networks.network import blank
 from fsl_desktop.embedding.runtimes import cpu, to_onnx
+from fsl_desktop.engine.output import model_export
 from fsl_desktop.exchange.formats import FORMATS
+from fsl_desktop.exchange.onnx import fixed_model
 from fsl_desktop.methods.catalogue import METHODS
 from fsl_desktop.project import model_choice
 from fsl_desktop.project.project import Project
 
 BACKBONES = ("dinov2-small", "timm/resnet18", "conv4-omniglot")  # one of each family
+DEPLOYMENTS = """deploymentID,latitude,longitude,deploymentStart,deploymentEnd
+card,50,4,2024-05-01T00:00:00Z,2024-05-02T00:00:00Z"""
 
 
 def causes(backbone, look, words, multi_label, method):
@@ -50,9 +55,13 @@ class FakeNetwork(torch.nn.Module):
         return self.encoder.rows(pixels)
 
 
+def fake_network(backbone):
+    return FakeNetwork(FakeComputer()(backbone, Hardware("cpu"))).eval()
+
+
 @functools.cache
 def fake_graph(backbone):
-    network, free = FakeNetwork(FakeComputer()(backbone, Hardware("cpu"))).eval(), {}
+    network, free = fake_network(backbone), {}
     if backbone.is_close:
         free = {axis: 14 * torch.export.Dim(f"side_{axis}", min=2) for axis in (1, 2)}
     return to_onnx._exported(network, blank(backbone.size), to_onnx.OPSET, free).SerializeToString()
@@ -96,11 +105,38 @@ def test_a_combination_works_or_is_refused(
     # and as there is a background, the automatic look stands for the close one.
     is_traced = backbone == "conv4-omniglot" or method in ("adaptive", "siamese")
     is_traced &= look == "full" or (look, backbone, method) == ("auto", BACKBONES[0], "adaptive")
-    for name in FORMATS if is_traced else FORMATS.keys() - {"onnx"}:
-        assert run("export", path, "--format", name, "--out", tmp_path / f"exported-{name}") == 0
-    if is_traced:
-        model = onnxruntime.InferenceSession(tmp_path / "exported-onnx")
-        for said in Labeler.open(path).predict(paths[-1] for paths in swatches.values()):
-            shares, novelty = model.run(None, {"image": np.asarray(Image.open(said.path))})
-            figures = [*said.probabilities.values(), said.novelty]
-            assert [*shares, novelty] == pytest.approx(figures, abs=0.01)
+    (places := tmp_path / "places.csv").write_text(DEPLOYMENTS)
+    for name, kind in FORMATS.items():
+        flags = ["--out", tmp_path / f"exported-{name}"] * kind.needs_place
+        flags += ["--deployments", places] * (name == "camtrap-dp")
+        if name == "onnx" and is_traced:
+            assert run("export", path, "--format", name, *flags) == 0
+        elif kind.statuses:
+            assert run("export", path, "--format", name, "--include-predicted", *flags) == 0
+    if not is_traced:
+        return
+    model = onnxruntime.InferenceSession(tmp_path / "exported-onnx")
+    answers = Labeler.open(path).predict(paths[-1] for paths in swatches.values())
+    for said in answers:
+        shares, novelty = model.run(None, {"image": np.asarray(Image.open(said.path))})
+        figures = [*said.probabilities.values(), said.novelty]
+        assert [*shares, novelty] == pytest.approx(figures, abs=0.01)
+
+    if (
+        backbone == BACKBONES[0]
+        and method == "adaptive"
+        and (look == "full" or words != multi_label)
+    ):
+        return  # the rest hold all their operators
+    monkeypatch.setattr(model_export, "fetch", lambda *_: None)
+    monkeypatch.setattr(fixed_model, "build", lambda own, _: fake_network(own))
+    status = run("export", path, "--format", "model-opencv", "--out", tmp_path / "opencv")
+    if (backbone, method) != (BACKBONES[0], "adaptive"):
+        assert status == 1
+        assert "Only DINOv2 with the default method" in capsys.readouterr().err
+        return
+    net = cv2.dnn.readNetFromONNX(tmp_path / "opencv" / "model.onnx")
+    for said in answers:
+        net.setInput(cv2.dnn.blobFromImage(np.asarray(Image.open(said.path))))
+        given = np.concatenate(net.forward(["probabilities", "novelty"]), None)
+        assert given == pytest.approx([*said.probabilities.values(), said.novelty], abs=0.01)

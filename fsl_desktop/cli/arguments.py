@@ -13,7 +13,8 @@ from fsl_desktop.methods.catalogue import METHODS
 _USAGE = """fsl-desktop [PROJECT.fsl | FOLDER]   open the window
        fsl-desktop COMMAND ...              see fsl-desktop COMMAND --help"""
 _LABELS = (
-    "class folders, a table, a project, or a file from Teachable Machine, Label Studio or CVAT"
+    "class folders, a table, a project, a Camtrap DP package, or a file from Teachable Machine, "
+    "Label Studio or CVAT"
 )
 _WAYS = re.compile(r"several|one|names|flags|checked|guesses|(level|question)-\d+")
 _CAMERA = "a camera's number (the first is 0), a video file, or a stream's address"
@@ -46,6 +47,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     source = label.add_mutually_exclusive_group()
     source.add_argument("--examples", type=Path, metavar="SOURCE", help=_LABELS)
     source.add_argument("--project", type=Path, metavar="PROJECT.fsl", help="left unchanged")
+    _keyword_option(label, "those of --examples, or else of the folder")
     _content_options(label, takes_labels=True)
     _details_option(label)
     _word_options(label)
@@ -83,6 +85,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     bring.add_argument("source", type=Path, metavar="SOURCE", help=_LABELS)
     bring.add_argument("--boxes", action="store_true", help=f"the source has boxes: {BOX_SOURCES}")
     _complete_option(bring)
+    _keyword_option(bring, "the source is a folder")
     _content_options(bring, takes_labels=True)
     _column_options(bring)
     _hardware_options(bring)
@@ -90,7 +93,12 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     export = command("export", "exchange:export", "write a project's labels or its model")
     export.add_argument("project", type=Path, metavar="PROJECT.fsl", help="left unchanged")
     export.add_argument("--format", required=True, choices=EVERY_FORMAT)
-    export.add_argument("--out", type=Path, required=True, metavar="PATH")
+    export.set_defaults(refuse=export.error)
+    export.add_argument("--out", type=Path, metavar="PATH", help="for every format but xmp-beside")
+    export.add_argument(
+        "--split", metavar="SHARES", help="into train, val and test, such as 80,20 or 70,15,15"
+    )
+    _trap_options(export)
     export.add_argument("--statuses", metavar="LIST", help="such as confirmed,accepted")
     export.add_argument("--include-predicted", action="store_true", help="add the model's answers")
     export.add_argument("--min-confidence", type=_between(float, 0, 1), metavar="0..1")
@@ -117,6 +125,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     summary.add_argument(
         "--objects", action="store_true", help="count objects, where the project has labels too"
     )
+    _trap_options(summary)
     _folder_option(summary)
     _content_options(summary, takes_labels=False)
     _hardware_options(summary)
@@ -207,6 +216,29 @@ def _run_options(parser: argparse.ArgumentParser, strictness: str) -> None:
         type=_between(float, 0, 1),
         metavar="0..1",
         help=f"{strictness} (default 0.5, or the project's)",
+    )
+
+
+def _keyword_option(parser: argparse.ArgumentParser, source: str) -> None:
+    parser.add_argument(
+        "--keywords",
+        nargs="?",
+        const="",
+        metavar="PARENT",
+        help=f"take the pictures' own keywords as labels, or those under a parent; {source}",
+    )
+
+
+def _trap_options(parser: argparse.ArgumentParser) -> None:
+    traps = parser.add_argument_group("camera traps")
+    traps.add_argument(
+        "--independent",
+        type=_between(float, 0, 525_600),
+        metavar="MINUTES",
+        help="a record more than this long after its label's last one starts a new event",
+    )
+    traps.add_argument(
+        "--deployments", type=Path, metavar="FILE", help="where and when each camera stood"
     )
 
 

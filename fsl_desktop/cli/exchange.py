@@ -5,19 +5,22 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
+from fsl_desktop.cli import camera_traps
 from fsl_desktop.cli import options as shared
 from fsl_desktop.cli.terminal import terminal_reporter
-from fsl_desktop.engine.output.exporting import Export, counts_objects
+from fsl_desktop.engine.output.exporting import Export
+from fsl_desktop.engine.output.object_results import counts_objects
 from fsl_desktop.engine.output.problems import problems, split_leaks
 from fsl_desktop.engine.output.results import Selection, items_under
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
-from fsl_desktop.exchange.formats import EVERY_FORMAT, Format, ObjectFormat
+from fsl_desktop.exchange.formats import EVERY_FORMAT, Format, ObjectFormat, Option
 from fsl_desktop.exchange.readers import any_source
 from fsl_desktop.exchange.readers.boxes import imported as boxes
 from fsl_desktop.exchange.readers.columns import ColumnChoice, ColumnsNeeded
 from fsl_desktop.exchange.readers.imported import import_edit
 from fsl_desktop.exchange.readers.named import Reading
+from fsl_desktop.exchange.splits import parse_shares
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.choices import Ambiguous, Choices
@@ -41,7 +44,13 @@ def import_source(project: Project, source: Path, options: Namespace, reporter: 
     columns = ColumnChoice(options.file_column or "", options.label_column or "")
     choices, allowed = Choices(frozenset(options.read_as or ())), project.policy.allows_several
     reading = Reading(
-        [*project.regions()], reporter.check, columns, choices, allowed, project.has_videos
+        [*project.regions()],
+        reporter.check,
+        columns,
+        choices,
+        allowed,
+        project.has_videos,
+        options.keywords,
     )
     try:
         imported = any_source.read(source, reading)
@@ -61,6 +70,8 @@ def import_labels(options: Namespace) -> None:
     path = options.project
     if options.complete and not options.boxes:
         raise FslError("--complete says that every object is boxed, so it goes with --boxes.")
+    if options.boxes and options.keywords is not None:
+        raise FslError("Keywords are labels of whole pictures, so --keywords goes without --boxes.")
     is_new = not path.exists()
     if is_new:
         shared.require_new(path)
@@ -86,28 +97,34 @@ def import_labels(options: Namespace) -> None:
 
 def export(options: Namespace) -> None:
     kind = EVERY_FORMAT[options.format]
-    if options.details and kind.name != "csv":
-        raise FslError("--details adds columns to a table, so it goes with --format csv.")
-    if options.heat_map and kind.statuses:
-        raise FslError("--heat-map adds an output to the model, so it goes with --format onnx.")
-    if options.folder and not kind.statuses:
-        raise FslError("A model holds no images, so --folder does not apply to it.")
+    _check_flags(options, kind)
+    statuses = _statuses(options, kind)
+    shares = () if options.split is None else parse_shares(options.split)
     project = Project.open_copy(options.project)
     shared.choose_contents(project, options)
-    mode = Mode.COMMAND if kind.statuses else Mode.MODEL_ONLY
+    is_bare_model = not kind.statuses and bool(kind.suffix)  # a page tells how it did on the folder
     with (
         terminal_reporter() as reporter,
-        Session(project, shared.hardware(options), mode) as session,
+        Session(
+            project, shared.hardware(options), Mode.MODEL_ONLY if is_bare_model else Mode.COMMAND
+        ) as session,
     ):
         outside = Selection.usual(kind, project).outside
-        selection = Selection(_statuses(options, kind), options.min_confidence or 0, outside)
-        job = Export(kind, options.out, selection, options.overwrite)
-        job = replace(job, details=options.details, with_heat_map=options.heat_map)
+        selection = Selection(statuses, options.min_confidence or 0, outside)
+        job = Export(
+            kind,
+            options.out or next(iter(project.regions()), options.project.parent),
+            selection,
+            options.overwrite,
+            details=options.details,
+            with_heat_map=options.heat_map,
+            split=shares,
+            minutes=options.independent,
+            study=camera_traps.study(project, options, reporter),
+        )
         job.check(session)
-        if is_of_objects := isinstance(kind, ObjectFormat):
-            session.finding.start(with_outside=outside)
-        elif not kind.statuses and counts_objects(session):
-            session.finding.start(keep_fit=True)
+        if job.needs_objects(session):
+            session.finding.start(keep_fit=is_bare_model, with_outside=outside or not kind.statuses)
         session.finish(reporter)
         if session.learning.method_problem:
             raise FslError(session.learning.method_problem)
@@ -115,14 +132,30 @@ def export(options: Namespace) -> None:
             job = replace(
                 job, selection=replace(selection, within=items_under(session, options.folder))
             )
+        camera_traps.require_subfolders(session, job.study, options)
         write = job.prepare(session)
         for problem in problems(session):
             reporter.notify(problem)
         waiting = int((session.table.listed & session.table.has(Status.WAITING)).sum())
+        is_of_objects = isinstance(kind, ObjectFormat) or counts_objects(session)
         if waiting and not is_of_objects and Status.PREDICTED in selection.statuses:
             reporter.notify(f"Left out {counted(waiting, 'image')} with no label yet.")
         written = write(reporter)
     print(written)
+
+
+def _check_flags(options: Namespace, kind: Format) -> None:
+    if kind.needs_place and not options.out:
+        options.refuse("the following arguments are required: --out")
+    if options.out and not kind.needs_place:
+        raise FslError(f"{kind.name} writes into the pictures' own folders, so it takes no --out.")
+    for option in Option:
+        value = getattr(options, option.flag.replace("-", "_"))
+        if value is not None and value is not False and option not in kind.options:
+            names = " or ".join(e.name for e in EVERY_FORMAT.values() if option in e.options)
+            raise FslError(f"--{option.flag} {option.does}, so it goes with --format {names}.")
+    if options.folder and not kind.statuses:
+        raise FslError("A model holds no images, so --folder does not apply to it.")
 
 
 def _statuses(options: Namespace, kind: Format) -> tuple[Status, ...]:

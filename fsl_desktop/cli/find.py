@@ -7,8 +7,8 @@ from fsl_desktop.cli import options as shared
 from fsl_desktop.cli.exchange import import_boxes
 from fsl_desktop.cli.label import label_only, require_images
 from fsl_desktop.cli.terminal import terminal_reporter, warn
-from fsl_desktop.engine.output.exporting import check_file
 from fsl_desktop.engine.output.object_results import ObjectResults
+from fsl_desktop.engine.output.places import check_file
 from fsl_desktop.engine.output.problems import problems
 from fsl_desktop.engine.output.results import Selection
 from fsl_desktop.engine.session import Mode, Session
@@ -46,11 +46,11 @@ def find(options: Namespace) -> None:
             for problem in problems(session):
                 reporter.notify(problem)
             results = ObjectResults(session, Selection(), OBJECT_FORMATS["objects"])
-            pictures = results.pictures(reporter.check)
+            pictures = results.pictures(reporter)
             csv_table.write(object_tables.object_lines(pictures), options.out, may_replace=True)
             if options.counts:
                 whole = ObjectResults(session, Selection(), OBJECT_FORMATS["counts"])
-                lines = object_tables.count_lines(whole.pictures(reporter.check), whole.classes)
+                lines = object_tables.count_lines(whole.pictures(reporter), whole.classes)
                 csv_table.write(lines, options.counts, may_replace=True)
             if options.save:
                 project.save_as(options.save, may_replace=False)

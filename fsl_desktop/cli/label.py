@@ -8,7 +8,7 @@ from fsl_desktop.cli import options as shared
 from fsl_desktop.cli.exchange import import_source
 from fsl_desktop.cli.terminal import terminal_reporter, warn
 from fsl_desktop.engine.output import heat_maps
-from fsl_desktop.engine.output.exporting import check_file, check_folder
+from fsl_desktop.engine.output.places import check_file, check_folder
 from fsl_desktop.engine.output.problems import problems, require_folders, split_leaks
 from fsl_desktop.engine.output.results import Results
 from fsl_desktop.engine.session import Mode, Session
@@ -23,6 +23,10 @@ from fsl_desktop.support.paths import file_identity
 
 
 def label(options: Namespace) -> None:
+    if options.keywords is not None:
+        if options.project:
+            options.refuse("argument --keywords: not allowed with argument --project")
+        options.examples = options.examples or options.folder
     if not (options.examples or options.project) and options.classes is None:
         options.refuse("one of the arguments --examples --project --classes is required")
     require_folder(options.folder)

@@ -21,8 +21,8 @@ from fsl_desktop.engine.learning.model import Model
 from fsl_desktop.engine.live.answers import LiveAnswer, LiveModel
 from fsl_desktop.engine.live.events import EventDetector
 from fsl_desktop.engine.live.receivers import RESTART, Message, Receiver, host_and_port
-from fsl_desktop.engine.output.exporting import check_file, counts_objects
-from fsl_desktop.engine.output.object_results import why_no_objects
+from fsl_desktop.engine.output.object_results import counts_objects, why_no_objects
+from fsl_desktop.engine.output.places import check_file
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.writers.csv_table import text_cell

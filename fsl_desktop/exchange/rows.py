@@ -17,6 +17,7 @@ class Row(NamedTuple):
     taken: str
     burst: int | None = None  # unique in the table
     time_in_video: float | None = None  # of a clip's deciding frame
+    split: str = ""  # such as train, where the export has any
 
     @property
     def label(self) -> str:
@@ -31,7 +32,6 @@ class Row(NamedTuple):
 class ExportItem(NamedTuple):
     row: Row
     sources: PictureSources
-    group: int  # equal for near copies and frames of one take, where a format asks for that
     allows_several: bool  # whether the project does, so that a list is written even for one label
 
 

@@ -49,6 +49,8 @@ VIDEO_SUFFIXES = (
 _CLUTTER = frozenset(
     {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "system volume information"}
 )
+SIDECAR = ".xmp"
+NUMBERED_FOLDER = re.compile(r"[1-9]\d\d(\w{5})")  # as cameras name them, such as 100RECNX
 _DIGITS = re.compile(r"([0-9]+)")
 _MOST_TIME = 2**63 - 1
 
@@ -146,6 +148,14 @@ def main_file(path: Path) -> Path:
     return path
 
 
+def camera_folder(path: str) -> str:
+    """With its closing slash: the file's subfolder, or the one above a camera's numbered one."""
+    subfolder = path.rpartition("/")[0]
+    above, _, name = subfolder.rpartition("/")
+    own = above if NUMBERED_FOLDER.fullmatch(name) else subfolder
+    return f"{own}/" * bool(own)
+
+
 def folded(path: str) -> str:
     """Equal for spellings that some file system takes for the same."""
     return unicodedata.normalize("NFC", unicodedata.normalize("NFD", path).casefold())
@@ -188,7 +198,7 @@ def scan(
                 continue
             elif is_image(entry.name) or (videos and is_video(entry.name)):
                 yield _found(entry, prefix)
-            else:
+            elif not entry.name.lower().endswith(SIDECAR):
                 skipped.passed_over[os.path.splitext(entry.name)[1].lower()] += 1
         for entry in reversed(subfolders if prefix.count("/") < depth else []):
             (links if entry.is_symlink() else waiting).append(f"{prefix}{entry.name}/")

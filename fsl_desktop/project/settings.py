@@ -79,3 +79,11 @@ def kinds_of_file(project: Project) -> tuple[bool, bool]:
 
 def choose_cloud_files() -> Edit:
     return change_settings("download cloud files", {"cloud files": "yes"})
+
+
+def keyword_parent(project: Project) -> str:
+    return project.setting("keyword parent")
+
+
+def choose_keyword_parent(parent: str) -> Edit:
+    return change_settings("choose the keywords' parent", {"keyword parent": parent})

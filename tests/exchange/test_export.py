@@ -1,5 +1,6 @@
 import json
 import shutil
+from collections import Counter
 from contextlib import closing
 from urllib.parse import unquote
 from xml.etree import ElementTree
@@ -7,8 +8,9 @@ from xml.etree import ElementTree
 import numpy as np
 import onnxruntime
 import pytest
-from conftest import TAUGHT, image_id, rows, run
-from hypothesis import HealthCheck, given, settings
+from conftest import TAUGHT, image_id, rows, run, timed
+from fakes import swatches
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 from torchvision.datasets import ImageFolder
@@ -21,11 +23,12 @@ from fsl_desktop.engine.output.exporting import Export
 from fsl_desktop.engine.output.results import Selection
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import Cancelled, FslError
-from fsl_desktop.exchange.formats import FORMATS
+from fsl_desktop.exchange.formats import FORMATS, Option
 from fsl_desktop.exchange.onnx.framing_graph import framing_graph
 from fsl_desktop.exchange.readers import any_source
 from fsl_desktop.exchange.readers.imported import import_edit
 from fsl_desktop.exchange.readers.named import Reading
+from fsl_desktop.exchange.splits import Member, splits_of
 from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.media.framing import Region
 from fsl_desktop.project import edits, model_choice
@@ -80,9 +83,7 @@ def read_back(name, out):
     return {out / path: names[each.classes[n]] for each in sets for path, n in each.samples}
 
 
-@pytest.mark.parametrize(
-    "name", [e.name for e in FORMATS.values() if e.module and not e.copies_files]
-)
+@pytest.mark.parametrize("name", [e.name for e in FORMATS.values() if e.is_data_set])
 def test_awkward_names_stay_text_and_inside_the_export(name, leaves, tmp_path):
     taught, sources = {}, iter(path for paths in leaves.values() for path in paths)
     for number, label in enumerate(AWKWARD):
@@ -313,3 +314,80 @@ def test_sorting_copies_every_file_as_it_is_into_each_of_its_labels(colour_card,
     assert {(e.read_bytes(), e.stat().st_mtime) for e in copies.values()} == {
         (e.read_bytes(), e.stat().st_mtime) for e in originals
     }
+
+
+def sources_by_split(name, out):
+    """The names of the pictures that went into each."""
+    if name == "csv":
+        pairs = ((row["split"], row["file_name"]) for row in rows(out).values())
+    elif name == "label-studio":
+        tasks = json.loads((out / "tasks.json").read_text())
+        pairs = ((each["data"]["split"], each["data"]["source"]) for each in tasks)
+    elif name == "huggingface":
+        pairs = (
+            (path.parent.name, line["source"])
+            for path in out.glob("*/metadata.jsonl")
+            for line in map(json.loads, path.read_text().splitlines())
+            if (path.parent / line["file_name"]).is_file()
+        )
+    else:
+        pairs = ((path.relative_to(out).parts[0], path.name) for path in out.rglob("*.jpg"))
+    found = {}
+    for split, source in pairs:
+        found.setdefault(split, set()).add(source)
+    return found
+
+
+def test_every_data_set_holds_a_split_that_keeps_bursts_whole(fake_models, tmp_path, capsys):
+    """The project does not group them."""
+    found, examples = swatches(tmp_path / "swatches", ("red", "blue"), each=20), {}
+    for day, (name, paths) in enumerate(found.items(), 1):
+        for number, path in enumerate(paths):
+            burst, frame = divmod(number, 2)
+            time = f"2024-05-0{day} {burst:02}:00:0{frame}"
+            copy = timed(path, tmp_path / "card" / f"{name}{burst}-{frame}.jpg", time)
+            examples.setdefault(name, []).append(copy)
+    with closing(Project.new(path := tmp_path / "p.fsl")) as project:
+        project.apply(edits.add_folder(project, tmp_path / "card"))
+        project.apply(edits.add_examples(project, examples))
+    for name in (e.name for e in FORMATS.values() if Option.SPLIT in e.options):
+        flags = ("--format", name, "--split", "60,20,20", "--out", out := tmp_path / name)
+        assert run("export", path, *flags) == 0
+        bursts = {
+            split: Counter(each.partition("-")[0] for each in own)
+            for split, own in sources_by_split(name, out).items()
+        }
+        assert {split: len(own) for split, own in bursts.items()} == {
+            "train": 12,
+            "val": 4,
+            "test": 4,
+        }
+        assert {count for own in bursts.values() for count in own.values()} == {2}
+    for name, shares, reason in (
+        ("folders", "80,30", "add up to 100"),
+        ("xmp", "80,20", "goes with"),
+    ):
+        assert (
+            run("export", path, "--format", name, "--split", shares, "--out", tmp_path / "no") == 1
+        )
+        assert reason in capsys.readouterr().err
+
+
+def test_a_class_that_was_photographed_in_one_go_is_still_split():
+    members = [Member(["bolt"], group, burst=1) for group in range(5)]
+    assert Counter(splits_of(members, (80, 20), (notes := []).append)) == {"train": 4, "val": 1}
+    assert "“bolt” were taken so close together" in notes[0]
+
+
+@given(
+    st.lists(st.tuples(st.sets(st.sampled_from("abc")), st.integers(0, 15)), min_size=8),
+    st.sampled_from([(80, 20), (70, 15, 15), (34, 33, 33)]),
+)
+def test_no_group_is_in_two_splits_and_no_split_is_empty(given_members, shares):
+    members = [Member(sorted(labels), group, 0) for labels, group in given_members]
+    assume(len({each.group for each in members}) > 6)
+    splits = splits_of(members, shares, print)
+    assert len({*splits}) == len(shares)
+    assert len({*zip((e.group for e in members), splits, strict=True)}) == len(
+        {e.group for e in members}
+    )

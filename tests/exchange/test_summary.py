@@ -1,13 +1,18 @@
 """Summaries, one folder's export, the list of changes, and starting from another project."""
 
 import csv
+import io
 import re
 import shutil
+from base64 import b64decode
 from contextlib import closing
 
+import numpy as np
 import openpyxl
 import pytest
 from conftest import TAUGHT, image_id, rows, run, timed
+from PIL import Image
+from trays import SIZE, trays, write_table
 
 from fsl_desktop import Labeler
 from fsl_desktop.project import edits
@@ -111,3 +116,52 @@ def test_the_chart_by_day_keeps_the_empty_days(project, photos, leaves, tmp_path
     }
     first, second, last = (places[f"2024-{day}"] for day in ("05-01", "06-02", "08-20"))
     assert (second - first) / (last - first) == pytest.approx(32 / 111, abs=0.002)
+
+
+def figures_under(page, label):
+    """Each figure's caption, and its pictures."""
+    section = (
+        page.partition("<h2>Pictures")[2].partition(f"{label}</h3>")[2].partition("</section>")[0]
+    )
+    return [
+        (
+            caption,
+            [Image.open(io.BytesIO(b64decode(e))) for e in re.findall('base64,([^"]+)', images)],
+        )
+        for images, caption in re.findall("<figure>(.*?)<figcaption>(.*?)</figcaption>", section)
+    ]
+
+
+def test_the_report_enlarges_each_defect(parts, tmp_path):
+    for name, paths in parts[0].items():
+        for number, path in enumerate(paths):
+            (folder := tmp_path / (f"given/{name}" if number < 5 else "line")).mkdir(
+                parents=True, exist_ok=True
+            )
+            shutil.copy(path, folder)
+    flags = ("--background", "good", "--out", tmp_path / "l.csv", "--save", tmp_path / "p.fsl")
+    assert run("label", tmp_path / "line", "--examples", tmp_path / "given", *flags) == 0
+    assert run("summary", tmp_path / "p.fsl", "--out", out := tmp_path / "r.html") == 0
+    page = out.read_text("utf-8")
+    assert {len(pictures) for _, pictures in figures_under(page, "good")} == {1}
+    assert len(stained := figures_under(page, "stained")) == 7
+    for _, (_, zoom) in stained:  # in the whole picture, the stain covers 0.4%
+        assert (np.asarray(zoom.convert("L")) < 75).mean() > 0.015
+
+
+def test_the_report_draws_each_classs_boxes(tmp_path):
+    truth = trays(tmp_path / "trays", 3)
+    flags = ("--examples", write_table(tmp_path / "b.csv", truth), "--complete", "--out")
+    assert (
+        run("find", tmp_path / "trays", *flags, tmp_path / "o.csv", "--save", tmp_path / "p.fsl")
+        == 0
+    )
+    assert run("summary", tmp_path / "p.fsl", "--out", out := tmp_path / "r.html") == 0
+    assert len(figures := figures_under(out.read_text("utf-8"), "bead")) == 3
+    for caption, [picture] in figures:
+        boxes = [e for e in truth[tmp_path / "trays" / caption[-10:]] if e.label == "bead"]
+        assert caption.startswith(f"{len(boxes)} objects, confirmed")
+        for box in boxes:  # a bead leaves its box's corner grey
+            corner = np.array([box.left, box.top]) * picture.width / SIZE[0] + 1
+            red, _, blue = picture.getpixel(tuple(corner.astype(int).tolist()))
+            assert blue > red + 30

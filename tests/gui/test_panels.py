@@ -1,18 +1,24 @@
 """Import, export, fine-tuning and the methods, through the real window."""
 
+import itertools
 import shutil
 
-from conftest import TAUGHT
+from conftest import TAUGHT, kind_of, timed
 from PIL import Image
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAccessible
-from PySide6.QtWidgets import QWidget
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLineEdit, QWidget
 
+from fsl_desktop.exchange.camera_traps.study import Study
+from fsl_desktop.exchange.keywords.xmp import Keywords, keywords_in, with_labels
 from fsl_desktop.gui.dialogs.compare_panel import ComparePanel
 from fsl_desktop.gui.dialogs.expert_panel import ExpertPanel
 from fsl_desktop.gui.dialogs.export_panel import ExportPanel
 from fsl_desktop.gui.dialogs.folders.set_aside_panel import SetAsidePanel
-from fsl_desktop.gui.dialogs.imports import ColumnsPanel
+from fsl_desktop.gui.dialogs.imports import ColumnsPanel, WaysPanel
+from fsl_desktop.gui.dialogs.study_panel import StudyPanel
+from fsl_desktop.gui.dialogs.summary_panel import SummaryPanel
 from fsl_desktop.gui.dialogs.tuning_panel import TuningPanel
 from fsl_desktop.gui.state.tuning import Phase
 from fsl_desktop.gui.widgets.notes_panel import NotesPanel
@@ -128,7 +134,9 @@ def test_camera_frames_are_counted_only_where_they_can_go(user, leaves):
     user.settle()
     user.press("Ctrl+E")
     panel = user.panel(ExportPanel)
-    assert panel.summary.text().startswith("0 images will be exported. A table cannot hold the 1")
+    assert panel.summary.text().startswith(
+        "0 images will be exported. Only a training set can hold"
+    )
     assert not panel.go.isEnabled()
     user.choose(panel.format, "Training set (class folders)")
     assert panel.summary.text() == "1 image will be exported."
@@ -179,3 +187,76 @@ def test_the_window_asks_for_a_tables_columns(taught, tmp_path):
     taught.click(taught.button("Import"))
     taught.settle()
     assert taught.labels()["Oak-05.jpg"] == "Eiche"
+
+
+def test_the_window_offers_a_folders_keywords_and_writes_them_back(user, photos):
+    for path in photos.glob("*-0[5-7].jpg"):
+        paths = {("Species", kind_of(path)), ("Trip", "May")}
+        packet = with_labels(b"", Keywords(frozenset(paths)), [], (), Status.CONFIRMED)
+        path.with_suffix(".xmp").write_bytes(packet)
+    user.open_all(photos)
+    user.wait(lambda: user.offered("Use the keywords"))
+    assert "“May”, “Birch”, “Oak”" in user.advice
+    user.take("Use the keywords")
+    ways = user.panel(WaysPanel)
+    assert ways.outcomes["under Species"].text().startswith("9 images in 3 classes")
+    user.click(user.button("Import"))
+    user.settle()
+    assert all(label == kind_of(name) for name, label in user.labels().items())
+    assert not user.offered("Use the keywords")
+    user.work.show_export()
+    panel = user.panel(ExportPanel)
+    user.choose(panel.format, "Keywords beside the pictures (XMP)")
+    user.click(panel.statuses[Status.PREDICTED], QPoint(8, 8))
+    user.click(user.button("Write the sidecars"))
+    user.wait(lambda: len([*photos.rglob("*.xmp")]) == 27)
+    written = keywords_in((photos / "Oak-09.jpg.xmp").read_bytes())
+    assert written == ({("Species", "Oak")}, {"Oak"})
+
+
+def test_the_form_asks_for_places_and_names_and_the_project_keeps_them(
+    user, leaves, examples, tmp_path
+):
+    for number, kind in enumerate(TAUGHT):
+        name = f"cam{number % 2}/{number}.jpg"
+        timed(leaves[kind][9], tmp_path / "card" / name, f"2024-05-0{1 + number} 08:00:00")
+    user.teach(tmp_path / "card", examples)
+
+    def open_form():
+        user.work.show_export()
+        user.choose(user.panel(ExportPanel).format, "Camera traps (Camtrap DP)")
+        user.click(user.panel(ExportPanel).go)
+        user.wait(lambda: user.offered("Continue"))
+        return user.panel(StudyPanel)
+
+    form = open_form()
+    user.click(user.button("Continue"))
+    assert form.problem.text() == "“cam0” has no latitude."
+    for line, column in itertools.product((0, 1), (1, 2)):
+        form.cameras.setCurrentCell(line, column)
+        QTest.keyClicks(form.cameras.findChildren(QLineEdit)[-1], f"5{line},{column}")
+    form.close()
+    user.pause(0.05)
+    form = open_form()
+    assert form.cameras.item(1, 2).text() == "51,2"
+    user.click(user.button("Use the pictures' times"))
+    user.click(user.button("Continue"))
+    assert "time zone" in form.problem.text()
+    user.choose(form.zone, "UTC+05:45")
+    form.species.item(user.project.class_named("Oak") - 1, 2).setText("Quercus robur")
+    form.people.setText("Field station; A lab")
+    (out := tmp_path / "package").mkdir()
+    user.answer_dialog(out)
+    user.click(user.button("Continue"))
+    user.wait((out / "datapackage.json").exists)
+    assert (
+        ",50.1,50.2,,2024-05-01T08:00:00+05:45,2024-05-03T08"
+        in (out / "deployments.csv").read_text()
+    )
+    assert (out / "observations.csv").read_text().count("Quercus robur") == 1
+    assert Study.of(user.project).contributors == ("Field station", "A lab")
+
+    user.work.show_summary()
+    summary = user.panel(SummaryPanel)
+    user.click(summary.events.wanted, QPoint(8, 8))
+    user.wait(lambda: summary.note.text().startswith("Independent events"))

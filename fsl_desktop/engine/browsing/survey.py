@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from fsl_desktop.support.progress import Check, checked
 
 _LEAST_BURSTS, _LEAST_GROUPED, _MOST_FRAMES = 5, 0.3, 10  # more frames make a session, not a burst
 _MOST_CLASSES = 1000
+_MOST_OPENED = 3000  # pictures, in looking for keywords
 _CAMERA_FOLDER = re.compile(r"dcim|\d{3}\w{5}|(19|20)\d\d([-_ .]?\d\d){0,2}", re.IGNORECASE)
 
 
@@ -37,3 +39,13 @@ def survey(state: Snapshot, check: Check) -> Survey:
         tuple(sorted(names, key=natural_order)) * is_sorted,
         tuple(state.bursts.resets.tolist()),
     )
+
+
+def keywords_in(state: Snapshot, key: int, folder: Path, check: Check) -> list[str]:
+    """Those that a person gave to some of this folder's pictures, the commonest first."""
+    from fsl_desktop.exchange.keywords.reading import some_keywords  # which is slow to load
+
+    files = state.items.file[np.flatnonzero(state.table.listed)]
+    files = files[state.files.folder[files] == key]
+    some = state.files.path[files[:: 1 + len(files) // _MOST_OPENED]]
+    return some_keywords((folder / path for path in some), check)

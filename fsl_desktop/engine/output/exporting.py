@@ -1,71 +1,112 @@
 """Exporting from a session: what is noted on the owner's thread, and the work that follows."""
 
 import importlib
-from collections.abc import Callable, Iterable, Mapping, Sized
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sized
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from fsl_desktop.embedding.combination import Combination
-from fsl_desktop.engine.output import model_export
-from fsl_desktop.engine.output.object_results import ObjectResults, why_no_objects
+from fsl_desktop.engine.output import model_export, trap_export
+from fsl_desktop.engine.output.object_results import ObjectResults, counts_objects, why_no_objects
+from fsl_desktop.engine.output.places import check_file, check_folder
 from fsl_desktop.engine.output.problems import require_folders
 from fsl_desktop.engine.output.results import Results, Selection
 from fsl_desktop.engine.session import Session
 from fsl_desktop.errors import FslError
-from fsl_desktop.exchange.formats import DECIDED, Format, ObjectFormat
+from fsl_desktop.exchange import splits
+from fsl_desktop.exchange.camera_traps import package_writer, record_table
+from fsl_desktop.exchange.camera_traps.study import Study
+from fsl_desktop.exchange.camera_traps.survey import TrapSurvey
+from fsl_desktop.exchange.formats import (
+    DECIDED,
+    Format,
+    KeywordFormat,
+    ModelFormat,
+    ObjectFormat,
+    TrapFormat,
+)
+from fsl_desktop.exchange.rows import ExportItem
 from fsl_desktop.exchange.writers import csv_table, object_tables
 from fsl_desktop.exchange.writers.copies import Copier
-from fsl_desktop.media.find import is_image, is_video
+from fsl_desktop.media.find import is_video
 from fsl_desktop.methods.label_policy import label_policy
-from fsl_desktop.project import model_choice
+from fsl_desktop.project import model_choice, settings
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import FirstLabel, Status
 from fsl_desktop.support.formatting import counted, quoted
-from fsl_desktop.support.paths import atomic_file, atomic_folder, is_inside, require_parent, writing
+from fsl_desktop.support.paths import atomic_folder, writing
 from fsl_desktop.support.progress import Reporter
 
 Work = Callable[[Reporter], str]  # for any thread; returns a sentence on what it wrote
+_NONE_AT_HAND = "None of the images can be read. Is their drive plugged in?"
 
 
 @dataclass(frozen=True)
 class Export:
+    """From `details` on, each choice is for the formats that declare its `Option`."""
+
     format: Format
-    path: Path
+    path: Path  # for a format that needs no place, where to look afterwards
     selection: Selection
     overwrite: bool = False
     for_excel: bool = False
     details: bool = False
     with_heat_map: bool = False  # as the model's third output
+    split: splits.Shares = ()
+    minutes: float | None = None  # between independent events
+    study: Study = field(default_factory=Study)
 
     def check(self, session: Session) -> None:
         """Refuse what cannot be written, or a place that cannot take it, before the work."""
-        project, path = session.project, self.path
         if problem := why_not_exported(session, self.format, self.selection):
             raise FslError(problem)
+        if isinstance(self.format, TrapFormat):
+            trap_export.require_places(self.format, self.study)
         if self.format.suffix:
-            check_file(path, self.format.suffix, self.overwrite)
-        else:
-            check_folder(path, project.regions())
+            check_file(self.path, self.format.suffix, self.overwrite)
+        elif self.format.needs_place:
+            check_folder(self.path, session.project.regions() if self.format.statuses else ())
+
+    def needs_objects(self, session: Session) -> bool:
+        """Whether they must have been found before it is prepared."""
+        if isinstance(self.format, ModelFormat):
+            return counts_objects(session)
+        is_counted = isinstance(self.format, TrapFormat) and not why_no_objects(session)
+        return is_counted or isinstance(self.format, ObjectFormat)
 
     def prepare(self, session: Session) -> Work:
         self.check(session)
-        if not self.format.statuses:
-            return self._model(session)
+        kind, project = self.format, session.project
+        if isinstance(kind, ModelFormat):
+            return model_export.prepare(
+                session, kind, self.path, self.overwrite, self.with_heat_map
+            )
         require_folders(session, self.path)
-        if isinstance(kind := self.format, ObjectFormat):
-            objects = ObjectResults(session, self.selection, kind)
-            return partial(self._objects, objects)
-        results = Results(session, self.selection.for_format(self.format, session.project))
-        if self.format.name == "changes":
-            changes = changed_labels(session.project)
-            return lambda reporter: self._changes(results, changes, reporter)
-        write = self._data_set if self.format.module else self._table
-        return lambda reporter: write(results, reporter)
+        if isinstance(kind, ObjectFormat):
+            return partial(self._objects, ObjectResults(session, self.selection, kind))
+        if isinstance(kind, TrapFormat):
+            make = trap_export.prepare(session, kind, self.selection, self.study, self.minutes)
+            return lambda reporter: self._records(make(reporter))
+        results = Results(session, self.selection.for_format(kind, project))
+        if isinstance(kind, KeywordFormat):
+            names = {each.name for each in project.classes.values()}
+            return partial(self._keywords, kind, results, settings.keyword_parent(project), names)
+        if kind.name == "changes":
+            return partial(self._changes, results, changed_labels(project))
+        if kind.module:
+            return lambda reporter: self._copies(self._entries(results, reporter), reporter)
+        return partial(self._table, results)
+
+    @property
+    def _shares(self) -> splits.Shares:
+        return self.split or splits.USUAL * self.format.always_splits
 
     def _table(self, results: Results, reporter: Reporter) -> str:
-        listed = results.rows(reporter.check, self.details)
-        rows = [row for row in listed if row.folder]
+        listed = results.rows_by_item(reporter.check, self.details)
+        labels = {item: row.labels for item, row in listed.items() if row.folder and row.labels}
+        split_of = results.splits(labels, self.split, reporter)
+        rows = [e._replace(split=split_of.get(item, "")) for item, e in listed.items() if e.folder]
         if pictures := len(listed) - len(rows):
             reporter.notify(
                 f"Left out {counted(pictures, 'example')} with no file, such as camera frames. "
@@ -75,7 +116,7 @@ class Export:
             reporter.notify(
                 f"Each clip is one row ({clips:,}). The details say which moment decided it."
             )
-        lines = csv_table.lines_of(rows, self.details, results.allows_several)
+        lines = csv_table.lines_of(rows, self.details, results.allows_several, bool(self.split))
         csv_table.write(lines, self.path, self.overwrite, self.for_excel)
         return f"Wrote {counted(len(rows), 'row')} to {self.path}."
 
@@ -95,15 +136,45 @@ class Export:
         csv_table.write([header, *lines], self.path, self.overwrite, self.for_excel)
         return f"Wrote {counted(len(lines), 'change')} to {self.path}."
 
-    def _data_set(self, results: Results, reporter: Reporter) -> str:
-        entries = results.entries(self.format.keeps_copies_together, reporter.check)
-        if not entries:
+    def _entries(self, results: Results, reporter: Reporter) -> list[ExportItem]:
+        if not (entries := results.entries(reporter, self._shares)):
             wanted = " or ".join(self.selection.statuses)
             raise FslError(f"There is nothing to export: no image is {wanted} at that confidence.")
-        return self._copies(entries, reporter)
+        return entries
+
+    def _keywords(
+        self,
+        kind: KeywordFormat,
+        results: Results,
+        parent: str,
+        names: set[str],
+        reporter: Reporter,
+    ) -> str:
+        from fsl_desktop.exchange.keywords.writing import KeywordWriter  # which is slow to load
+
+        writer = KeywordWriter(self._entries(results, reporter), parent, names, reporter)
+        if not kind.needs_place:
+            with writing(self.path):
+                return f"Wrote keywords beside {counted(writer.own_sidecars(), 'picture')}."
+        with writing(self.path), atomic_folder(self.path) as draft:
+            if not (
+                count := (writer.copies if kind.copies_pictures else writer.new_sidecars)(draft)
+            ):
+                raise FslError(_NONE_AT_HAND)
+        return f"Wrote the keywords of {counted(count, 'picture')} to {self.path}."
+
+    def _records(self, survey: TrapSurvey) -> str:
+        if self.format.suffix:
+            lines = [*record_table.lines_of(survey)]
+            csv_table.write(lines, self.path, self.overwrite)
+            return f"Wrote {counted(len(lines) - 1, 'record')} to {self.path}."
+        with writing(self.path), atomic_folder(self.path) as draft:
+            package_writer.write(survey, draft)
+        pictures = counted(len({each.item for each in survey.records}), "picture")
+        return f"Wrote the observations of {pictures} to {self.path}."
 
     def _objects(self, results: ObjectResults, reporter: Reporter) -> str:
-        pictures = results.pictures(reporter.check, self.format.keeps_copies_together)
+        pictures = results.pictures(reporter, self._shares)
         count = sum(len(each.objects) for each in pictures)
         if lost := [each.item.row.file_name for each in pictures if not each.size]:
             reporter.notify(
@@ -128,7 +199,7 @@ class Export:
         with writing(self.path), atomic_folder(self.path) as draft:
             writer.write(entries, *more, copier := Copier(draft, len(entries), reporter))
             if not copier.written:
-                raise FslError("None of the images can be read. Is their drive plugged in?")
+                raise FslError(_NONE_AT_HAND)
         if copier.reduced:
             reporter.notify(
                 f"The project's reduced copy stands in for {counted(copier.reduced, 'example')} "
@@ -141,36 +212,17 @@ class Export:
         converted = f", {copier.converted:,} of them converted" if copier.converted else ""
         return f"Wrote {counted(copier.written, 'image')} to {self.path}{converted}."
 
-    def _model(self, session: Session) -> Work:
-        if counts_objects(session) and not self.with_heat_map:
-            classes, make = model_export.finder(session)
-        else:
-            classes, make = model_export.labeler(session, self.with_heat_map)
-
-        def write(reporter: Reporter) -> str:
-            model = make(reporter)
-            with writing(self.path), atomic_file(self.path, self.overwrite) as draft:
-                draft.write_bytes(model)
-            return f"Wrote a model of {counted(classes, 'class', 'classes')} to {self.path}."
-
-        return write
-
-
-def counts_objects(session: Session) -> bool:
-    return bool(session.project.boxes) and not session.project.picture_classes
-
 
 def why_not_exported(session: Session, kind: Format, selection: Selection) -> str:
     """A data set is of the labels as they are, so only the images that go out count."""
     if isinstance(kind, ObjectFormat):
         return why_no_objects(session)
-    if not kind.statuses and counts_objects(session):
-        return why_no_objects(session)
+    if isinstance(kind, ModelFormat):
+        return model_export.why_not(session, kind)
     chosen, table = model_choice.combination(session.project), session.table
-    if kind.statuses:  # it needs no method, and a project's may have been outgrown
-        has_several = bool(table.others[selection.among(table)].any())
-        chosen = Combination(chosen.backbone, policy=label_policy(has_several))
-    return chosen.why_not(kind.abilities)
+    has_several = bool(table.others[selection.among(table)].any())
+    # With no method, since a project's may have been outgrown.
+    return Combination(chosen.backbone, policy=label_policy(has_several)).why_not(kind.abilities)
 
 
 def changed_labels(project: Project) -> dict[int, str]:
@@ -183,23 +235,3 @@ def changed_labels(project: Project) -> dict[int, str]:
         if item not in project.decisions
         or FirstLabel.key_of(project.decisions[item].classes) != first.classes
     }
-
-
-def check_file(path: Path, suffix: str, overwrite: bool) -> None:
-    if is_image(path.name) or path.suffix.lower() in (".fsl", ".tm") or path.is_dir():
-        raise FslError(f"{path} is not a name for this file. Choose one that ends in .{suffix}.")
-    require_parent(path)
-    if path.exists() and not overwrite:
-        raise FslError(f"{path} exists already. Choose another name, or replace it (--overwrite).")
-
-
-def check_folder(path: Path, image_folders: Iterable[Path]) -> None:
-    require_parent(path)
-    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
-        raise FslError(f"{path} exists already. Choose a new or an empty folder.")
-    for folder in image_folders:
-        if is_inside(path, folder):
-            raise FslError(
-                f"{path} is inside {folder}, where the copies would be taken for new "
-                "images. Choose a place outside the project's folders."
-            )

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fsl_desktop.engine.browsing.split_groups import split_groups
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.objects.shown import Objects
 from fsl_desktop.engine.output.results import Results, Selection
@@ -13,15 +12,21 @@ from fsl_desktop.engine.session import Session
 from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.formats import ObjectFormat
 from fsl_desktop.exchange.rows import BoxedItem, ExportItem, ObjectRow
+from fsl_desktop.exchange.splits import Shares
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import Array, ids
-from fsl_desktop.support.progress import Check
+from fsl_desktop.support.progress import Reporter, checked
 
 
 @dataclass(frozen=True, eq=False)
 class _Pictures(Selection):
     def among(self, table: ItemTable) -> Array:
         return table.mask(ids() if self.within is None else self.within)
+
+
+def counts_objects(session: Session) -> bool:
+    """Whether that is all that the project does."""
+    return bool(session.project.boxes) and not session.project.picture_classes
 
 
 def why_no_objects(session: Session) -> str:
@@ -57,19 +62,29 @@ class ObjectResults:
         self._names = {key: each.name for key, each in project.classes.items()}
         self.classes = [self._names[key] for key in sorted(project.boxed_classes)]
         self._results, self._selection = Results(session, _Pictures(within=items)), selection
-        self._state = session.snapshot()
 
-    def pictures(self, check: Check, with_groups: bool = False) -> list[BoxedItem]:
-        rows, found = self._results.rows_by_item(check), []
-        groups = split_groups(self._state, ids(rows), check) if with_groups else ids(rows)
-        for (item, row), group in zip(rows.items(), groups.tolist(), strict=True):
-            check()
+    def pictures(self, reporter: Reporter, shares: Shares = ()) -> list[BoxedItem]:
+        return [*self.by_item(reporter, shares).values()]
+
+    def by_item(self, reporter: Reporter, shares: Shares = ()) -> dict[int, BoxedItem]:
+        found = {}
+        for item, row in checked(
+            self._results.rows_by_item(reporter.check).items(), reporter.check
+        ):
             objects, size = self._found[item]
             status = Status.CONFIRMED if item in self._complete else Status.PREDICTED
             is_known = size or item in self._complete
             row = row._replace(status=status if is_known else Status.UNREADABLE)
-            entry = ExportItem(row, self._results.sources(item, row), group, False)
-            found.append(BoxedItem(entry, size, self._rows(objects) if is_known else []))
+            entry = ExportItem(row, self._results.sources(item, row), False)
+            found[item] = BoxedItem(entry, size, self._rows(objects) if is_known else [])
+        labels = {
+            item: [e.label for e in each.objects] for item, each in found.items() if each.size
+        }
+        for item, split in self._results.splits(labels, shares, reporter).items():
+            entry = found[item].item
+            found[item] = found[item]._replace(
+                item=entry._replace(row=entry.row._replace(split=split))
+            )
         return found
 
     def _rows(self, objects: Objects) -> list[ObjectRow]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from importlib import metadata
 
+from fsl_desktop.engine.objects.shown import NO_OBJECTS, Objects
 from fsl_desktop.engine.objects.tally import Tally
 from fsl_desktop.engine.output.object_results import why_no_objects
 from fsl_desktop.engine.output.results import Results
@@ -34,6 +36,9 @@ def prepare(
         trust=[why_no_objects(session) or _trust(tally, among & session.objects.searchable)]
         + [tally.spot_check] * bool(tally.spot_check),
         count_objects=lambda name, items: tally.count(keys[name], items),
+        boxes=partial(
+            _edges, {item: session.objects.drawn_on(item) for item in tally.counts}, keys
+        ),
     )
 
     def with_objects(item: int, row: Row) -> Row:
@@ -53,6 +58,11 @@ def prepare(
     return make
 
 
+def _edges(objects: dict[int, Objects], keys: dict[str, int], item: int, name: str) -> Array:
+    own = objects.get(item, NO_OBJECTS)
+    return own.where(own.classes == keys.get(name, -1)).edges
+
+
 def _trust(tally: Tally, among: Array) -> str:
     if all(item in tally.boxes for item in among.nonzero()[0].tolist()):
         return "A person has checked every object."
@@ -68,14 +78,18 @@ def _trust(tally: Tally, among: Array) -> str:
     )
 
 
+def model_sentence(session: Session) -> str:
+    boxes = counted(session.project.boxed_classes.total(), "box", "boxes")
+    return f"The model (in fsl-desktop {metadata.version('fsl-desktop')}) learned from {boxes}."
+
+
 def _method(session: Session, tally: Tally, among: Array) -> list[str]:
     searched = [item for item in tally.counts if among[item]]
-    complete, boxes = sum(e in tally.boxes for e in searched), session.project.boxed_classes.total()
+    complete = sum(each in tally.boxes for each in searched)
     lines = [
         f"Of {counted(int(among.sum()), 'image')}, {len(searched):,} were searched, and a person "
         f"completed {complete:,}.",
-        f"The model (in fsl-desktop {metadata.version('fsl-desktop')}) learned from "
-        f"{counted(boxes, 'box', 'boxes')}.",
+        model_sentence(session),
     ]
     if (gap := settings.burst_gap(session.project)) is not None:
         lines.append(

@@ -3,7 +3,7 @@
 import itertools
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,12 +16,13 @@ from fsl_desktop.engine.session import Session
 from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.formats import EVERY, Format
 from fsl_desktop.exchange.rows import ExportItem, Row
+from fsl_desktop.exchange.splits import Member, Shares, splits_of
 from fsl_desktop.media.find import natural_order
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Status
 from fsl_desktop.project.sources import PictureSources
 from fsl_desktop.support.arrays import Array, chunks, ids
-from fsl_desktop.support.progress import Check, checked, sorted_order
+from fsl_desktop.support.progress import Check, Reporter, checked, sorted_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,15 +35,12 @@ class Selection:
     @classmethod
     def usual(cls, kind: Format, project: Project) -> "Selection":
         """A table is about the folders, if there are any. A data set wants every example."""
-        is_data_set = bool(kind.module) and not kind.copies_files
-        return cls(kind.statuses, outside=is_data_set or not project.shown_folders())
+        return cls(kind.statuses, outside=kind.is_data_set or not project.shown_folders())
 
     def for_format(self, kind: Format, project: Project) -> "Selection":
         """Where an image may have several labels, a person's "no label" is an answer like any."""
-        has_lists = (
-            kind.module and Feature.SEVERAL_LABELS in kind.works_with & project.policy.features
-        )
-        is_wanted = has_lists and Status.CONFIRMED in self.statuses and not kind.copies_files
+        has_lists = Feature.SEVERAL_LABELS in kind.works_with & project.policy.features
+        is_wanted = kind.is_data_set and has_lists and Status.CONFIRMED in self.statuses
         return replace(self, statuses=(*self.statuses, Status.NONE)) if is_wanted else self
 
     def among(self, table: ItemTable) -> Array:
@@ -94,13 +92,28 @@ class Results:
         tones = self._tones.for_file(file.path)
         return PictureSources(file, path, self._stand_ins.get(item), tones, row.time_in_video)
 
-    def entries(self, with_groups: bool, check: Check) -> list[ExportItem]:
-        rows = self.rows_by_item(check)
-        groups = split_groups(self._state, ids(rows), check) if with_groups else ids(rows)
-        return [
-            ExportItem(row, self.sources(item, row), group, self.allows_several)
-            for (item, row), group in zip(rows.items(), groups.tolist(), strict=True)
-        ]
+    def entries(self, reporter: Reporter, shares: Shares = ()) -> list[ExportItem]:
+        entries = {
+            item: ExportItem(row, self.sources(item, row), self.allows_several)
+            for item, row in self.rows_by_item(reporter.check).items()
+        }
+        # Now, or a class could lose its only image of one split.
+        for item, (row, sources, _) in [*entries.items()] * bool(shares):
+            if not (sources.copy or (sources.path and sources.path.is_file())):
+                reporter.notify(f"Left out {row.file_name}: its file has gone.")
+                del entries[item]
+        splits = self.splits({item: e.row.labels for item, e in entries.items()}, shares, reporter)
+        return [e._replace(row=e.row._replace(split=splits[item])) for item, e in entries.items()]
+
+    def splits(
+        self, labels: Mapping[int, Sequence[str]], shares: Shares, reporter: Reporter
+    ) -> dict[int, str]:
+        """By item, as their labels are."""
+        if not (shares and labels):
+            return dict.fromkeys(labels, "")
+        groups = split_groups(self._state, items := ids(labels), reporter.check).tolist()
+        members = [*map(Member, labels.values(), groups, self._state.bursts.firsts[items].tolist())]
+        return dict(zip(labels, splits_of(members, shares, reporter.notify), strict=True))
 
     def _place(self, folder: int | None, path: str) -> tuple[str, str]:
         return (self._folders[folder].path, path) if folder else os.path.split(path)

@@ -3,48 +3,109 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 
 from fsl_desktop.engine.learning.spot_checker import statement
 from fsl_desktop.engine.library.item_table import Kind
 from fsl_desktop.engine.output import object_summary
-from fsl_desktop.engine.output.exporting import check_file
+from fsl_desktop.engine.output.places import check_file
 from fsl_desktop.engine.output.results import Results, Selection
 from fsl_desktop.engine.output.standing import estimate_of
 from fsl_desktop.engine.session import Session
 from fsl_desktop.errors import FslError
+from fsl_desktop.exchange.camera_traps.deployments import ID, Deployments
+from fsl_desktop.exchange.camera_traps.study import Study
 from fsl_desktop.exchange.reports import forms
-from fsl_desktop.exchange.reports.summary import Summary
+from fsl_desktop.exchange.reports.summary import Summary, Trapping
+from fsl_desktop.media.framing import WHOLE, Region
+from fsl_desktop.media.heat_map import HeatMap
 from fsl_desktop.project import settings
+from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.formatting import counted, percent
+from fsl_desktop.support.progress import Check
 
 _MOST_CHECKS = 3
 
 
 def prepare(
-    session: Session, by: tuple[str, ...], within: Array | None = None, of_objects: bool = False
-) -> Callable[[Callable[[], None]], Summary]:
+    session: Session,
+    by: tuple[str, ...],
+    within: Array | None = None,
+    of_objects: bool = False,
+    minutes: float | None = None,
+    study: Study | None = None,
+) -> Callable[[Check], Summary]:
     """On the owner's thread. The function returned is for any thread."""
     project, table = session.project, session.table
     selection = Selection(tuple(Status), outside=not project.shown_folders(), within=within)
     results, among = Results(session, selection), selection.among(table)
     has_bursts = settings.burst_gap(project) is not None
     unfilled = Summary(
-        title=" and ".join(path.name for path in project.regions()) or "Examples",
+        title=title_of(project),
         rows={},
         by=by,
         colours={each.name: each.colour for _, each in sorted(project.classes.items())},
         has_bursts=has_bursts,
         method=_method(session, among),
-        trust=_trust(session, among),
+        trust=trust(session, among),
         sources=results.sources,
     )
     if of_objects:
-        return object_summary.prepare(session, unfilled, results, among)
-    return lambda check: replace(unfilled, rows=results.rows_by_item(check, details=True))
+        make = object_summary.prepare(session, unfilled, results, among)
+    else:
+        unfilled = replace(unfilled, heat_map=_heat_maps(session))
+        make = partial(_with_rows, unfilled, results)
+    if minutes is None:
+        return make
+    study, is_whole = study or Study.of(project), within is None
+    return lambda check: _with_events(make(check), minutes, study, is_whole)
+
+
+def _with_rows(unfilled: Summary, results: Results, check: Check) -> Summary:
+    return replace(unfilled, rows=results.rows_by_item(check, details=True))
+
+
+def _with_events(summary: Summary, minutes: float, study: Study, is_whole: bool) -> Summary:
+    """A camera that took no picture counts only in the summary of the whole project."""
+    deployments, rows = Deployments.finished(study.deployments), summary.rows.values()
+    if not is_whole:
+        used = {each.name for each in map(deployments.find, rows) if each}
+        deployments = Deployments.finished(e for e in study.deployments if e.get(ID) in used)
+    lines = [
+        f"A label's records at one camera are one event, until one comes more than {minutes:g} "
+        "minutes after the last."
+    ]
+    if untimed := sum(not row.taken for row in rows):
+        lines.append(f"Images that have no time, and so are in no event: {untimed:,}.")
+    blanks = frozenset(name for name, each in study.taxa.items() if each.kind == "blank")
+    trapping = Trapping(minutes, deployments, blanks)
+    return replace(summary, trapping=trapping, method=[*summary.method, *lines])
+
+
+def _heat_maps(session: Session) -> Callable[[int, str], HeatMap | None] | None:
+    """Where the model looks closely. The background has nothing to show."""
+    project, state = session.project, session.snapshot()
+    if not ((fit := state.fit) and fit.classifier.has_heat_maps):
+        return None
+    keys, background = {each.name: key for key, each in project.classes.items()}, project.background
+    regions = {key: Region.parse(each.region) for key, each in project.folders.items()}
+
+    def heat_map(item: int, name: str) -> HeatMap | None:
+        if item not in state.vectors or (name in keys and keys[name] == background):
+            return None
+        region = regions.get(int(state.files.folder[state.items.file[item]]), WHOLE)
+        embedding = state.vectors.at(item, state.table.moment[item])
+        return fit.heat_map(embedding, region, keys.get(name, background))
+
+    return heat_map
+
+
+def title_of(project: Project) -> str:
+    return " and ".join(path.name for path in project.regions()) or "Examples"
 
 
 def check_place(path: Path, overwrite: bool) -> None:
@@ -55,7 +116,7 @@ def check_place(path: Path, overwrite: bool) -> None:
     check_file(path, path.suffix[1:], overwrite or forms.is_summary(path))
 
 
-def _trust(session: Session, among: Array) -> list[str]:
+def trust(session: Session, among: Array) -> list[str]:
     checks = (each for each in session.spot_checker.checks.values() if each.has_result)
     lines = [
         f"On {time.strftime('%Y-%m-%d', time.localtime(check.time))} a person checked a random "
@@ -78,8 +139,20 @@ def _trust(session: Session, among: Array) -> list[str]:
     return lines or ["A person chose every label."]
 
 
+def model_sentence(session: Session) -> str:
+    backbone = session.reading.backbone
+    model = (
+        backbone.base.name
+        + ", fine-tuned" * bool(backbone.tuned_on)
+        + " and SigLIP 2" * bool((fit := session.learning.fit) and fit.combination.tower)
+    )
+    examples = counted(int(session.table.has(Status.CONFIRMED).sum()), "example")
+    version = metadata.version("fsl-desktop")
+    return f"The model ({model}, in fsl-desktop {version}) learned from {examples}."
+
+
 def _method(session: Session, among: Array) -> list[str]:
-    project, table, backbone = session.project, session.table, session.reading.backbone
+    project, table = session.project, session.table
     made = {
         "labelled by a person": table.has(Status.CONFIRMED, Status.NONE),
         "labelled by the model and accepted in bulk": table.has(Status.ACCEPTED),
@@ -90,16 +163,9 @@ def _method(session: Session, among: Array) -> list[str]:
         "waiting for a label": table.has(Status.WAITING),
     }
     counts = ", ".join(f"{n:,} {how}" for how, mask in made.items() if (n := (mask & among).sum()))
-    model = (
-        backbone.base.name
-        + ", fine-tuned" * bool(backbone.tuned_on)
-        + " and SigLIP 2" * bool((fit := session.learning.fit) and fit.combination.tower)
-    )
-    examples = counted(int(table.has(Status.CONFIRMED).sum()), "example")
     lines = [
         f"Of {counted(int(among.sum()), 'image')}: {counts or 'none'}.",
-        f"The model ({model}, in fsl-desktop {metadata.version('fsl-desktop')}) learned "
-        f"from {examples}.",
+        model_sentence(session),
     ]
     if (gap := settings.burst_gap(project)) is not None:
         lines.append(

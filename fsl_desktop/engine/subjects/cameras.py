@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsl_desktop.media.find import natural_order
+from fsl_desktop.media.find import NUMBERED_FOLDER, natural_order
 from fsl_desktop.support.arrays import Array, ids, run_starts
 
-_NUMBERED_FOLDER = re.compile(r"[1-9]\d\d(\w{5})")  # as cameras name them, such as 100RECNX
 _COUNTER_DIGITS = range(3, 16)
 _INNER_COUNTER = re.compile(r"((?<=\()[0-9]{1,9}|[0-9]{3,9})(\)|[_ -][A-Za-z].{0,11})$")
 _MOST_BACKWARDS = 1 / 3  # of the steps; with more, the numbers are not in the order of taking
@@ -39,14 +38,6 @@ class Cameras(NamedTuple):
         settings[order] = passed - np.repeat(passed[starts], np.diff(np.r_[starts, len(order)]))
         cameras = camera_of[series]
         return cls((cameras << 32) + settings, cameras, order[are_resets])
-
-
-def camera_folder(path: str) -> str:
-    """With its closing slash: the file's subfolder, or the one above a camera's numbered one."""
-    subfolder = path.rpartition("/")[0]
-    above, _, name = subfolder.rpartition("/")
-    own = above if _NUMBERED_FOLDER.fullmatch(name) else subfolder
-    return f"{own}/" * bool(own)
 
 
 def _series(folders: Array, paths: Array) -> tuple[list[tuple[int, str]], Array, Array]:
@@ -79,7 +70,7 @@ def _cameras(
     for series, (folder, start) in enumerate(names):
         subfolder = start.rpartition("/")[0]
         above, _, name = subfolder.rpartition("/")
-        numbered = _NUMBERED_FOLDER.fullmatch(name)
+        numbered = NUMBERED_FOLDER.fullmatch(name)
         maker = numbered and ("" if above.upper().endswith("DCIM") else numbered[1])
         siblings[(folder, above, maker) if numbered else (folder, subfolder)][name].append(series)
     found, sequences, camera = np.zeros((3, len(names)), np.int64), dict[object, int](), 0

@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from fsl_desktop.errors import FslError, cause
+from fsl_desktop.exchange.camera_traps import package_reader
+from fsl_desktop.exchange.formats import PACKAGE_DESCRIPTOR
 from fsl_desktop.exchange.readers import (
     class_folders,
     cvat,
@@ -15,10 +17,10 @@ from fsl_desktop.exchange.readers import (
 )
 from fsl_desktop.exchange.readers.imported import ImportedLabels
 from fsl_desktop.exchange.readers.named import NamedLabel, Reading, matched
-from fsl_desktop.media.find import is_image
+from fsl_desktop.exchange.readers.sheets import MOST_BYTES
+from fsl_desktop.media.find import is_image, require_folder
 
 _QUOTED = 3  # problems, where there is nothing else
-_MOST_BYTES = 100_000_000
 _AS_CSV = "Save its sheet as .xlsx or as “CSV UTF-8”."
 _AS_TABLE = "Export its labels as a CSV file with the columns file_name and label."
 _UNPACK = "Unpack it, and choose the folder or the table that it holds."
@@ -43,7 +45,14 @@ def read(source: Path, reading: Reading) -> ImportedLabels:
     reading = replace(reading, allows_several=reading.allows_several or is_widened, problems=[])
     check = reading.check
     try:
-        if source.is_dir():
+        if reading.keywords is not None:
+            from fsl_desktop.exchange.keywords import reading as keywords  # which is slow to load
+
+            require_folder(source)
+            found = keywords.read(source, reading, reading.keywords)
+        elif descriptor := _descriptor(source):
+            found = package_reader.read(descriptor, reading)
+        elif source.is_dir():
             found = teachable_machine.samples_in(source, check)
             if not found.labels:
                 found = class_folders.read(source, reading.videos, reading.choices, check)
@@ -65,6 +74,14 @@ def read(source: Path, reading: Reading) -> ImportedLabels:
     return found
 
 
+def _descriptor(source: Path) -> Path | None:
+    """That of a Camtrap DP package, from itself, its folder or its table of observations."""
+    is_part = source.name in (PACKAGE_DESCRIPTOR, "observations.csv")
+    descriptor = (source.parent if is_part else source) / PACKAGE_DESCRIPTOR
+    is_package = source.name == PACKAGE_DESCRIPTOR or (descriptor.parent / "media.csv").is_file()
+    return descriptor if is_package and descriptor.is_file() else None
+
+
 def _named(source: Path, reading: Reading) -> Iterable[NamedLabel]:
     suffix = source.suffix.lower()
     if suffix in _NOT_READ:
@@ -73,9 +90,9 @@ def _named(source: Path, reading: Reading) -> Iterable[NamedLabel]:
         raise FslError(
             f"{source} is an image. Choose a folder that has a subfolder for each class."
         )
-    if source.stat().st_size > _MOST_BYTES:
+    if source.stat().st_size > MOST_BYTES:
         raise FslError(
-            f"{source} is over {_MOST_BYTES // 10**6} MB: too large for a file of labels."
+            f"{source} is over {MOST_BYTES // 10**6} MB: too large for a file of labels."
         )
     if suffix == ".json":
         return label_studio.read(source, reading)

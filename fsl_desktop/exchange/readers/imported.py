@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fsl_desktop.errors import FslError
+from fsl_desktop.exchange.camera_traps.study import Study
 from fsl_desktop.media.content import Source, identity
-from fsl_desktop.project import model_choice
+from fsl_desktop.project import model_choice, settings
 from fsl_desktop.project.edit_builder import EditBuilder
 from fsl_desktop.project.edits import change_settings
 from fsl_desktop.project.project import Edit, Project
@@ -35,6 +36,8 @@ class ImportedLabels:
     settings: dict[str, str] = field(default_factory=dict)  # for a project that has no class yet
     weights: dict[str, tuple[bytes]] = field(default_factory=dict)  # which those settings name
     turns_on_several: bool = False  # a person has chosen to allow several labels an image
+    keyword_parent: str = ""  # under which the labels lay, and so go out again
+    study: Study | None = None
 
     def join_copies(self, check: Check) -> None:
         """Where a picture is listed under several classes, each listing gets them all."""
@@ -99,4 +102,12 @@ def import_edit(project: Project, imported: ImportedLabels) -> tuple[Edit, list[
         tables |= {**change_settings("", imported.settings).tables, "weights": imported.weights}
     elif imported.turns_on_several:
         tables |= model_choice.choose(project, several_labels=True).tables
+    remembered = [settings.choose_keyword_parent(imported.keyword_parent)] * bool(
+        imported.keyword_parent
+    )
+    if imported.study:
+        keys_by_name = {each.name: key for key, each in (project.classes | builder.classes).items()}
+        remembered.append(Study.of(project).filled_from(imported.study).edit(keys_by_name.get))
+    for edit in remembered:
+        tables["settings"] = {**tables.get("settings", {}), **edit.tables["settings"]}
     return Edit("import labels", tables), notes

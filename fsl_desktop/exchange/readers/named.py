@@ -29,6 +29,7 @@ class Reading:
     choices: Choices = NO_CHOICES
     allows_several: bool = False
     videos: bool = False
+    keywords: str | None = None  # the source is a folder of tagged pictures; their parent, if any
     problems: list[str] = field(default_factory=list)
 
 

@@ -1,8 +1,10 @@
 """Reading another project's classes and examples, and the model that goes with them."""
 
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
+from fsl_desktop.exchange.camera_traps.study import Study
 from fsl_desktop.exchange.readers.imported import ImportedLabel, ImportedLabels
 from fsl_desktop.media.content import Source
 from fsl_desktop.media.decode import reduced_jpeg
@@ -25,6 +27,7 @@ def read(path: Path, check: Check, allows_several: bool) -> ImportedLabels:
         found = ImportedLabels(classes=list(project.classes.values()), settings=values)
         for key in project.store.keys("weights") & set(values.values()):
             found.weights[key] = (project.store.value("weights", key),)
+        found.study = replace(Study.of(project), deployments=())
         for item, decision in project.decisions.items():
             check()
             if not decision.is_example:

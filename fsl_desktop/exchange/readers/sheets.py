@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from fsl_desktop.errors import FslError, cause
 from fsl_desktop.exchange.readers.cells import MISSING_WORDS, Missing
 
+MOST_BYTES = 100_000_000  # of any file of labels
 _MOST_UNPACKED = 200_000_000
 _MOST_ROWS, _MOST_COLUMNS, _MOST_SHEETS = 1 << 20, 1 << 14, 1000
 _MOST_CELLS = 20_000_000

@@ -21,7 +21,7 @@ def write(
     suffix, may_replace = path.suffix.lower(), overwrite or is_summary(path)
     if suffix == ".csv":
         guards: list[Callable[[str], str]] = [csv_table.path_cell] * len(summary.by)
-        guards += [csv_table.text_cell] * 7
+        guards += [csv_table.text_cell] * 8
         lines = (
             [guard(str(cell)) for guard, cell in zip(guards, line, strict=False)]
             for line in summary.table()

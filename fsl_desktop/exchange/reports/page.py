@@ -1,117 +1,144 @@
 """A summary as one HTML file that needs no network, and prints well."""
 
-import base64
-import math
-import re
 import time
+from collections import Counter
 from collections.abc import Sequence
-from html import escape
-from string import Template
 
 import numpy as np
 
+from fsl_desktop.exchange.camera_traps.effort import Effort
+from fsl_desktop.exchange.reports import charts, markup, pictures
 from fsl_desktop.exchange.reports.summary import MADE_BY, NOTES, Count, Summary
-from fsl_desktop.media.decode import reduced_jpeg
-from fsl_desktop.project.records import Status
-from fsl_desktop.support.formatting import counted, percent
-from fsl_desktop.support.paths import resource
+from fsl_desktop.support.formatting import counted
 from fsl_desktop.support.progress import Reporter
 
-_THUMBNAILS, _SIDE = 5, 200  # of each kind, for each class
-_MOST_PICTURED = 40  # classes
-_MOST_COLUMNS = 9  # labels side by side; with more, the table has a row for each
+_MOST_COLUMNS = 9  # labels side by side; with more, a table has a row for each
 _MOST_DAYS = 366
-_GREY = "#aab1bb"
 
 
 def html_of(summary: Summary, reporter: Reporter) -> str:
     images = counted(len(summary.rows), "image")
     days = sorted(row.taken[:10] for row in summary.rows.values() if row.taken)
     period = f", taken from {days[0]} to {days[-1]}" if days else ""
-    parts = {
-        "Counts": _bars(summary),
+    sections = {
+        "Counts": _totals(summary),
+        "Cameras": _cameras(summary),
+        "Activity by hour": _activity(summary),
         "Over time": _over_time(summary, days),
-        f"By {' and '.join(summary.by)}": _table(summary) if summary.by else "",
-        "Typical and doubtful pictures": _pictures(summary, reporter),
-        "How the labels were made": _sentences(summary.method),
+        f"By {' and '.join(summary.by)}": _groups(summary) if summary.by else "",
+        "Pictures": pictures.section(summary, reporter),
+        "How the labels were made": markup.paragraphs(summary.method),
     }
-    return Template(resource("report.html").read_text("utf-8")).substitute(
-        generator=MADE_BY,
-        title=escape(summary.title),
-        subtitle=f"{images}{period}. Written on {time.strftime('%Y-%m-%d')}.",
-        trust=_sentences(summary.trust),
-        sections="\n".join(f"<h2>{title}</h2>\n{body}" for title, body in parts.items() if body),
-    )
-
-
-def _sentences(lines: Sequence[str]) -> str:
-    return "".join(f"<p>{escape(line)}</p>" for line in lines)
-
-
-def _colour(summary: Summary, name: str) -> str:
-    """A project may be someone else's, and hold anything."""
-    colour = summary.colours.get(name, "")
-    return colour if re.fullmatch("#[0-9a-fA-F]{6}", colour) else _GREY
+    subtitle = f"{images}{period}. Written on {time.strftime('%Y-%m-%d')}."
+    return markup.document(MADE_BY, summary.title, subtitle, summary.trust, sections)
 
 
 def _named(summary: Summary, name: str) -> str:
-    return f'<i style="background:{_colour(summary, name)}"></i>{escape(name)}'
+    return markup.named(name, summary.colours.get(name))
 
 
-def _numbers(summary: Summary, count: Count) -> str:
-    numbers = [len(count.items), *[count.bursts] * summary.has_bursts, count.confirmed]
-    objects = f"<td>{count.objects_in_words}</td>" * bool(summary.count_objects)
-    return objects + "".join(f"<td>{number:,}</td>" for number in numbers)
+def _figures(summary: Summary, count: Count) -> dict[str, str]:
+    """By heading."""
+    figures = {"objects": count.objects_in_words} if summary.count_objects else {}
+    figures |= {"images": f"{len(count.items):,}"}
+    figures |= {"bursts": f"{count.bursts:,}"} if summary.has_bursts else {}
+    figures |= {"events": f"{count.events:,}"} if summary.has_events else {}
+    return figures | {"by a person": f"{count.confirmed:,}"}
 
 
-def _headings(summary: Summary) -> str:
-    names = ["objects"] * bool(summary.count_objects) + ["images"] + ["bursts"] * summary.has_bursts
-    return "".join(f"<th>{name}</th>" for name in (*names, "by a person"))
+def _row(summary: Summary, name: str, count: Count) -> list[str]:
+    cells = map(markup.cell, _figures(summary, count).values())
+    return [markup.name_cell(name, summary.colours.get(name)), *cells]
 
 
-def _bars(summary: Summary) -> str:
-    size = summary.size if summary.count_objects else lambda count: len(count.items)
-    most = max([1, *map(size, summary.totals.values())])
-    rows = "".join(
-        f'<tr><th class="name">{_named(summary, name)}</th>{_numbers(summary, count)}<td '
-        'class="bar">'
-        f'<b style="width:{size(count) / most:.1%};background:{_colour(summary, name)}">'
-        "</b></td></tr>"
-        for name, count in summary.totals.items()
-    )
-    head = f'<th class="name">label</th>{_headings(summary)}<th></th>'
-    return f"<table><thead><tr>{head}</tr></thead>{rows}</table>"
+def _totals(summary: Summary) -> str:
+    is_by_images = summary.unit == "bursts"
+    sizes = {
+        n: len(e.items) if is_by_images else summary.size(e) for n, e in summary.totals.items()
+    }
+    most, rows = max([1, *sizes.values()]), []
+    for name, count in summary.totals.items():
+        colour = markup.safe_colour(summary.colours.get(name))
+        style = f"width:{sizes[name] / most:.1%};background:{colour}"
+        rows.append([*_row(summary, name, count), f'<td class="bar"><b style="{style}"></b></td>'])
+    return markup.table(["label"], [*_figures(summary, Count()), ""], rows)
 
 
-def _table(summary: Summary) -> str:
-    labels, rows, note = list(summary.totals), [], ""
-    head = "".join(f'<th class="name">{name}</th>' for name in summary.by)
-    for group, counts in summary.counts().items():
-        start = "".join(f'<td class="name">{escape(each) or "–"}</td>' for each in group)
-        if len(labels) > _MOST_COLUMNS:
-            rows += [
-                f'{start}<td class="name">{_named(summary, name)}</td>{_numbers(summary, count)}'
-                for name, count in counts.items()
-            ]
-        else:
-            rows.append(
-                start + "".join(f"<td>{_cell(summary, counts.get(name))}</td>" for name in labels)
-            )
+def _groups(summary: Summary) -> str:
+    labels, groups = list(summary.totals), summary.counts().items()
     if len(labels) > _MOST_COLUMNS:
-        head += f'<th class="name">label</th>{_headings(summary)}'
+        rows = (
+            [*map(markup.text_cell, group), *_row(summary, *each)]
+            for group, counts in groups
+            for each in counts.items()
+        )
+        return markup.table([*summary.by, "label"], _figures(summary, Count()), rows)
+    rows = (
+        [*map(markup.text_cell, group)]
+        + [markup.cell(*summary.figure(counts[e]) if e in counts else [""]) for e in labels]
+        for group, counts in groups
+    )
+    headings = (_named(summary, name) for name in labels)
+    return markup.note(NOTES[summary.unit]) + markup.table(summary.by, headings, rows)
+
+
+def _cameras(summary: Summary) -> str:
+    if not (efforts := summary.efforts):
+        return ""
+    labels, total = summary.seen_labels, Counter[str]()
+    for each in efforts:
+        total.update(each.events)
+    notes = ["Events for each 100 days at work, with the events in brackets."]
+    if any(each.is_stated for each in efforts):
+        notes.append("Events outside a deployment's start and end do not count here.")
+    if not all(each.is_stated for each in efforts):
+        notes.append(
+            "* From the day of the first picture to that of the last, since no deployment is "
+            "given. A camera that worked longer has lower rates than these."
+        )
+    whole = Effort("All", sum(e.days for e in efforts), all(e.is_stated for e in efforts), total)
+
+    def start(effort: Effort) -> list[str]:
+        days = f"{round(effort.days, 1):,g}" + "*" * (not effort.is_stated)
+        return [markup.text_cell(effort.camera), markup.cell(days)]
+
+    def rate(effort: Effort, label: str) -> str:
+        value = effort.rate(label)
+        return markup.cell("–" if value is None else f"{value:,.1f}", f"{effort.events[label]:,}")
+
+    efforts = [*efforts, *[whole] * (len(efforts) > 1)]
+    if len(labels) > _MOST_COLUMNS:
+        headings = ["days at work", "label", "events"]
+        rows = [
+            [*start(each), markup.cell(_named(summary, name)), rate(each, name)]
+            for each in efforts
+            for name in labels
+            if each.events[name]
+        ]
     else:
-        head += "".join(f"<th>{_named(summary, name)}</th>" for name in labels)
-        note = NOTES[summary.unit]
-    body = "".join(f"<tr>{row}</tr>" for row in rows)
-    return f'<p class="note">{note}</p><table><thead><tr>{head}</tr></thead>{body}</table>'
+        headings = ["days at work", *(_named(summary, name) for name in labels)]
+        rows = [[*start(each), *(rate(each, name) for name in labels)] for each in efforts]
+    return (
+        markup.note(notes[0])
+        + markup.table(["camera"], headings, rows)
+        + markup.note(" ".join(notes[1:]))
+    )
 
 
-def _cell(summary: Summary, count: Count | None) -> str:
-    if count and count.objects:
-        return count.objects_in_words
-    if count and summary.has_bursts:
-        return f"{count.bursts:,} <small>({len(count.items):,})</small>"
-    return f"{len(count.items):,}" if count else ""
+def _activity(summary: Summary) -> str:
+    counts = Counter((each.label, each.row.taken[11:13]) for each in summary.event_starts)
+    panels = [
+        charts.bars(
+            _named(summary, name),
+            {hour: {name: counts[name, hour]} for hour in charts.HOURS},
+            summary.colours,
+            (250, 110),
+        )
+        for name in summary.seen_labels
+        if any(counts[name, hour] for hour in charts.HOURS)
+    ]
+    note = markup.note("Events by the hour in which they began, on the cameras' clocks.")
+    return f'{note}<div class="panels">{"".join(panels)}</div>' * bool(panels)
 
 
 def _over_time(summary: Summary, days: Sequence[str]) -> str:
@@ -122,73 +149,12 @@ def _over_time(summary: Summary, days: Sequence[str]) -> str:
         unit, dates = "month", dates.astype("M8[M]")
     steps = [str(step) for step in np.arange(dates[0], dates[1] + 1)]
     legend = " ".join(f"<span>{_named(summary, name)}</span>" for name in summary.totals)
-    hours = [f"{hour:02}" for hour in range(24)]
-    charts = _chart(summary, unit, steps) + _chart(summary, "hour", hours)
-    return f'<p class="legend">{legend}</p>{charts}'
+    by_hour = "" if summary.has_events else _chart(summary, "hour", charts.HOURS)
+    return f'<p class="legend">{legend}</p>{_chart(summary, unit, steps)}{by_hour}'
 
 
 def _chart(summary: Summary, unit: str, steps: Sequence[str]) -> str:
-    counts, noun = summary.counts([unit]), summary.unit
-    heights = [{n: summary.size(c) for n, c in counts.get((step,), {}).items()} for step in steps]
-    most, pitch = max(1, *(sum(each.values()) for each in heights)), 690 / len(steps)
-    shapes = [
-        f'<text x="34" y="14" text-anchor="end">{most:,}</text><text x="34" y="130" '
-        'text-anchor="end">0</text>'
-    ]
-    shapes.append('<path d="M38 10H730M38 130H730" stroke="#dfe2e7"/>')
-    for place, (step, each) in enumerate(zip(steps, heights, strict=True)):
-        middle, top, width = 40 + (place + 0.5) * pitch, 130.0, min(0.8 * pitch, 60)
-        for name, count in each.items():
-            top -= (height := 120 * count / most)
-            shapes.append(
-                f'<rect x="{middle - width / 2:.1f}" y="{top:.1f}" width="{width:.1f}" '
-                f'height="{height:.1f}" '
-                f'fill="{_colour(summary, name)}"><title>{step}: {count:,} '
-                f"{escape(name)}</title></rect>"
-            )
-        if not place % math.ceil((8 * len(step) + 8) / pitch):
-            shapes.append(f'<text x="{middle:.1f}" y="146" text-anchor="middle">{step}</text>')
-    caption = f"{noun.title()} by {'hour of the day' if unit == 'hour' else unit}"
-    return (
-        f'<figure><figcaption>{caption}</figcaption><svg viewBox="0 0 770 152" role="img" '
-        f'aria-label="{caption}">{"".join(shapes)}</svg></figure>'
-    )
-
-
-def _pictures(summary: Summary, reporter: Reporter) -> str:
-    blocks = []
-    for name, count in list(summary.totals.items())[:_MOST_PICTURED]:
-        reporter.check()
-        rows = {item: summary.rows[item] for item in count.items}
-        if not any(row.labels or row.status is Status.UNKNOWN for row in rows.values()):
-            continue
-        one_a_burst = {row.burst or -item: item for item, row in rows.items()}.values()
-        ranked = sorted(one_a_burst, key=lambda item: summary.rows[item].confidence or 2)
-        guessed = [item for item in ranked if rows[item].confidence is not None]
-        doubtful = guessed[: min(_THUMBNAILS, len(ranked) // 2)]
-        rest = ranked[len(doubtful) :]
-        kinds = {
-            "typical": rest[:: -max(1, len(rest) // (2 * _THUMBNAILS))][:_THUMBNAILS],
-            "least sure": doubtful,
-        }
-        strips = "".join(
-            f'<div class="strip"><span>{kind}</span>'
-            f"{''.join(_thumbnail(summary, e) for e in items)}</div>"
-            for kind, items in kinds.items()
-            if items
-        )
-        blocks.append(f"<section><h3>{_named(summary, name)}</h3>{strips}</section>")
-    return "".join(blocks)
-
-
-def _thumbnail(summary: Summary, item: int) -> str:
-    row = summary.rows[item]
-    if not (picture := summary.sources(item, row).picture(_SIDE)):
-        return ""
-    data, name = base64.b64encode(reduced_jpeg(picture, _SIDE, 75)).decode(), escape(row.file_name)
-    note = row.status if row.confidence is None else percent(row.confidence)
-    return (
-        f'<figure><img src="data:image/jpeg;base64,{data}" alt="{name}" title="{name}">'
-        f"<figcaption>{escape(note)} · "
-        f"{escape(row.file_name.rpartition('/')[2])}</figcaption></figure>"
-    )
+    counts = summary.counts([unit])
+    heights = {e: {n: summary.size(c) for n, c in counts.get((e,), {}).items()} for e in steps}
+    caption = f"{summary.unit.title()} by {'hour of the day' if unit == 'hour' else unit}"
+    return charts.bars(caption, heights, summary.colours)

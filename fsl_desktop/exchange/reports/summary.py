@@ -5,18 +5,25 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from fsl_desktop.errors import FslError
+from fsl_desktop.exchange.camera_traps.deployments import Deployments
+from fsl_desktop.exchange.camera_traps.effort import Effort, efforts
+from fsl_desktop.exchange.camera_traps.events import Cameras, Record, cameras_of, events_of
 from fsl_desktop.exchange.rows import Row
 from fsl_desktop.media.find import natural_order
+from fsl_desktop.media.heat_map import HeatMap
 from fsl_desktop.project.records import Status
 from fsl_desktop.project.sources import PictureSources
+from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.formatting import with_interval
 
 MADE_BY = "fsl-desktop summary"
 NOTES = {
     "images": "Numbers of images.",
     "bursts": "Bursts, with their images in brackets.",
+    "events": "Independent events, with their images in brackets.",
     "objects": "Objects, with any interval in brackets. For “none”, images.",
 }
 GROUPINGS: dict[str, Callable[[Row], str]] = {
@@ -40,6 +47,7 @@ class Count:
     items: list[int] = field(default_factory=list)
     confirmed: int = 0  # by a person
     bursts: int = 0
+    events: int = 0  # that begin here
     objects: tuple[int, tuple[int, int] | None] | None = None  # how many, and their interval
 
     @property
@@ -48,6 +56,14 @@ class Count:
 
 
 Counts = dict[tuple[str, ...], dict[str, Count]]  # by group, and then by label
+
+
+class Trapping(NamedTuple):
+    """For a summary that has events."""
+
+    minutes: float  # between independent ones
+    deployments: Deployments
+    blanks: frozenset[str]  # the labels of pictures with nothing in them
 
 
 @dataclass(frozen=True)
@@ -62,25 +78,68 @@ class Summary:
     sources: Callable[[int, Row], PictureSources]
     # In a summary of objects, a picture's labels are their classes. This counts one in some items.
     count_objects: Callable[[str, list[int]], tuple[int, tuple[int, int] | None]] | None = None
+    boxes: Callable[[int, str], Array] | None = None  # and this gives their edges in an item
+    heat_map: Callable[[int, str], HeatMap | None] | None = None  # of an item, for a label
+    trapping: Trapping | None = None
+
+    @property
+    def has_events(self) -> bool:
+        return self.trapping is not None
 
     @property
     def unit(self) -> str:
-        return "objects" if self.count_objects else "bursts" if self.has_bursts else "images"
+        units = {"objects": self.count_objects, "events": self.trapping, "bursts": self.has_bursts}
+        return next(filter(units.get, units), "images")
 
     def size(self, count: Count) -> int:
         """In that unit."""
-        if self.count_objects:
-            return count.objects[0] if count.objects else 0
-        return count.bursts if self.has_bursts else len(count.items)
+        sizes = {"objects": count.objects[0] if count.objects else 0, "images": len(count.items)}
+        return (sizes | {"events": count.events, "bursts": count.bursts})[self.unit]
+
+    def figure(self, count: Count) -> tuple[str, str]:
+        """For a table's cell, with what follows it in brackets. `NOTES` explains them."""
+        images = f"{len(count.items):,}"
+        if self.unit in ("events", "bursts"):
+            return f"{self.size(count):,}", images
+        return count.objects_in_words or images, ""
+
+    @cached_property
+    def event_starts(self) -> list[Record]:
+        if not self.trapping:
+            return []
+        rows = self.rows.items()
+        records = (
+            Record(i, row, name, row.status) for i, row in rows for name in self.names_of(row)
+        )
+        return [each[0] for each in events_of(records, self._cameras, self.trapping.minutes)]
+
+    @cached_property
+    def efforts(self) -> list[Effort]:
+        if not self.trapping:
+            return []
+        return efforts(
+            self.rows.values(), self.event_starts, self._cameras, self.trapping.deployments
+        )
+
+    @property
+    def seen_labels(self) -> list[str]:
+        """Those whose rates mean something."""
+        blanks = self.trapping.blanks if self.trapping else frozenset()
+        return [name for name in self.totals if name in self.colours and name not in blanks]
+
+    @cached_property
+    def _cameras(self) -> Cameras:
+        return cameras_of(self.rows.values())
 
     def names_of(self, row: Row) -> tuple[str, ...]:
         """Its labels, or else its status, in brackets if a class has that name."""
         return row.labels or (f"({row.status})" if row.status in self.colours else str(row.status),)
 
     def counts(self, by: Sequence[str] | None = None) -> Counts:
-        """By group and label, in order. A burst counts in the group of its first frame."""
+        """By group and label, in order. A burst or event counts in the group of its first frame."""
         found = defaultdict[tuple[str, ...], dict[str, Count]](lambda: defaultdict(Count))
         seen, members = set(), defaultdict(list)
+        starts = {(each.item, each.label) for each in self.event_starts}
         first_groups: dict[int, tuple[str, ...]] = {}
         for item, row in self.rows.items():
             group = tuple(GROUPINGS[name](row) for name in (self.by if by is None else by))
@@ -93,6 +152,7 @@ class Summary:
                 count.items.append(item)
                 count.confirmed += row.status in (Status.CONFIRMED, Status.NONE, Status.EXCLUDED)
                 count.bursts += (row.burst, name) not in seen
+                count.events += (item, name) in starts
                 if row.burst:
                     seen.add((row.burst, name))
         if self.count_objects:
@@ -114,9 +174,14 @@ class Summary:
         """The header, and then a row for each group and label."""
         width = len(self.by) + 3 + self.has_bursts
         more = ("objects", "least", "most") * bool(self.count_objects)
-        yield (*self.by, "label", "images", "confirmed", "bursts")[:width] + more
+        yield (
+            (*self.by, "label", "images", "confirmed", "bursts")[:width]
+            + more
+            + ("events",) * self.has_events
+        )
         for group, counts in self.counts().items():
             for name, count in counts.items():
                 value, interval = count.objects or ("", None)
                 line = (*group, name, len(count.items), count.confirmed, count.bursts)[:width]
-                yield line + (value, *(interval or ("", "")))[: len(more)]
+                line += (value, *(interval or ("", "")))[: len(more)]
+                yield line + (count.events,) * self.has_events

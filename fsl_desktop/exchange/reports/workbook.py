@@ -18,7 +18,16 @@ from fsl_desktop.support.progress import Reporter, checked
 _MOST_ROWS = 1_048_575  # that a sheet holds under its header
 # Excel reads _x000D_ as that character, so its underscore is written so too, with what XML lacks.
 _ESCAPED = re.compile("[\\x00-\\x08\\x0b-\\x1f\\ufffe\\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
-_WIDE = {"file_name": 44, "folder": 44, "subfolder": 26, "label": 22, "taken": 20, "about": 130}
+_EFFORT = ("camera", "days", "days_from", "label", "events", "per_100_days")
+_WIDE = {
+    "camera": 26,
+    "file_name": 44,
+    "folder": 44,
+    "subfolder": 26,
+    "label": 22,
+    "taken": 20,
+    "about": 130,
+}
 
 
 def bytes_of(summary: Summary, reporter: Reporter) -> bytes:
@@ -41,6 +50,20 @@ def _fill(book: Any, summary: Summary, reporter: Reporter) -> None:
     book.properties.creator = MADE_BY
     header, *lines = summary.table()
     _add_sheet(book, "Summary", header, lines)
+    if summary.efforts:
+        rates = (
+            (
+                e.camera,
+                round(e.days, 2),
+                "deployment" if e.is_stated else "pictures",
+                name,
+                e.events[name],
+                e.rate(name),
+            )
+            for e in summary.efforts
+            for name in summary.seen_labels
+        )
+        _add_sheet(book, "Cameras", _EFFORT, rates)
     rows = list(summary.rows.values())
     for number, part in enumerate(chunks(max(1, len(rows)), _MOST_ROWS), 1):
         images = (_cells(row) for row in checked(rows[part], reporter.check))

@@ -5,14 +5,22 @@ from pathlib import Path
 from typing import Any
 
 from fsl_desktop.exchange.rows import BoxedItem
+from fsl_desktop.exchange.splits import by_split
 from fsl_desktop.exchange.writers.copies import Copier
 
 
 def write(pictures: Sequence[BoxedItem], classes: Sequence[str], copier: Copier) -> None:
+    for split, own in by_split(pictures, lambda each: each.item.row.split).items():
+        _write_split(own, classes, copier, Path(split))
+
+
+def _write_split(
+    pictures: Sequence[BoxedItem], classes: Sequence[str], copier: Copier, folder: Path
+) -> None:
     keys = {name: key for key, name in enumerate(classes, 1)}
     images, annotations = list[Any](), list[Any]()
     for picture in pictures:
-        if not (picture.size and (path := copier.copy(picture.item, Path("images")))):
+        if not (picture.size and (path := copier.copy(picture.item, folder / "images"))):
             continue
         key, (width, height) = len(images) + 1, picture.size
         images.append({"id": key, "file_name": Path(path).name, "width": width, "height": height})
@@ -25,4 +33,4 @@ def write(pictures: Sequence[BoxedItem], classes: Sequence[str], copier: Copier)
             )
     categories = [{"id": key, "name": name} for name, key in keys.items()]
     lists = {"images": images, "annotations": annotations, "categories": categories}
-    copier.write_json("annotations.json", {"info": {}, "licenses": [], **lists})
+    copier.write_json(folder / "annotations.json", {"info": {}, "licenses": [], **lists})

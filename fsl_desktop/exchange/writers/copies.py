@@ -105,7 +105,7 @@ class Copier:
     def save(self, image: Image.Image, folder: Path, stem: str) -> str:
         """Its path within the export."""
         path = folder / f"{self._stems[folder].claim(stem)}.png"
-        (self.root / folder).mkdir(exist_ok=True)
+        (self.root / folder).mkdir(parents=True, exist_ok=True)
         image.save(self.root / path, compress_level=1)
         self.written += 1
         return path.as_posix()
@@ -115,8 +115,9 @@ class Copier:
         self.reporter.report(Progress("Copying images", self._asked, self._total))
         self._asked += 1
 
-    def write_json(self, name: str, content: object) -> None:
+    def write_json(self, name: Path | str, content: object) -> None:
         """In ASCII, since some readers open it in the system's own encoding."""
+        (self.root / name).parent.mkdir(exist_ok=True)
         (self.root / name).write_text(json.dumps(content, indent=1), "ascii")
 
 

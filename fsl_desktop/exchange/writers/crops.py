@@ -17,5 +17,6 @@ def write(pictures: Sequence[BoxedItem], classes: Sequence[str], copier: Copier)
         if picture.objects and (image := copier.picture(picture.item)):
             for each, pixels in zip(picture.objects, picture.pixels, strict=True):
                 cut = image.crop((*np.floor(pixels[:2]).tolist(), *np.ceil(pixels[2:]).tolist()))
-                files[copier.save(cut, Path(folders[each.label]), PurePosixPath(name).stem)] = name
+                folder = Path(picture.item.row.split, folders[each.label])
+                files[copier.save(cut, folder, PurePosixPath(name).stem)] = name
     copier.write_json(CLASS_RECORD, {"classes": {v: k for k, v in folders.items()}, "files": files})

@@ -17,12 +17,15 @@ _HARMLESS = re.compile(r"[+-]([0-9]+(\.[0-9]+)?)?")
 
 
 def lines_of(
-    rows: Iterable[Row], details: bool = False, allows_several: bool = False
+    rows: Iterable[Row],
+    details: bool = False,
+    allows_several: bool = False,
+    has_split: bool = False,
 ) -> Iterator[Sequence[object]]:
     """The header first. With `allows_several`, the label's cell holds a list."""
     count = len(COLUMNS) + len(DETAILS) * details
-    yield (*COLUMNS, *DETAILS)[:count]
-    yield from (_cells(row, allows_several)[:count] for row in rows)
+    yield (*COLUMNS, *DETAILS)[:count] + ("split",) * has_split
+    yield from (_cells(row, allows_several)[:count] + (row.split,) * has_split for row in rows)
 
 
 def write(

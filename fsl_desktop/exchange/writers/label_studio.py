@@ -30,6 +30,7 @@ def _task(row: Row, path: str) -> dict[str, object]:
     answer = {"result": [names | {"value": {"choices": row.labels}}] * bool(row.labels)}
     source = valid_text(row.file_name)
     data = {"image": f"/data/local-files/?d={quote(path)}", "source": source, "status": row.status}
+    data |= {"split": row.split} if row.split else {}
     if row.status in (Status.CONFIRMED, Status.NONE):
         return {"data": data, "annotations": [answer]}
     score = {} if row.confidence is None else {"score": row.confidence}

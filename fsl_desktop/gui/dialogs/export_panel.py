@@ -14,25 +14,32 @@ from fsl_desktop.engine.output import problems
 from fsl_desktop.engine.output.exporting import (
     Export,
     changed_labels,
-    counts_objects,
     why_not_exported,
 )
 from fsl_desktop.engine.output.model_export import why_no_heat_output
-from fsl_desktop.engine.output.object_results import pictures_for
-from fsl_desktop.engine.output.results import Selection
+from fsl_desktop.engine.output.object_results import counts_objects, pictures_for
+from fsl_desktop.engine.output.results import Results, Selection
+from fsl_desktop.engine.output.trap_export import NO_TIMES, has_times
+from fsl_desktop.exchange.camera_traps.study import Study
 from fsl_desktop.exchange.formats import (
     EVERY,
     EVERY_FORMAT,
     FORMATS,
     OBJECT_FORMATS,
     Format,
+    ModelFormat,
     ObjectFormat,
+    Option,
+    TrapFormat,
 )
+from fsl_desktop.exchange.splits import USUAL, Shares
 from fsl_desktop.gui import preferences
 from fsl_desktop.gui.browser.tiles import STATUS_NAMES
 from fsl_desktop.gui.dialogs.scope_combo import ScopeCombo
+from fsl_desktop.gui.dialogs.study_panel import StudyPanel
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import file_dialogs, theme
+from fsl_desktop.gui.widgets.event_gap import EventGap
 from fsl_desktop.gui.widgets.notes_panel import NotesPanel
 from fsl_desktop.gui.widgets.panel import Panel
 from fsl_desktop.gui.widgets.value_combo import ValueCombo
@@ -42,6 +49,12 @@ from fsl_desktop.support.formatting import counted
 from fsl_desktop.support.progress import Progress, Reporter
 
 _JOB = "export"
+_ROWS = (Option.SPLIT, Option.EVENTS, Option.DETAILS, Option.HEAT_MAP)
+_SPLITS: dict[Shares, str] = {
+    (): "None",
+    USUAL: "80% train, 20% val. Copies and bursts stay together.",
+    (70, 15, 15): "70% train, 15% val, 15% test. Copies and bursts stay together.",
+}
 _CSV_KINDS = {"CSV for spreadsheets (*.csv)": "csv", "CSV for programs (*.csv)": "csv"}
 
 
@@ -55,7 +68,9 @@ class ExportPanel(Panel):
         self.format = ValueCombo[Format]("Format")
         has_labels = controller.project.decisions or not controller.counts_objects
         kinds: dict[str, Format] = {**FORMATS} if has_labels else {}
-        kinds |= {**OBJECT_FORMATS, "onnx": FORMATS["onnx"]} if controller.project.boxes else {}
+        if controller.project.boxes:
+            both = {n: e for n, e in FORMATS.items() if isinstance(e, TrapFormat | ModelFormat)}
+            kinds |= OBJECT_FORMATS | both
         self.format.offer(
             (each.title, each, None)
             for each in kinds.values()
@@ -68,11 +83,12 @@ class ExportPanel(Panel):
         self.outside = QCheckBox("Examples from outside the folders")
         self.details = QCheckBox("Details: subfolder, burst and time in video")
         self.heat_map = QCheckBox("Give the heat map as a third output")
+        self.split, self.events = ValueCombo[Shares]("Split"), EventGap()
         self.confidence, self._least = theme.slider("Least confidence", 99), theme.label()
         self._least.setMinimumWidth(self.fontMetrics().horizontalAdvance("99% or more") + 4)
         self.summary = theme.label(role="strong", wrap=True)
         self.bar = QProgressBar(textVisible=False)
-        self.go = theme.button("Export…", self._choose_place, "primary")
+        self.go = theme.button("Export…", self._begin, "primary")
         self.go.setDefault(True)
         self._form = self._lay_out()
         self.format.activated.connect(self._use_defaults)
@@ -99,6 +115,8 @@ class ExportPanel(Panel):
         form.addRow("&Images", self.within)
         form.addRow("Include", boxes)
         form.addRow("Confidence", theme.row(self.confidence, self._least))
+        form.addRow("&Split", self.split)
+        form.addRow("", self.events)
         form.addRow("", self.details)
         form.addRow("", self.heat_map)
         return form
@@ -108,8 +126,16 @@ class ExportPanel(Panel):
         """Whether the format lets a person choose the statuses."""
         return bool(self.format.value.statuses) and self.format.value.name != "changes"
 
-    def _why_not(self, kind: Format) -> str:
-        selection = replace(self._selection(), statuses=kind.statuses)
+    @property
+    def _is_of_objects(self) -> bool:
+        kind = self.format.value
+        is_counted = isinstance(kind, TrapFormat) and counts_objects(self._controller.session)
+        return is_counted or isinstance(kind, ObjectFormat)
+
+    def _why_not(self, kind: Format, selection: Selection | None = None) -> str:
+        if isinstance(kind, TrapFormat) and not has_times(self._controller.session):
+            return NO_TIMES
+        selection = selection or replace(self._selection(), statuses=kind.statuses)
         return why_not_exported(self._controller.session, kind, selection)
 
     def start_as(self, name: str) -> None:
@@ -117,20 +143,27 @@ class ExportPanel(Panel):
         self.format.choose(EVERY_FORMAT[name])
         self._use_defaults()
         if self.go.isEnabled():
-            self._choose_place()
+            self._begin()
 
     def _use_defaults(self) -> None:
         kind = self.format.value
-        chooses = self._chooses
-        has_heat = not (kind.statuses or why_no_heat_output(self._controller.session.learning.fit))
-        self.heat_map.setChecked(False)
-        shown = bool(kind.statuses), chooses, chooses, kind.name == "csv", has_heat
+        options = {*kind.options}
+        if why_no_heat_output(self._controller.session.learning.fit):
+            options.discard(Option.HEAT_MAP)
+        for box in (self.heat_map, self.events.wanted):
+            box.setChecked(False)
+        self.split.offer(
+            (text, e, None) for e, text in _SPLITS.items() if e or not kind.always_splits
+        )
+        self.split.choose(())
+        shown = bool(kind.statuses), self._chooses, self._chooses, *(e in options for e in _ROWS)
         for row, is_shown in enumerate(shown, 2):
             self._form.setRowVisible(row, is_shown)
         for status, box in self.statuses.items():
             box.setChecked(status in kind.statuses)
         self.outside.setChecked(Selection.usual(kind, self._controller.project).outside)
         self._about.setText(kind.about)
+        self.go.setText("Export…" if kind.needs_place else "Write the sidecars")
         self._show()
 
     def _selection(self) -> Selection:
@@ -142,11 +175,12 @@ class ExportPanel(Panel):
     def _show(self) -> None:
         table, selection = self._controller.table, self._selection()
         least, is_model = self.confidence.value(), not self.format.value.statuses
-        is_of_objects = isinstance(self.format.value, ObjectFormat)
+        is_of_objects = self._is_of_objects
         for status, box in self.statuses.items():
             if is_of_objects:
                 box.setText(f"{STATUS_NAMES[status]} boxes")
-                box.setVisible(status in self.format.value.possible)
+                is_of_boxes = status in OBJECT_FORMATS["objects"].possible
+                box.setVisible(is_of_boxes and status in self.format.value.possible)
                 continue
             count = replace(selection, statuses=(status,)).among(table).sum()
             box.setText(f"{STATUS_NAMES[status]} ({count:,})")
@@ -156,14 +190,14 @@ class ExportPanel(Panel):
             )
         self.format.disable(self._why_not)
         self.outside.setVisible(
-            not is_model
+            not (is_model or isinstance(self.format.value, TrapFormat))
             and ((table.has(Status.CONFIRMED) | table.is_boxed) & ~table.listed).any().item()
         )
         self._least.setText(f"{least}% or more" if least else "Any")
         if self._is_busy:
             return
         count, text = self._describe_model() if is_model else self._describe(selection)
-        problem = why_not_exported(self._controller.session, self.format.value, selection)
+        problem = self._why_not(self.format.value, selection)
         self.summary.setText(problem or text)
         self.go.setEnabled(bool(count) and not problem)
         self.bar.hide()
@@ -179,26 +213,25 @@ class ExportPanel(Panel):
 
     def _describe(self, selection: Selection) -> tuple[int, str]:
         project, table = self._controller.project, self._controller.table
-        if isinstance(kind := self.format.value, ObjectFormat):
+        if self._is_of_objects:
+            kind = OBJECT_FORMATS.get(self.format.value.name, OBJECT_FORMATS["counts"])
             count = len(pictures_for(self._controller.session, selection, kind))
             return count, f"The objects of {counted(count, 'picture')} will be exported."
         chosen = selection.for_format(self.format.value, project).among(table)
         if self.format.value.name == "changes":
             count = int(chosen[ids(changed_labels(project))].sum()) if project.first_labels else 0
             return count, f"{counted(count, 'change')} will be listed."
-        clip_form = "its deciding frame" if self.format.value.module else "one row"
-        clips = int((table.kind[chosen] == Kind.CLIP).sum()) * (not self.format.value.copies_files)
-        outside = (
-            [] if self.format.value.module else np.flatnonzero(chosen & ~table.listed).tolist()
-        )
+        is_data_set = self.format.value.is_data_set
+        clips = int((table.kind[chosen] == Kind.CLIP).sum()) * is_data_set
+        outside = [] if is_data_set else np.flatnonzero(chosen & ~table.listed).tolist()
         fileless = sum(project.file_of(key).is_in_project for key in outside)
         waiting = int((table.listed & table.has(Status.WAITING)).sum())
         count = int(chosen.sum()) - fileless
         sentences = [
             f"{counted(count, 'image')} will be exported.",
-            clips and f"Each clip ({clips:,}) goes out as {clip_form}.",
+            clips and f"Each clip ({clips:,}) goes out as its deciding frame.",
             waiting and f"{waiting:,} with no label yet will not.",
-            fileless and f"A table cannot hold the {fileless:,} with no file. A training set can.",
+            fileless and f"Only a training set can hold the {fileless:,} with no file.",
         ]
         return count, " ".join(each for each in sentences if each)
 
@@ -206,12 +239,27 @@ class ExportPanel(Panel):
     def _is_busy(self) -> bool:
         return bool(self._waiting) or self._controller.exports.busy(_JOB)
 
+    def _begin(self) -> None:
+        if not (isinstance(kind := self.format.value, TrapFormat) and kind.needs_deployments):
+            return self._choose_place()
+        results = Results(
+            self._controller.session, Selection(tuple(Status), within=self.within.items)
+        )
+        return self._controller.background.submit(
+            "cameras",
+            lambda job: results.rows(job.check),
+            lambda rows: StudyPanel(self._controller, self, rows, self._choose_place).show(),
+        )
+
     def _choose_place(self) -> None:
         kind, project = self.format.value, self._controller.project
         path = project.path
         name, title = path.stem if path else "labels", f"Export: {kind.title}"
-        if kind.suffix:
+        if not kind.needs_place:
+            self.export_to(next(iter(project.regions()), Path.home()))
+        elif kind.suffix:
             kinds = _CSV_KINDS if kind.statuses else {"ONNX model (*.onnx)": kind.suffix}
+            kinds = {"CSV (*.csv)": "csv"} if isinstance(kind, TrapFormat) else kinds
             if chosen := file_dialogs.new_file(self, title, f"{name}.{kind.suffix}", kinds):
                 self.export_to(chosen[0], for_excel=chosen[1] == next(iter(_CSV_KINDS)))
         elif folder := file_dialogs.new_folder(
@@ -223,12 +271,18 @@ class ExportPanel(Panel):
         """The file dialog has asked about replacing."""
         preferences.remember("export format", self.format.value.name)
         path = problems.sparing_earlier(self._controller.session, path)
-        extras = self.details.isChecked(), self.heat_map.isChecked()
-        self._waiting = Export(self.format.value, path, self._selection(), True, for_excel, *extras)
-        is_finder = not self.format.value.statuses and counts_objects(self._controller.session)
-        if is_finder or isinstance(self.format.value, ObjectFormat):
+        extras = self.details.isChecked(), self.heat_map.isChecked(), self.split.value
+        traps = self.events.minutes, Study.of(self._controller.project)
+        job = Export(self.format.value, path, self._selection(), True, for_excel, *extras, *traps)
+        self._waiting = job
+        if job.needs_objects(self._controller.session):
             self._report(Progress("Waiting until every picture has been searched"))
-            return self._controller.when_searched(self._start)
+            return self._controller.when_searched(
+                self._start if self._is_of_objects else self._await_answers
+            )
+        return self._await_answers()
+
+    def _await_answers(self) -> None:
         is_improving = self._controller.session.learning.may_improve
         self._report(Progress("Waiting for the final answers" if is_improving else "Exporting"))
         return self._controller.when_final(self._start, improved=True)
@@ -240,6 +294,7 @@ class ExportPanel(Panel):
     def _cancel(self) -> None:
         self._waiting = None
         self._controller.exports.cancel(_JOB)
+        self._controller.background.cancel("cameras")
 
     def _start(self) -> None:
         export, self._waiting = self._waiting, None

@@ -41,14 +41,15 @@ def import_source(
     then: Callable[[], object] = lambda: None,
     columns: ColumnChoice = USUAL_COLUMNS,
     choices: Choices = _ASKING,
+    keywords: str | None = None,
 ) -> None:
     project = controller.project
     folders, allowed = [*project.regions()], (project.policy.allows_several, project.has_videos)
-    again = partial(import_source, controller, parent, source, then)
+    again = partial(import_source, controller, parent, source, then, keywords=keywords)
 
     def read(job: Job) -> Callable[[], None]:
         """Gives what the window does next."""
-        reading = Reading(folders, job.check, columns, choices, *allowed)
+        reading = Reading(folders, job.check, columns, choices, *allowed, keywords)
         try:
             return partial(take_in, any_source.read(source, reading))
         except ColumnsNeeded as error:

@@ -13,6 +13,7 @@ from fsl_desktop.engine.jobs.workers import Job
 from fsl_desktop.engine.output import summarising
 from fsl_desktop.engine.output.object_results import why_no_objects
 from fsl_desktop.engine.output.problems import sparing_earlier
+from fsl_desktop.engine.output.trap_export import has_times
 from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.reports import forms
 from fsl_desktop.exchange.reports.summary import GROUPINGS, NOTES, Counts, Summary
@@ -20,6 +21,7 @@ from fsl_desktop.gui import preferences
 from fsl_desktop.gui.dialogs.scope_combo import ScopeCombo
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import file_dialogs, theme
+from fsl_desktop.gui.widgets.event_gap import EventGap
 from fsl_desktop.gui.widgets.panel import Panel
 from fsl_desktop.support.progress import Reporter
 
@@ -42,6 +44,8 @@ class SummaryPanel(Panel):
             controller.counts_objects and bool(controller.project.boxed_classes)
         )
         self.objects.clicked.connect(self._count)
+        self.events = EventGap()
+        self.events.changed.connect(self._count)
         self.cells = QTableWidget()
         self.cells.setAccessibleName("Counts")
         self.cells.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
@@ -61,7 +65,10 @@ class SummaryPanel(Panel):
         controller.pumped.connect(self._keep_up)
         self.finished.connect(lambda: controller.background.cancel("summary"))
         top = theme.row(within, theme.label("by"), *self.boxes.values(), self.objects, spacing=10)
-        self.fill(top, self.cells, self.note, self.trust, buttons=[self.save], width=760)
+        self.fill(
+            top, self.events, self.cells, self.note, self.trust, buttons=[self.save], width=760
+        )
+        self.events.setVisible(has_times(controller.session))
         self.objects.setVisible(bool(controller.project.boxed_classes))
 
     @property
@@ -82,7 +89,11 @@ class SummaryPanel(Panel):
         self._due = time.monotonic() + _EVERY
         preferences.remember("summary by", " ".join(self._by))
         make = summarising.prepare(
-            self._controller.session, self._by, self.within.items, self._is_of_objects
+            self._controller.session,
+            self._by,
+            self.within.items,
+            self._is_of_objects,
+            self.events.minutes,
         )
 
         def work(job: Job) -> tuple[Summary, Counts]:
@@ -109,11 +120,8 @@ class SummaryPanel(Panel):
                 )
             for column, name in enumerate(summary.totals, len(group)):
                 if count := by_label.get(name):
-                    images = f"{len(count.items):,}"
-                    cell = QTableWidgetItem(
-                        count.objects_in_words
-                        or (f"{count.bursts:,} ({images})" if summary.has_bursts else images)
-                    )
+                    figure, aside = summary.figure(count)
+                    cell = QTableWidgetItem(figure + f" ({aside})" * bool(aside))
                     cell.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
                     cell.setForeground(QColor(theme.colours().accent))
                     self.cells.setItem(row, column, cell)
@@ -141,11 +149,12 @@ class SummaryPanel(Panel):
         """Once the answers are final, even if the panel is closed by then."""
         controller, by, within = self._controller, self._by, self.within.items
         path, of_objects = sparing_earlier(controller.session, path), self._is_of_objects
+        minutes = self.events.minutes
 
         def start() -> None:
             if of_objects and (problem := why_no_objects(controller.session)):
                 raise FslError(problem)
-            make = summarising.prepare(controller.session, by, within, of_objects)
+            make = summarising.prepare(controller.session, by, within, of_objects, minutes)
             controller.exports.submit(
                 f"summary {path}",
                 lambda job: forms.write(

@@ -53,6 +53,8 @@ class Places(ObjectPlaces, Protocol):
 
     def clean(self, folder: Path) -> None: ...
 
+    def use_keywords(self, folder: Path) -> None: ...
+
     def set_clock(self, folder: int) -> None: ...
 
     def show_tab(self, tab: Tab) -> None: ...
@@ -67,7 +69,9 @@ class Guide(Banner):
         super().__init__("hint")
         self._controller, self._browser, self._places = controller, browser, places
         self.headline = Headline()
-        self._offers = Offers(controller, places.clean, places.set_clock, self.advise)
+        self._offers = Offers(
+            controller, places.clean, places.use_keywords, places.set_clock, self.advise
+        )
         self.objects = ObjectAdvice(controller, places, self.advise)
         self.standing, self.next = Standing(0, 0, None), Next(Step.WAIT)
         self._advice = Advice("")

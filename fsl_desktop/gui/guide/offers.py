@@ -10,11 +10,13 @@ import numpy as np
 from fsl_desktop.embedding.backbones import AUTO
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.engine.browsing.split_groups import copies_across_splits
-from fsl_desktop.engine.browsing.survey import Survey, survey
+from fsl_desktop.engine.browsing.survey import Survey, keywords_in, survey
+from fsl_desktop.engine.jobs.workers import Job
 from fsl_desktop.engine.output.problems import backwards
 from fsl_desktop.engine.output.standing import (
     folder_standing,
 )
+from fsl_desktop.engine.snapshot import Snapshot
 from fsl_desktop.engine.subjects.bursts import USUAL_GAP
 from fsl_desktop.gui import preferences
 from fsl_desktop.gui.dialogs.settings_panel import download_tower
@@ -27,7 +29,7 @@ from fsl_desktop.project.model_choice import UPGRADE
 from fsl_desktop.project.project import Edit, Project
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import Array, ids
-from fsl_desktop.support.formatting import byte_size, counted
+from fsl_desktop.support.formatting import byte_size, counted, quoted
 
 _EVERY, _MANY = 1.5, 10_000  # seconds between surveys, and images that double them
 _TOWER = "image tower"
@@ -39,11 +41,17 @@ class Offers:
         self,
         controller: ProjectController,
         clean: Callable[[Path], object],
+        use_keywords: Callable[[Path], object],
         set_clock: Callable[[int], object],
         changed: Callable[[], object],
     ) -> None:
         self._changed, self._due = changed, 0.0
         self._controller, self._clean, self._set_clock = controller, clean, set_clock
+        self._use_keywords, self._keyword_finder = (
+            use_keywords,
+            controller.session.worker("keywords"),
+        )
+        self._keywords: dict[Path, list[str]] = {}  # by folder, of those that were looked at
         self._leaks: list[Array] = []
         self._leaks_sought: object = None
         self._leak_finder = controller.session.worker("leaks")
@@ -52,6 +60,7 @@ class Offers:
         self._offers: dict[str, Callable[[], tuple[str, Choice] | None]] = {
             UPGRADE: self._upgrade,
             _TOWER: self._image_tower,
+            "keywords": self._own_keywords,
             "cloud files": self._cloud_files,
             "videos": self._videos,
             "bursts": self._bursts,
@@ -63,6 +72,7 @@ class Offers:
         }
         controller.pumped.connect(self._look_over)
         controller.pumped.connect(self._look_for_leaks)
+        controller.pumped.connect(self._look_for_keywords)
 
     def advice(self) -> Advice | None:
         """The first that applies."""
@@ -92,6 +102,35 @@ class Offers:
     def _take_survey(self, found: Survey) -> None:
         self._survey = found
         self._changed()
+
+    def _look_for_keywords(self) -> None:
+        """Once in each folder, until labels have been imported."""
+        session, project = self._controller.session, self._controller.project
+        if project.first_labels or session.folders.is_listing:
+            return
+        for key, each in project.shown_folders().items():
+            if (folder := Path(each.path)) not in self._keywords:
+                self._keywords[folder] = []
+                self._keyword_finder.submit(
+                    each.path,
+                    partial(_keywords_in, session.snapshot(), key, folder),
+                    partial(self._take_keywords, folder),
+                )
+
+    def _take_keywords(self, folder: Path, names: list[str]) -> None:
+        self._keywords[folder] = names
+        self._changed()
+
+    def _own_keywords(self) -> tuple[str, Choice] | None:
+        project = self._controller.project
+        folder = next(filter(self._keywords.get, project.regions()), None)
+        if project.first_labels or not folder:
+            return None
+        return (
+            f"Some pictures have keywords already ({quoted(self._keywords[folder])}). They can be "
+            "the examples.",
+            ("Use the keywords", partial(self._use_keywords, folder)),
+        )
 
     def _look_for_leaks(self) -> None:
         """Once for each import, and not after every label."""
@@ -225,3 +264,7 @@ class Offers:
             f"No example of “{named.name}” at hand? Its name can find them.",
             self._editing("Use its name", lambda project: model_choice.choose(project, words=True)),
         )
+
+
+def _keywords_in(state: Snapshot, key: int, folder: Path, job: Job) -> list[str]:
+    return keywords_in(state, key, folder, job.check)

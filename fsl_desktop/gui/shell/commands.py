@@ -45,6 +45,9 @@ _BY_NAME = {
     "import folders": Command(
         "&File", "Import class fo&lders…", lambda w: w.choose_class_folders(), (), Scope.ALWAYS
     ),
+    "import keywords": Command(
+        "&File", "Import &keywords…", lambda w: w.choose_keywords(), (), Scope.ALWAYS
+    ),
     "import boxes": Command(
         "&File", "Import &boxes…", lambda w: w.choose_boxes(), (), Scope.ALWAYS
     ),

@@ -181,6 +181,13 @@ class MainWindow(QMainWindow):
         ):
             self.import_labels(path)
 
+    def choose_keywords(self) -> None:
+        if path := file_dialogs.folder(self, "Choose the folder of pictures that have keywords"):
+            if self.workspace is None:
+                self.open_path(path)
+            if self.workspace:
+                self.workspace.use_keywords(path)
+
     def choose_boxes(self) -> None:
         if path := file_dialogs.file(self, "Import boxes", file_dialogs.BOXES):
             is_one_of_many = path.suffix.lower() in (".txt", ".xml")

@@ -329,6 +329,9 @@ class Workspace(QWidget):
         show = partial(self.controller.when_final, partial(self.show_tab, Tab.MISTAKES), True)
         import_source(self.controller, self, folder, then=show)
 
+    def use_keywords(self, folder: Path) -> None:
+        import_source(self.controller, self, folder, keywords="")
+
     def set_clock(self, folder: int) -> None:
         ClockPanel(self.controller, self, folder).show()
 

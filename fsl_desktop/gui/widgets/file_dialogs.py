@@ -13,6 +13,7 @@ from fsl_desktop.support.paths import is_inside, unused
 
 PROJECTS = "fsl-desktop projects (*.fsl)"
 BOXES = "Boxes (*.csv *.xlsx *.json *.xml *.txt *.yaml *.yml)"
+TABLES = "Tables (*.csv *.tsv *.xlsx);;All files (*)"
 LABELS = "Labels (*.csv *.tsv *.xlsx *.json *.xml *.tm *.zip *.fsl);;All files (*)"
 
 

@@ -17,7 +17,7 @@ from fsl_desktop.media.decoders.stored import Reading, StoredPicture
 
 # Only these are tried, so a file named .jpg can never reach a decoder that runs other programs.
 # With each, the bytes a pixel that decoding takes.
-_FORMATS = {"WEBP": 16, "AVIF": 14, "HEIF": 14, "JPEG2000": 20, "BMP": 4, "GIF": 4, "PPM": 4}
+FORMATS = {"WEBP": 16, "AVIF": 14, "HEIF": 14, "JPEG2000": 20, "BMP": 4, "GIF": 4, "PPM": 4}
 _DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _DEEP_PPM = re.compile(rb"P[36](?:(?:\s|#[^\n]*\n)+(\d+)){3}")
 _JPEG2000_BITS = re.compile(rb"\xff\x4f\xff\x51.{38}(.)", re.DOTALL)
@@ -31,13 +31,13 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # we
 def read(reading: Reading) -> StoredPicture:
     head = reading.file.read(65_536)
     try:
-        image = Image.open(reading.file, formats=list(_FORMATS))
+        image = Image.open(reading.file, formats=list(FORMATS))
     except (UnidentifiedImageError, ValueError, RuntimeError):
         if head[4:8] != b"ftyp" or b"Exif" not in head:
             raise
         # AVIF's decoder refuses a file whose EXIF is damaged, so that item is given another type.
         renamed = reading.whole_file().replace(b"Exif", b"Skip", 1)
-        image = Image.open(io.BytesIO(renamed), formats=list(_FORMATS))
+        image = Image.open(io.BytesIO(renamed), formats=list(FORMATS))
     kind = image.format or ""
     if image.mode in ("RGB", "RGBA") and _has_deep_samples(kind, head):
         return StoredPicture(deep_colour(image, reading.whole_file(), reading), Metadata(), kind)
@@ -53,9 +53,7 @@ def read(reading: Reading) -> StoredPicture:
 def loaded(image: Image.Image, reading: Reading) -> Image.Image | Bands:
     budget.require_size(*image.size)
     is_deep = image.mode in _DEEP_MODES
-    reading.reserve(
-        image.width * image.height * (_FORMATS.get(image.format or "", 4) + 8 * is_deep)
-    )
+    reading.reserve(image.width * image.height * (FORMATS.get(image.format or "", 4) + 8 * is_deep))
     image.load()
     return Bands(np.asarray(image)[..., None]) if is_deep else image
 

@@ -7,12 +7,11 @@ from PySide6.QtCore import QDateTime, Qt, QTimeZone
 from PySide6.QtWidgets import QDateTimeEdit, QFormLayout, QWidget
 
 from fsl_desktop.engine.snapshot import Snapshot
-from fsl_desktop.engine.subjects.cameras import camera_folder
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.panel import Panel
 from fsl_desktop.gui.widgets.value_combo import ValueCombo
-from fsl_desktop.media.find import natural_order
+from fsl_desktop.media.find import camera_folder, natural_order
 from fsl_desktop.project import settings
 from fsl_desktop.project.clocks import ClockScope
 from fsl_desktop.support.arrays import Array, ids

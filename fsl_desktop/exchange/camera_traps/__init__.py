@@ -1,0 +1,1 @@
+"""What ecologists ask of camera traps: deployments, events, and their standard tables."""

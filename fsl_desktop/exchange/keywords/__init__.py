@@ -1,0 +1,1 @@
+"""Labels as the keywords that photo catalogues keep, in XMP and IPTC."""
