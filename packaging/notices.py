@@ -24,6 +24,9 @@ text is among those of opencv-python-headless. They are separate libraries, whic
 you may replace with your own builds. Their source is at https://download.qt.io,
 https://ffmpeg.org, https://github.com/strukturag and https://www.libraw.org.
 
+pikepdf is under the Mozilla Public License 2.0, and is included unchanged. Its
+source is at https://github.com/pikepdf/pikepdf.
+
 PyAV's FFmpeg comes with the codec and network libraries that are listed, with
 their sources, at https://github.com/PyAV-Org/pyav-ffmpeg.
 

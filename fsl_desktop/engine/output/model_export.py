@@ -168,7 +168,7 @@ def _about(project: Project, classes: Array) -> tuple[dict[str, str], list[str]]
         about |= {"ranges": json.dumps(tones.ranges), "channels": json.dumps(tones.channels)}
         notes.append(
             "The model takes 8-bit RGB. Scale deep pictures by its metadata “ranges” "
-            "first, as the manual shows under Formats."
+            "first, as the manual shows under Other tools."
         )
     return about, notes
 

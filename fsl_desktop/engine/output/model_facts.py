@@ -30,7 +30,7 @@ def of_labeler(session: Session) -> ModelFacts:
         for key in fit.classes.tolist()
     ]
     quality = [
-        "Each example was left out in turn, and labelled by the others. A class needs "
+        "Examples were left out in turns, and labelled by the others. A class needs "
         f"{LEAST_GROUPS} different examples for that. Examples are often clearer than other "
         "pictures."
     ]

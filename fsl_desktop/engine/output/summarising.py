@@ -7,6 +7,8 @@ from functools import partial
 from importlib import metadata
 from pathlib import Path
 
+import numpy as np
+
 from fsl_desktop.engine.learning.spot_checker import statement
 from fsl_desktop.engine.library.item_table import Kind
 from fsl_desktop.engine.output import object_summary
@@ -57,7 +59,8 @@ def prepare(
     if of_objects:
         make = object_summary.prepare(session, unfilled, results, among)
     else:
-        unfilled = replace(unfilled, heat_map=_heat_maps(session))
+        deciding = {*np.flatnonzero(among & table.is_deciding).tolist()}
+        unfilled = replace(unfilled, heat_map=_heat_maps(session), deciding=deciding)
         make = partial(_with_rows, unfilled, results)
     if minutes is None:
         return make

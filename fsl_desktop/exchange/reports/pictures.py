@@ -28,14 +28,14 @@ def section(summary: Summary, reporter: Reporter) -> str:
         reporter.check()
         rows = {item: summary.rows[item] for item in count.items}
         if any(row.labels or row.status is Status.UNKNOWN for row in rows.values()):
-            items = [*{row.burst or -item: item for item, row in rows.items()}.values()]
-            strips = (_boxed_strips if summary.boxes else _labelled_strips)(summary, name, items)
+            strips = (_boxed_strips if summary.boxes else _labelled_strips)(summary, name, [*rows])
             title = markup.named(name, summary.colours.get(name))
             blocks.append(f"<section><h3>{title}</h3>{strips}</section>")
     return markup.note(_HEAT * bool(summary.heat_map)) + "".join(blocks)
 
 
 def _labelled_strips(summary: Summary, name: str, items: list[int]) -> str:
+    items = _one_a_burst(summary, sorted(items, key=summary.deciding.__contains__))
     ranked = sorted(items, key=lambda item: summary.rows[item].confidence or 2)
     guessed = [item for item in ranked if summary.rows[item].confidence is not None]
     doubtful = guessed[: min(_SHOWN, len(ranked) // 2)]
@@ -53,7 +53,8 @@ def _boxed_strips(summary: Summary, name: str, items: list[int]) -> str:
     assert summary.boxes
     boxes = {item: summary.boxes(item, name) for item in items}
     counts = {item: len(edges) for item, edges in boxes.items()}
-    ranked = sorted(filter(counts.get, items), key=counts.__getitem__)
+    items = _one_a_burst(summary, sorted(filter(counts.get, items), key=counts.__getitem__))
+    ranked = sorted(items, key=counts.__getitem__)
     fullest = ranked[::-1][: min(_SHOWN_BOXED, len(ranked) // 2)]
     rest = ranked[: len(ranked) - len(fullest)]
     kinds = {"typical": rest[(len(rest) - 1) // 2 :][:_SHOWN_BOXED], "the most": fullest}
@@ -61,6 +62,11 @@ def _boxed_strips(summary: Summary, name: str, items: list[int]) -> str:
         _strip(kind, [_boxed(summary, name, e, boxes[e]) for e in own], "wide")
         for kind, own in kinds.items()
     )
+
+
+def _one_a_burst(summary: Summary, items: list[int]) -> list[int]:
+    """The last of each."""
+    return sorted({summary.rows[item].burst or -item: item for item in items}.values())
 
 
 def _strip(kind: str, figures: list[str], style: str = "") -> str:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -80,6 +80,7 @@ class Summary:
     count_objects: Callable[[str, list[int]], tuple[int, tuple[int, int] | None]] | None = None
     boxes: Callable[[int, str], Array] | None = None  # and this gives their edges in an item
     heat_map: Callable[[int, str], HeatMap | None] | None = None  # of an item, for a label
+    deciding: Container[int] = ()  # the items that best show their burst's label
     trapping: Trapping | None = None
 
     @property

@@ -76,6 +76,7 @@ class ExportPanel(Panel):
             for each in kinds.values()
             if each.name != "changes" or controller.project.first_labels
         )
+        self.format.separate(type)
         usual = kinds["counts" if controller.counts_objects else "csv"]
         self.format.choose(kinds.get(preferences.recall("export format", ""), usual))
         self._about = theme.label(role="muted", wrap=True)

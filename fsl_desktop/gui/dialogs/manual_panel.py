@@ -17,6 +17,7 @@ _PAGES = {
     "The window": "window.md",
     "Objects": "objects.md",
     "Formats": "formats.md",
+    "Other tools": "other-tools.md",
 }
 _WIDTH, _PICTURE_WIDTH = 900, 800
 

@@ -58,6 +58,10 @@ class StudyPanel(Panel):
         self._rows = [row for row in rows if row.taken and row.folder]
         self._study = study = Study.of(controller.project)
         self.cameras, self.species = _table(_HEADINGS), _table(("Class", "Is", "Scientific name"))
+        for column in (0, len(_HEADINGS) - 1):
+            self.cameras.horizontalHeader().setSectionResizeMode(
+                column, QHeaderView.ResizeMode.ResizeToContents
+            )
         self.zone = _choices("Time zone", {f"UTC{each}": each for each in _ZONES})
         self.title, self.people = QLineEdit(study.title), QLineEdit("; ".join(study.contributors))
         self.people.setPlaceholderText("Names, parted by semicolons")
@@ -93,7 +97,7 @@ class StudyPanel(Panel):
             theme.row(self.species, form, spacing=18),
             self.problem,
             buttons=[theme.button("Continue", self._go_on, "primary")],
-            width=940,
+            width=980,
         )
 
     def _show_cameras(self, typed: Iterable[Cells]) -> None:
@@ -222,7 +226,7 @@ def _fill(table: QTableWidget, line: int, texts: Iterable[str], editable: Sequen
     for column, text in enumerate(texts):
         table.setItem(line, column, cell := QTableWidgetItem(text))
         if column not in editable:
-            cell.setFlags(Qt.ItemFlag.NoItemFlags)
+            cell.setFlags(Qt.ItemFlag.ItemIsEnabled)
 
 
 def _cell(table: QTableWidget, line: int, column: int) -> QTableWidgetItem:

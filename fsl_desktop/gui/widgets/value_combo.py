@@ -16,7 +16,7 @@ class ValueCombo(QComboBox, Generic[Value]):
         super().__init__()
         self.setAccessibleName(name)
         self.setToolTip(name)
-        self.setMaxVisibleItems(20)
+        self.setMaxVisibleItems(28)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMinimumContentsLength(5)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
@@ -38,12 +38,19 @@ class ValueCombo(QComboBox, Generic[Value]):
             self.addItem(icon or QIcon(), text)
         self.choose((chosen or self._values)[0])
 
+    def separate(self, group_of: Callable[[Value], object]) -> None:
+        """With a line wherever the group changes."""
+        for row in reversed(range(1, len(self._values))):
+            if group_of(self._values[row]) != group_of(before := self._values[row - 1]):
+                self._values.insert(row, before)
+                self.insertSeparator(row)
+
     def disable(self, why_not: Callable[[Value], str]) -> None:
         """Each option for which there is a reason, which becomes its tool tip."""
         model = self.model()
         assert isinstance(model, QStandardItemModel)
         for row, reason in enumerate(map(why_not, self._values)):
-            model.item(row).setEnabled(not reason)
+            model.item(row).setEnabled(bool(self.itemText(row)) and not reason)
             model.item(row).setToolTip(theme.tip(reason) if reason else "")
 
     def showPopup(self) -> None:
