@@ -142,6 +142,18 @@ def check_field_work(program, root):
     assert "onnxruntime-ep-webgpu is not" not in report
 
 
+def check_other_tools(program, root):
+    """Keywords out and in again, and the model's folders."""
+    program.run("export p.fsl --format xmp-copies --include-predicted --out tagged")
+    program.run("label tagged --keywords --read-as checked --out labels.csv")
+    assert [row["status"] for row in rows(root / "labels.csv")] == ["confirmed"] * 10
+    for name in ("model", "model-opencv"):
+        program.run(f"export p.fsl --format {name} --out {name}")
+        script = [sys.executable, root / name / "label.py", root / "examples"]
+        lines = subprocess.check_output(script, text=True).splitlines()[1:]
+        assert [line.split(",")[1] for line in lines] == [k for k in KINDS for _ in range(5)]
+
+
 def check_extras(program, root, options):
     """What needs a driver, or a model that the program does not hold."""
     given = "label photos --strictness 0 --out labels.csv"
@@ -164,6 +176,7 @@ def main():
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         make_pictures(root := Path(scratch))
         check(program := Program(options.program.resolve(), root), root)
+        check_other_tools(program, root)
         check_field_work(program, root)
         check_extras(program, root, options)
     print("The program works.")

@@ -3,6 +3,8 @@
 import csv
 import json
 import shutil
+import subprocess
+import sys
 from collections import Counter
 from dataclasses import replace
 from itertools import chain
@@ -267,9 +269,10 @@ def test_a_clip_counts_its_fullest_frame_of_each_class(truth, tmp_path):
 
 
 def test_the_exported_model_finds_what_the_app_does_at_any_size(found, tmp_path):
-    assert run("export", found / "p.fsl", "--format", "onnx", "--out", tmp_path / "m.onnx") == 0
+    assert run("export", found / "p.fsl", "--format", "model-opencv", "--out", tmp_path / "m") == 1
+    assert run("export", found / "p.fsl", "--format", "model", "--out", out := tmp_path / "m") == 0
     exported, finder = (
-        onnxruntime.InferenceSession(tmp_path / "m.onnx"),
+        onnxruntime.InferenceSession(out / "model.onnx"),
         Finder.open(found / "p.fsl"),
     )
     names = json.loads(exported.get_modelmeta().custom_metadata_map["classes"])
@@ -279,7 +282,11 @@ def test_the_exported_model_finds_what_the_app_does_at_any_size(found, tmp_path)
         assert are_found(own, true)
         assert are_found(own, finder.predict([image])[0].boxes)
         assert ((confidences > 0) & (confidences <= 1)).all()
-    assert str(tmp_path.parent).encode() not in (tmp_path / "m.onnx").read_bytes()
+    assert str(tmp_path.parent).encode() not in (out / "model.onnx").read_bytes()
+    assert "It finds objects" in (out / "README.html").read_text("utf-8")
+    [(path, true)] = trays(tmp_path / "one", 1).items()
+    subprocess.check_call([sys.executable, out / "label.py", path.parent, "--out", out / "o.csv"])
+    assert are_found(boxes_in(out / "o.csv")[path.name], true)
 
 
 def test_watch_counts_each_frame_and_refuses_events(found, truth, tmp_path, capsys):
