@@ -15,7 +15,7 @@ from PIL import Image, ImageOps
 HERE = Path(__file__).parent
 ABOUT = json.loads((HERE / "model.json").read_bytes())
 CLASSES = ABOUT["classes"]
-SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif", ".heic")
+SUFFIXES = re.compile(r"\.(jpe?g?|jfif|mpo|png|webp|avif|hei[cf]|tiff?|bmp|gif|jp2|j2k|p[bgnp]m)")
 BOX = ["left", "top", "right", "bottom"]
 
 
@@ -73,7 +73,7 @@ def upright_rgb(path):
 def pictures(folder):
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder).as_posix()
-        if path.suffix.lower() in SUFFIXES and "/." not in f"/{name}":
+        if SUFFIXES.fullmatch(path.suffix.lower()) and "/." not in f"/{name}":
             try:
                 yield name, upright_rgb(path)
             except Exception as error:  # Pillow raises nearly anything on a damaged file
@@ -103,6 +103,8 @@ def main():
     parser.add_argument("source", help="a folder, a camera's number, or a video")
     parser.add_argument("--out", type=Path, help="a new CSV file, in place of the screen")
     options = parser.parse_args()
+    if options.out and options.out.exists():
+        sys.exit(f"{options.out} exists already. Choose another name.")
     is_folder = Path(options.source).is_dir()
     inputs = pictures(Path(options.source)) if is_folder else frames(options.source)
     run, finds_objects = load_model()

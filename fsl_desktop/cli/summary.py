@@ -41,7 +41,7 @@ def summary(options: Namespace) -> None:
         camera_traps.require_subfolders(session, study, options)
         make = summarising.prepare(session, by, within, of_objects, options.independent, study)
         made = make(reporter.check)
-        if made.has_events and (untimed := sum(not row.taken for row in made.rows.values())):
-            reporter.notify(f"Images that have no time, and so are in no event: {untimed:,}.")
+        for caution in made.cautions:
+            reporter.notify(caution)
         forms.write(made, options.out, reporter, options.overwrite)
     print(f"Wrote a summary of {counted(len(made.rows), 'image')} to {options.out}.")

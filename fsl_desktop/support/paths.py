@@ -2,11 +2,12 @@
 
 import itertools
 import os
+import re
 import shutil
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import resources
 from pathlib import Path
@@ -48,6 +49,16 @@ def bundled(model: str, name: str) -> Path | None:
 def unused(folder: Path, stem: str, suffix: str = "") -> Path:
     names = itertools.chain([stem], (f"{stem} {number}" for number in itertools.count(2)))
     return next(path for name in names if not (path := folder / f"{name}{suffix}").exists())
+
+
+def short_names(folders: Iterable[str]) -> dict[str, str]:
+    """The end of each one's path, as short as tells them all apart."""
+    steps = {each: re.findall(r"[^\\/:]+", each) for each in folders}
+    for count in range(1, 1 + max(map(len, steps.values()), default=0)):
+        names = {each: "/".join(own[-count:]) for each, own in steps.items()}
+        if len({name.casefold() for name in names.values()}) == len(names):
+            return names
+    return {each: "/".join(own) for each, own in steps.items()}
 
 
 def require_parent(path: Path) -> None:

@@ -10,7 +10,7 @@ import frictionless
 import jsonschema
 import openpyxl
 import pytest
-from conftest import SHARED, image_id, run, timed
+from conftest import SHARED, image_id, run, timed, video
 from trays import counts, trays, write_table
 
 from fsl_desktop.embedding.encoder import Hardware
@@ -222,12 +222,13 @@ def test_another_tools_package_gives_an_events_label_to_its_pictures(project, pl
     table(root / "media.csv", "mediaID,deploymentID,timestamp,filePath,fileName", *media)
     table(
         root / "observations.csv",
-        "deploymentID,mediaID,eventStart,eventEnd,observationType,scientificName,classificationMethod",
-        "north,,2024-05-02T02:10:00+02:00,2024-05-02T00:20:00Z,animal,Vulpes vulpes,human",
+        "deploymentID,mediaID,eventStart,eventEnd,observationType,scientificName,"
+        "classificationMethod,classifiedBy,observationTags",
+        "north,,2024-05-02T02:10:00+02:00,2024-05-02T00:20:00Z,animal,Vulpes vulpes,human,,status:verified",
         "north,1,,,animal,Meles meles,machine",
         "north,3,,,blank,NA,",
         "north,4,,,unclassified,,",
-        "@south,5,,,animal,Meles meles,machine",
+        "@south,5,,,animal,Meles meles,,MegaDetector v5",
     )
     resources = [{"name": e, "path": f"{e}.csv"} for e in ("deployments", "media", "observations")]
     (root / "datapackage.json").write_text(json.dumps({"resources": resources}))
@@ -242,6 +243,27 @@ def test_another_tools_package_gives_an_events_label_to_its_pictures(project, pl
     (root / "datapackage.json").write_text(json.dumps({"resources": resources}))
     with pytest.raises(FslError, match="no table of media"):
         any_source.read(root, Reading([], lambda: None))
+
+
+def test_what_is_left_out_is_never_taken_for_an_absence(project, places, tmp_path, capsys):
+    assert (
+        export(project, out := tmp_path / "out", "--deployments", places, "--folder", "north") == 0
+    )
+    assert [each["deploymentID"] for each in lines(out / "deployments.csv")] == ["north"]
+    late = table(places, HEADER, NORTH.replace("05-01", "05-02"), SOUTH)
+    flags = ("--independent", 30, "--deployments", late, "--out", tmp_path / "s.csv")
+    assert run("summary", project.path, *flags) == 0
+    assert "and so in no rate: 1." in capsys.readouterr().err
+
+
+def test_two_folders_of_one_name_and_a_clip_with_no_time(project, places, leaves, tmp_path, capsys):
+    timed(leaves["Oak"][13], tmp_path / "b" / "card" / "north/2024/1.jpg", "2024-05-03 10:00:00")
+    video(tmp_path / "b" / "card" / "north" / "clip.avi", leaves["Oak"][:1])
+    project.apply(edits.add_folder(project, tmp_path / "b" / "card"))
+    assert export(project, out := tmp_path / "out", "--deployments", places, "--videos") == 0
+    paths = {each["filePath"] for each in lines(out / "media.csv")}
+    assert {"b/card/north/2024/1.jpg", f"{tmp_path.name}/card/north/2024/1.jpg"} < paths
+    assert "own time stands for that of 1 clip" in capsys.readouterr().err
 
 
 def test_what_does_not_fit_is_refused_before_anything_is_written(project, tmp_path, capsys):

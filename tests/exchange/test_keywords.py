@@ -13,6 +13,7 @@ from PIL import Image
 
 from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.keywords.embedded import embedded_in
+from fsl_desktop.exchange.keywords.xmp import Keywords, keywords_in, with_labels
 from fsl_desktop.exchange.readers import any_source
 from fsl_desktop.exchange.readers.named import Reading
 from fsl_desktop.project import edits
@@ -212,3 +213,40 @@ def test_exiftool_reads_what_is_written(copies):
     files = [copies / name for name in ("a.png", "b.tif.xmp", "c.jpg")]
     told = json.loads(subprocess.check_output(["exiftool", "-j", "-Subject", "-Warning", *files]))
     assert [RISKY in each["Subject"] and "Warning" not in each for each in told] == [True] * 3
+
+
+def test_an_export_takes_back_only_what_it_added():
+    def labelled(given, name):
+        return with_labels(given, Keywords(), [name], ("Species",), Status.PREDICTED)
+
+    own = ["Places|vole", "Project|vole|survey"]
+    first = labelled(packet(["vole"], own), "vole")
+    assert listed(first, "lr:hierarchicalSubject") == [*own, "Species|vole"]
+    assert keywords_in(first).paths - keywords_in(first).by_person == {("Species", "vole")}
+    second = labelled(first.replace(b"Places|vole", b"Best of|vole"), "hare")
+    assert listed(second, "lr:hierarchicalSubject") == ["Best of|vole", own[1], "Species|hare"]
+    assert listed(second, "dc:subject") == ["hare", "vole"]
+    for given in (packet(["young"], ["Species|vole|young"]), b""):
+        whole = keywords_in(labelled(given, "vole > young"))
+        assert whole.paths == {("Species", "vole", "young")}
+        assert bool(whole.by_person) == bool(given)
+
+
+def test_a_models_keyword_does_not_hide_a_persons(leaves, tmp_path):
+    Image.open(leaves["Oak"][0]).save(tmp_path / "a.jpg", xmp=packet(["hare"]))
+    guess = with_labels(b"", Keywords(), ["vole"], (), Status.PREDICTED)
+    (tmp_path / "a.jpg.xmp").write_bytes(guess)
+    assert read(tmp_path)[0] == {"a.jpg": ("hare",)}
+
+
+def test_a_raw_file_gets_the_keywords_of_its_jpeg(session, photos, tmp_path):
+    (photos / "Oak-05.dng").write_bytes(b"never decoded")
+    (photos / "Oak-05.dng.xmp").write_bytes(packet(more=HISTORY))
+    session.apply(edits.add_examples(session.project, {"Oak": [photos / "Oak-05.jpg"]}))
+    flags = ("export", session.project.path, "--format")
+    assert run(*flags, "xmp-copies", "--out", out := tmp_path / "out") == 0
+    assert sorted(e.name[7:] for e in out.iterdir()) == ["dng", "dng.xmp", "jpg"]
+    assert run(*flags, "xmp-beside") == 0
+    for path in (photos / "Oak-05.jpg.xmp", photos / "Oak-05.dng.xmp", out / "Oak-05.dng.xmp"):
+        assert listed(path.read_bytes(), "dc:subject") == ["Oak"]
+        assert (b"exposure" in path.read_bytes()) == ("dng" in path.name)

@@ -211,7 +211,7 @@ def test_the_window_offers_a_folders_keywords_and_writes_them_back(user, photos)
     user.click(user.button("Write the sidecars"))
     user.wait(lambda: len([*photos.rglob("*.xmp")]) == 27)
     written = keywords_in((photos / "Oak-09.jpg.xmp").read_bytes())
-    assert written == ({("Species", "Oak")}, {"Oak"})
+    assert (written.paths, written.by_person) == ({("Species", "Oak")}, set())
 
 
 def test_the_form_asks_for_places_and_names_and_the_project_keeps_them(

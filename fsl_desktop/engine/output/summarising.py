@@ -17,7 +17,7 @@ from fsl_desktop.engine.output.results import Results, Selection
 from fsl_desktop.engine.output.standing import estimate_of
 from fsl_desktop.engine.session import Session
 from fsl_desktop.errors import FslError
-from fsl_desktop.exchange.camera_traps.deployments import ID, Deployments
+from fsl_desktop.exchange.camera_traps.deployments import Deployments
 from fsl_desktop.exchange.camera_traps.study import Study
 from fsl_desktop.exchange.reports import forms
 from fsl_desktop.exchange.reports.summary import Summary, Trapping
@@ -75,18 +75,13 @@ def _with_rows(unfilled: Summary, results: Results, check: Check) -> Summary:
 def _with_events(summary: Summary, minutes: float, study: Study, is_whole: bool) -> Summary:
     """A camera that took no picture counts only in the summary of the whole project."""
     deployments, rows = Deployments.finished(study.deployments), summary.rows.values()
-    if not is_whole:
-        used = {each.name for each in map(deployments.find, rows) if each}
-        deployments = Deployments.finished(e for e in study.deployments if e.get(ID) in used)
-    lines = [
+    rule = (
         f"A label's records at one camera are one event, until one comes more than {minutes:g} "
         "minutes after the last."
-    ]
-    if untimed := sum(not row.taken for row in rows):
-        lines.append(f"Images that have no time, and so are in no event: {untimed:,}.")
+    )
     blanks = frozenset(name for name, each in study.taxa.items() if each.kind == "blank")
-    trapping = Trapping(minutes, deployments, blanks)
-    return replace(summary, trapping=trapping, method=[*summary.method, *lines])
+    trapping = Trapping(minutes, deployments if is_whole else deployments.holding(rows), blanks)
+    return replace(summary, trapping=trapping, method=[*summary.method, rule])
 
 
 def _heat_maps(session: Session) -> Callable[[int, str], HeatMap | None] | None:

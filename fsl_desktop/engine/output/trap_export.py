@@ -7,6 +7,7 @@ from importlib import metadata
 
 import numpy as np
 
+from fsl_desktop.engine.library.item_table import Kind
 from fsl_desktop.engine.output.object_results import ObjectResults, counts_objects, why_no_objects
 from fsl_desktop.engine.output.results import Results, Selection
 from fsl_desktop.engine.session import Session
@@ -42,7 +43,11 @@ def prepare(
     session: Session, kind: TrapFormat, selection: Selection, study: Study, minutes: float | None
 ) -> Callable[[Reporter], TrapSurvey]:
     """On the owner's thread. The function returned is for any thread."""
-    selection = replace(selection, outside=False)
+    selection, project = replace(selection, outside=False), session.project
+    if not project.shown_folders():
+        raise FslError("The project has only examples. Add the cameras' folder to it first.")
+    clips = np.flatnonzero(session.table.kind == Kind.CLIP).tolist()
+    undated = {item for item in clips if not project.items[item].taken}
     labelled = None if counts_objects(session) else Results(session, selection)
     has_objects = not (labelled and why_no_objects(session))
     objects = ObjectResults(session, selection, OBJECT_FORMATS["counts"]) if has_objects else None
@@ -68,7 +73,14 @@ def prepare(
         if kind.needs_deployments:
             deployments.require_for(each.row for each in timed)
         model = f"fsl-desktop {metadata.version('fsl-desktop')}"
-        return TrapSurvey(timed, study, deployments, minutes, model, reporter.notify)
+        if names := [*dict.fromkeys(e.row.file_name for e in timed if e.item in undated)]:
+            reporter.notify(
+                f"The file's own time stands for that of {counted(len(names), 'clip')} with none "
+                f"inside: {quoted(names)}. Check that copying has not changed it."
+            )
+        is_whole = selection.within is None
+        places = deployments if is_whole else deployments.holding(each.row for each in timed)
+        return TrapSurvey(timed, study, places, minutes, model, reporter.notify)
 
     return make
 

@@ -117,7 +117,8 @@ class Deployments:
     """All that they say has been checked."""
 
     def __init__(self, typed: Iterable[Cells]) -> None:
-        self.all = [*map(Deployment.of, typed)]
+        self._typed = [*typed]
+        self.all = [*map(Deployment.of, self._typed)]
         self._by_key = {_key(each.name): each for each in self.all}
         if twice := Counter(_key(each.name) for each in self.all) - Counter([*self._by_key]):
             raise FslError(f"Two deployments have the ID {quoted(twice)}.")
@@ -131,6 +132,11 @@ class Deployments:
             with suppress(FslError):
                 found[_key(Deployment.of(each).name)] = each
         return cls(found.values())
+
+    def holding(self, rows: Iterable[Row]) -> "Deployments":
+        """For a part of the pictures. The others would count as having seen nothing."""
+        used = {each.name for each in map(self.find, rows) if each}
+        return Deployments(each for each in self._typed if each[ID] in used)
 
     def find(self, row: Row) -> Deployment | None:
         if (place := (row.folder, row.subfolder)) not in self._found:

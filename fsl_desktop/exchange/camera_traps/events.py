@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 from fsl_desktop.exchange.rows import Row
 from fsl_desktop.media.find import camera_folder
 from fsl_desktop.project.records import Status
+from fsl_desktop.support.paths import short_names
 
 Cameras = dict[tuple[str, str], str]  # a name for each folder and subfolder
 
@@ -43,9 +43,7 @@ def cameras_of(rows: Iterable[Row]) -> Cameras:
     siblings, found = defaultdict(list), {}
     for folder, subfolder in times:
         siblings[folder, camera_folder(f"{subfolder}/").rstrip("/")].append(subfolder)
-    folders = {folder: Path(folder).name for folder, _ in times}
-    if len({*folders.values()}) < len(folders):
-        folders = {folder: folder for folder in folders}
+    folders = short_names(folder for folder, _ in times)
     for (folder, above), subfolders in siblings.items():
         spans = sorted((min(own), max(own)) for e in subfolders if (own := times[folder, e]))
         is_one = len(subfolders) > 1 and all(a[1] <= b[0] for a, b in pairwise(spans))

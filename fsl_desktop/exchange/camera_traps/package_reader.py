@@ -19,6 +19,7 @@ from fsl_desktop.exchange.readers.columns import word_of
 from fsl_desktop.exchange.readers.imported import ImportedLabels
 from fsl_desktop.exchange.readers.named import NamedLabel, Reading, matched
 from fsl_desktop.exchange.readers.sheets import MOST_BYTES, sheets_of
+from fsl_desktop.exchange.readers.table import BY_MACHINE
 from fsl_desktop.exchange.writers.csv_table import unescaped
 from fsl_desktop.project.classes import MAX_NAME, class_name
 from fsl_desktop.project.records import Status
@@ -31,17 +32,17 @@ _NEEDED = {
     "observations": (ID, "mediaID", "observationType"),
 }
 _READ = """fileName timestamp eventStart eventEnd scientificName classificationMethod
-classificationProbability observationTags"""
+classifiedBy classificationProbability observationTags eventID observationID"""
 
 
 def read(descriptor: Path, reading: Reading) -> ImportedLabels:
     described, paths = _described(descriptor)
     media, observations = ([*_lines(paths[name], name, reading)] for name in _NEEDED)
-    observations = [(line, each) for line, each in observations if _status(each) is not None]
+    observations = [(line, each) for line, each in observations if _says_something(each)]
     names = Counter(_file_name(each) for _, each in media)
     pictures, rows = _Pictures(media), list[tuple[tuple[bool, bool], NamedLabel]]()
     for line, each in checked(observations, reading.check):
-        status, label = _status(each) or Status.UNKNOWN, _label(each)
+        status, label = _status(each), _label(each)
         confidence = share(each["classificationProbability"]) if status is Status.ACCEPTED else None
         if not (own := pictures.of(each)):
             reading.problems.append(f"Line {line}: the observation fits none of the media.")
@@ -50,9 +51,6 @@ def read(descriptor: Path, reading: Reading) -> ImportedLabels:
             row = NamedLabel("Line", line, name, [label] * bool(label), "", status, confidence)
             rank = status in (Status.CONFIRMED, Status.NONE), bool(each["mediaID"])
             rows.append((rank, row._replace(hints=(picture[ID],))))
-    # Ours sum up their pictures' observations, and so say nothing more.
-    own_events = {n for n, e in observations if "status" in _tags(e) and not e["mediaID"]}
-    rows = [(rank, row) for rank, row in rows if row.number not in own_events]
     best = {row.file_name: rank for rank, row in sorted(rows, key=lambda each: each[0])}
     rows = [(rank, row) for rank, row in rows if rank == best[row.file_name]]
     if count := len({row.file_name for rank, row in rows if rank == (True, False)}):
@@ -148,12 +146,23 @@ def _label(observation: Line) -> str:
     return _tags(observation).get("label") or observation["scientificName"] or plain
 
 
-def _status(observation: Line) -> Status | None:
-    """None where it says nothing."""
+def _says_something(observation: Line) -> bool:
+    """An event that was written here only sums up its pictures' observations."""
+    tags = _tags(observation)
+    is_ours = observation["eventID"] == observation["observationID"] and tags.get("status") in {
+        *Status
+    }
+    return not (is_ours and not observation["mediaID"]) and bool(
+        _label(observation) or tags.get("status") == Status.NONE
+    )
+
+
+def _status(observation: Line) -> Status:
     method, stated = observation["classificationMethod"].lower(), _tags(observation).get("status")
     if not _label(observation):
-        return Status.NONE if stated == Status.NONE else None
-    if method == "human" or not (method or observation["classificationProbability"]):
+        return Status.NONE
+    is_models = BY_MACHINE.fullmatch(word_of(observation["classifiedBy"]))
+    if method == "human" or not (method or is_models or observation["classificationProbability"]):
         return Status.CONFIRMED
     return Status.PREDICTED if stated == Status.PREDICTED else Status.ACCEPTED
 

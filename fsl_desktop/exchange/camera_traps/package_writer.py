@@ -17,6 +17,7 @@ from fsl_desktop.exchange.rows import Row
 from fsl_desktop.exchange.writers import csv_table
 from fsl_desktop.media.find import is_video
 from fsl_desktop.support.formatting import counted, quoted, valid_text
+from fsl_desktop.support.paths import short_names
 
 _STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.2"
 _MEDIA = """mediaID deploymentID captureMethod timestamp filePath filePublic fileName fileMediatype
@@ -59,13 +60,13 @@ class _Package:
     def __init__(self, survey: TrapSurvey) -> None:
         self._survey, self._study = survey, survey.study
         self._rows = {each.item: each.row for each in survey.records}
-        self._has_one_folder = len({row.folder for row in self._rows.values()}) == 1
+        self._folders = short_names(row.folder for row in self._rows.values())
         self._taxa = {e.label: self._study.taxa[e.label] for e in survey.records if e.label}
 
     def media(self) -> Iterator[Line]:
         for row in self._rows.values():
             deployment, path = self._deployment(row), PurePosixPath(valid_text(row.file_name))
-            whole = path if self._has_one_folder else Path(row.folder).name / path
+            whole = valid_text(self._folders[row.folder] * (len(self._folders) > 1)) / path
             kind = "video" if is_video(path.name) else "image"
             known = _TYPES.guess_type(f"a{path.suffix}")[0] or ""
             yield {

@@ -16,11 +16,11 @@ _COLUMNS = (
 
 
 def lines_of(survey: TrapSurvey) -> Iterator[Sequence[object]]:
-    """The header, and a row for each event. Empty pictures and those with no label are in none."""
+    """The header, and a row for each event, or else each record. Empty pictures have none."""
     yield _COLUMNS
     seen = (each for each in survey.records if each.label and survey.kind_of(each) != "blank")
     last: dict[tuple[str, str], datetime] = {}
-    for event in events_of(seen, survey.cameras, survey.minutes or 0):
+    for event in events_of(seen, survey.cameras, -1 if survey.minutes is None else survey.minutes):
         record = summed_up(event)
         row, time = record.row, record.time
         key = survey.cameras[row.folder, row.subfolder], record.label

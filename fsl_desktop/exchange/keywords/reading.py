@@ -8,7 +8,7 @@ from pathlib import Path
 from fsl_desktop.errors import FslError, cause
 from fsl_desktop.exchange.keywords.embedded import embedded_in
 from fsl_desktop.exchange.keywords.sidecars import Sidecars
-from fsl_desktop.exchange.keywords.xmp import Keywords, Steps, split
+from fsl_desktop.exchange.keywords.xmp import WHOLE_PATH, Keywords, Steps, split
 from fsl_desktop.exchange.readers.imported import ImportedLabels
 from fsl_desktop.exchange.readers.named import NamedLabel, Reading, matched
 from fsl_desktop.media.find import folded, scan
@@ -42,8 +42,8 @@ def read(folder: Path, reading: Reading, parent: str) -> ImportedLabels:
     names = _names(path for paths in below.values() for path in paths)
     rows, place = list[NamedLabel](), str(folder.resolve())
     for name, paths in below.items():
-        guessed = () if "checked" in reading.choices.made else found[name].guessed
-        sure = {path for path in paths if path[-1] not in guessed}
+        is_checked = "checked" in reading.choices.made
+        sure = paths if is_checked else _under(split(parent), found[name].by_person)
         status = Status.CONFIRMED if sure else Status.ACCEPTED
         if labels := sorted(names[path] for path in sure or paths):
             rows.append(NamedLabel("Image", len(rows) + 1, name, labels, place, status))
@@ -57,12 +57,15 @@ def read(folder: Path, reading: Reading, parent: str) -> ImportedLabels:
 
 
 def keywords_of(picture: Path, sidecars: Sidecars) -> Keywords:
-    """A sidecar's stand over the file's own: catalogues write their later changes only there."""
+    """A person's in a sidecar stand over the file's: catalogues write later changes only there."""
     beside = [each.read()[1] for each in sidecars.of(picture)]
-    if paths := frozenset[Steps]().union(*(each.paths for each in beside)):
-        guessed = frozenset[str]().union(*(each.guessed for each in beside))
-        return Keywords.of((), paths)._replace(guessed=guessed)
-    return embedded_in(picture).keywords
+    if not any(each.by_person for each in beside):
+        beside.append(embedded_in(picture).keywords)
+    sure = {"|".join(path) for each in beside for path in each.by_person}
+    guessed = frozenset(path for each in beside for path in each.guessed) - sure
+    return Keywords.of((), (path for each in beside for path in each.paths))._replace(
+        guessed=guessed
+    )
 
 
 def some_keywords(pictures: Iterable[Path], check: Check) -> list[str]:
@@ -71,8 +74,7 @@ def some_keywords(pictures: Iterable[Path], check: Check) -> list[str]:
     for picture in pictures:
         check()
         with suppress(FslError, OSError, ValueError):
-            found = keywords_of(picture, sidecars)
-            counts.update({path[-1] for path in found.paths} - found.guessed)
+            counts.update({path[-1] for path in keywords_of(picture, sidecars).by_person})
     return sorted(counts, key=lambda name: (-counts[name], name))
 
 
@@ -94,7 +96,7 @@ def _names(paths: Iterable[Steps]) -> dict[Steps, str]:
     paths, alike = set(paths), defaultdict(set)
     for path in paths:
         alike[path[-1], len(path)].add(path)
-    return {e: " > ".join(e) if len(alike[e[-1], len(e)]) > 1 else e[-1] for e in paths}
+    return {e: WHOLE_PATH.join(e) if len(alike[e[-1], len(e)]) > 1 else e[-1] for e in paths}
 
 
 def _parents(found: Mapping[str, Keywords]) -> list[str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fsl_desktop.errors import FslError, cause
 from fsl_desktop.exchange.keywords.xmp import Keywords, keywords_in
-from fsl_desktop.media.find import SIDECAR, folded, is_clutter, is_image, is_video, main_file
+from fsl_desktop.media.find import SIDECAR, folded, is_image, is_raw, is_video, main_file
 
 _MOST_BYTES = 20_000_000
 
@@ -33,24 +33,34 @@ class Sidecars:
     """digiKam and darktable name one NAME.EXT.xmp, and Lightroom NAME.xmp."""
 
     def __init__(self) -> None:
-        self._in_folder = lru_cache(64)(_by_picture)
+        self._names_in = lru_cache(64)(_by_stem)
+
+    def files_of(self, picture: Path) -> list[Path]:
+        """Itself, and any RAW file that the camera wrote with it."""
+        raw = (each for each in self._alike(picture) if is_raw(each.name) and each != picture)
+        return [picture, *(each for each in raw if main_file(each) == picture)]
 
     def of(self, picture: Path) -> list[Sidecar]:
-        """Those of its own, or else those that it shares."""
-        found = self._in_folder(picture.parent).get(picture.name, [])
+        """Those of its files, or else those that it shares."""
+        found = [*dict.fromkeys(e for file in self.files_of(picture) for e in self.of_file(file))]
         return [each for each in found if not each.is_shared] or found
 
+    def of_file(self, file: Path) -> list[Sidecar]:
+        names = self._names_in(file.parent)
+        own, common = (
+            [file.with_name(e) for e in names.get(folded(stem), ()) if e.lower().endswith(SIDECAR)]
+            for stem in (file.name, file.stem)
+        )
+        is_shared = bool(common) and len({*map(main_file, self._alike(file))}) > 1
+        return [*(Sidecar(e, False) for e in own), *(Sidecar(e, is_shared) for e in common)]
 
-def _by_picture(folder: Path) -> dict[str, list[Sidecar]]:
-    names = sorted(name for name in os.listdir(folder) if not is_clutter(name))
-    sidecars = [name for name in names if name.lower().endswith(SIDECAR)]
-    owners, found = defaultdict(set), defaultdict(list)
-    for name in names if sidecars else ():
-        if is_image(name) or is_video(name):
-            for spelling in (name, os.path.splitext(name)[0]):
-                owners[folded(spelling)].add(main_file(folder / name).name)
-    for name in sidecars:
-        pictures = owners[folded(name[: -len(SIDECAR)])]
-        for picture in pictures:
-            found[picture].append(Sidecar(folder / name, len(pictures) > 1))
-    return found
+    def _alike(self, file: Path) -> list[Path]:
+        names = self._names_in(file.parent).get(folded(file.stem), ())
+        return [file.with_name(each) for each in names if is_image(each) or is_video(each)]
+
+
+def _by_stem(folder: Path) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for name in sorted(os.listdir(folder)):
+        found[folded(os.path.splitext(name)[0])].append(name)
+    return dict(found)

@@ -11,10 +11,9 @@ from fsl_desktop.exchange.keywords.reading import keywords_of
 from fsl_desktop.exchange.keywords.sidecars import Sidecars
 from fsl_desktop.exchange.keywords.xmp import Keywords, keywords_in, split, with_labels
 from fsl_desktop.exchange.rows import ExportItem, Row
-from fsl_desktop.exchange.writers.copies import Names
 from fsl_desktop.media.find import SIDECAR, is_raw, is_video
 from fsl_desktop.support.formatting import counted, quoted
-from fsl_desktop.support.paths import atomic_file, writing
+from fsl_desktop.support.paths import atomic_file, short_names, writing
 from fsl_desktop.support.progress import Progress, Reporter
 
 _NONE = Keywords()
@@ -34,8 +33,9 @@ class KeywordWriter:
     def new_sidecars(self, root: Path) -> int:
         """They hold the labels alone."""
         written = hidden = 0
-        for row, picture, target in self._placed(root):
-            _beside(target).write_bytes(self._labelled(b"", _NONE, row))
+        for row, picture, folder in self._placed(root):
+            for file in self._sidecars.files_of(picture):
+                _beside(folder / file.name).write_bytes(self._labelled(b"", _NONE, row))
             written, hidden = written + 1, hidden + bool(self._sidecars.of(picture))
         if hidden:
             self.reporter.notify(
@@ -50,32 +50,34 @@ class KeywordWriter:
         for done, (row, picture) in enumerate(pictures):
             self.reporter.check()
             self.reporter.report(Progress("Writing keywords", done, len(pictures)))
-            own = [each for each in self._sidecars.of(picture) if not each.is_shared]
-            packets = {each.path: each.read() for each in own} or {_beside(picture): (b"", _NONE)}
+            known, packets = self._known(picture), dict[Path, tuple[bytes, Keywords]]()
+            for file in self._sidecars.files_of(picture):
+                own = {e.path: e.read() for e in self._sidecars.of_file(file) if not e.is_shared}
+                packets |= own or {_beside(file): (b"", _NONE)}
             for path, (packet, held) in packets.items():
-                new = self._labelled(packet, _NONE if held.paths else self._known(picture), row)
-                if new != packet:
-                    with writing(path), atomic_file(path.resolve(), bool(own)) as draft:
-                        draft.write_bytes(new)
-                        if own:
-                            shutil.copymode(path, draft)
+                if (
+                    new := self._labelled(packet, _NONE if held.by_person else known, row)
+                ) != packet:
+                    _replace(path, new)
         self._warn_of_other_classes()
         return len(pictures)
 
     def copies(self, root: Path) -> int:
         """A JPEG or PNG holds the keywords itself. Other files get a sidecar."""
         written = apart = 0
-        for row, picture, target in self._placed(root):
-            sidecars, known, data = self._sidecars.of(picture), self._known(picture), None
-            if not (is_video(picture.name) or is_raw(picture.name)):
-                with suppress(ValueError):  # its own XMP is damaged, and would be lost
-                    packet = self._labelled(embedded_in(picture).xmp, known, row)
-                    data = with_packet(picture.read_bytes(), packet)
-            target.write_bytes(data) if data else shutil.copy2(picture, target)
-            if sidecars or not data:
-                packet = sidecars[0].read()[0] if sidecars else b""
-                _beside(target).write_bytes(self._labelled(packet, known, row))
-            written, apart = written + 1, apart + (not data)
+        for row, picture, folder in self._placed(root):
+            known, written = self._known(picture), written + 1
+            for file in self._sidecars.files_of(picture):
+                sidecars, target, data = self._sidecars.of_file(file), folder / file.name, None
+                if not (is_video(file.name) or is_raw(file.name)):
+                    with suppress(ValueError):  # its own XMP is damaged, and would be lost
+                        packet = self._labelled(embedded_in(file).xmp, known, row)
+                        data = with_packet(file.read_bytes(), packet)
+                target.write_bytes(data) if data else shutil.copy2(file, target)
+                if sidecars or not data:
+                    packet = sidecars[0].read()[0] if sidecars else b""
+                    _beside(target).write_bytes(self._labelled(packet, known, row))
+                apart += not data
         if apart:
             self.reporter.notify(f"Files that have their keywords only in a sidecar: {apart:,}.")
         self._warn_of_other_classes()
@@ -107,20 +109,26 @@ class KeywordWriter:
                 name = entry.row.file_name
                 self.reporter.notify(f"Left out {name}: it has no file, or that has changed.")
                 continue
-            for each in self._sidecars.of(picture) * read_sidecars:
-                each.read()
+            for file in self._sidecars.files_of(picture) * read_sidecars:
+                for each in self._sidecars.of_file(file):
+                    each.read()
             yield entry.row, picture
 
     def _placed(self, root: Path) -> Iterator[tuple[Row, Path, Path]]:
-        """With each picture's place in a tree like its folder's. Of several, each gets its own."""
-        folders, names = sorted({entry.row.folder for entry in self.entries} - {""}), Names()
-        tops = {each: names.claim(Path(each).name) * (len(folders) > 1) for each in folders}
+        """With each one's folder in a tree like its own. Several folders get a tree each."""
+        tops = short_names(entry.row.folder for entry in self.entries if entry.row.folder)
         for row, picture in self._pictures("Writing keywords"):
-            (target := root / tops[row.folder] / row.file_name).parent.mkdir(
-                parents=True, exist_ok=True
-            )
-            yield row, picture, target
+            folder = root / (tops[row.folder] * (len(tops) > 1)) / row.subfolder
+            folder.mkdir(parents=True, exist_ok=True)
+            yield row, picture, folder
 
 
-def _beside(picture: Path) -> Path:
-    return picture.with_name(picture.name + SIDECAR)
+def _beside(file: Path) -> Path:
+    return file.with_name(file.name + SIDECAR)
+
+
+def _replace(sidecar: Path, packet: bytes) -> None:
+    with writing(sidecar), atomic_file(sidecar.resolve(), exists := sidecar.exists()) as draft:
+        draft.write_bytes(packet)
+        if exists:
+            shutil.copymode(sidecar, draft)

@@ -31,7 +31,7 @@ from fsl_desktop.support.progress import checked
 
 _HEADER_WITHIN = 50  # rows
 _STATUSES = {str(status): status for status in Status if status is not Status.WAITING}
-_BY_MACHINE = re.compile(
+BY_MACHINE = re.compile(
     r"machine|auto(matic|mated)?|model|ai|computervision|prediction|suggested|pending"
     r"|(un|not)(verified|reviewed|checked|confirmed)|(needs|to)(review|check)|megadetector.*"
     r"|speciesnet.*|deepfaune.*|addaxai.*|yolo.*"
@@ -172,10 +172,10 @@ def _status(
     status = _STATUSES.get(folded(row.get("status", "")), Status.CONFIRMED)
     makers = [word_of(row[name]) for name in ("status", "method", "verified") if name in row]
     if "verified" in row:  # which may hold a date or initials
-        is_guess = mark(row["verified"]) is False or bool(_BY_MACHINE.fullmatch(makers[-1]))
+        is_guess = mark(row["verified"]) is False or bool(BY_MACHINE.fullmatch(makers[-1]))
     else:
         is_scored = are_guesses and bool(row.get("confidence", "yes"))
-        is_guess = any(map(_BY_MACHINE.fullmatch, makers)) or (is_scored and not _is_vouched(row))
+        is_guess = any(map(BY_MACHINE.fullmatch, makers)) or (is_scored and not _is_vouched(row))
     if is_guess and status is Status.CONFIRMED and not all_checked:
         notes["Unverified rows come in as accepted, and do not teach"] += 1
         return Status.ACCEPTED
@@ -185,7 +185,7 @@ def _status(
 def _is_vouched(row: dict[str, str]) -> bool:
     """Whether it says who gave its label."""
     status, method = folded(row.get("status", "")), word_of(row.get("method", ""))
-    return status in _STATUSES or any(e.fullmatch(method) for e in (_BY_PERSON, _BY_MACHINE))
+    return status in _STATUSES or any(e.fullmatch(method) for e in (_BY_PERSON, BY_MACHINE))
 
 
 def _holds_guesses(table: _Table, label_columns: list[int], reading: Reading) -> bool:

@@ -88,9 +88,7 @@ def _cameras(summary: Summary) -> str:
     labels, total = summary.seen_labels, Counter[str]()
     for each in efforts:
         total.update(each.events)
-    notes = ["Events for each 100 days at work, with the events in brackets."]
-    if any(each.is_stated for each in efforts):
-        notes.append("Events outside a deployment's start and end do not count here.")
+    notes = ["Events for each 100 days at work, with the events in brackets.", *summary.cautions]
     if not all(each.is_stated for each in efforts):
         notes.append(
             "* From the day of the first picture to that of the last, since no deployment is "

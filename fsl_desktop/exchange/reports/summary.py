@@ -123,6 +123,20 @@ class Summary:
         )
 
     @property
+    def cautions(self) -> list[str]:
+        """What the events and the rates leave out."""
+        if not self.trapping:
+            return []
+        seen, untimed = set(self.seen_labels), sum(not row.taken for row in self.rows.values())
+        outside = sum(each.label in seen for each in self.event_starts)
+        outside -= sum(each.events[name] for each in self.efforts for name in seen)
+        lost = {
+            "Images that have no time, and so are in no event": untimed,
+            "Events outside their deployment's start and end, and so in no rate": outside,
+        }
+        return [f"{what}: {count:,}." for what, count in lost.items() if count]
+
+    @property
     def seen_labels(self) -> list[str]:
         """Those whose rates mean something."""
         blanks = self.trapping.blanks if self.trapping else frozenset()

@@ -68,7 +68,12 @@ def _fill(book: Any, summary: Summary, reporter: Reporter) -> None:
     for number, part in enumerate(chunks(max(1, len(rows)), _MOST_ROWS), 1):
         images = (_cells(row) for row in checked(rows[part], reporter.check))
         _add_sheet(book, "Images" + f" {number}" * (number > 1), (*COLUMNS, *DETAILS), images)
-    _add_sheet(book, "About", ["about"], ([line] for line in (*summary.trust, *summary.method)))
+    _add_sheet(
+        book,
+        "About",
+        ["about"],
+        ([line] for line in (*summary.trust, *summary.method, *summary.cautions)),
+    )
 
 
 def _escape(found: re.Match[str]) -> str:

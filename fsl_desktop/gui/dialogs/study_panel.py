@@ -111,7 +111,7 @@ class StudyPanel(Panel):
         self._typed = [given.get(name, {ID: name}) for name in order]
         self._spans = [(min(times[e]), max(times[e])) if times[e] else None for e in order]
         zones = (_ZONED.fullmatch(each.get(START, "")) for each in self._typed)
-        self.zone.choose(next((each[2] for each in zones if each), self.zone.value))
+        self.zone.choose(next((e[2] for e in zones if e and e[2] in _ZONES), self.zone.value))
         self.cameras.setRowCount(len(order))
         for line, (cells, span) in enumerate(zip(self._typed, self._spans, strict=True)):
             texts = [cells.get(name, "") for name in REQUIRED]
@@ -144,8 +144,9 @@ class StudyPanel(Panel):
                 Deployments(read).require_subfolders(self._rows, folders)
             except FslError as error:
                 return self.problem.setText(str(error))
-            names = {each[ID] for each in read}
-            kept = (each for each in self._edited().deployments if each[ID] not in names)
+            names = [each[ID] for each in read]
+            typed = self._edited().deployments
+            kept = (each for each in typed if not deployments.id_for("", each[ID], names))
             self._show_cameras([*read, *kept])
         return None
 
@@ -155,9 +156,9 @@ class StudyPanel(Panel):
             cells = {
                 e: _cell(self.cameras, line, at).text().strip() for at, e in enumerate(REQUIRED)
             }
-            for column in (START, END):
+            for column, whole_day in ((START, " 00:00"), (END, " 23:59:59")):
                 if cells[column] and not _ZONED.fullmatch(cells[column]):
-                    cells[column] += " 00:00" * (":" not in cells[column]) + self.zone.value
+                    cells[column] += whole_day * (":" not in cells[column]) + self.zone.value
             if any(cells[column] for column in REQUIRED[1:]):
                 places.append({**before, **cells, ID: before[ID]})
         taxa = {
@@ -183,7 +184,8 @@ class StudyPanel(Panel):
     def _go_on(self) -> None:
         self._keep()
         try:
-            if not self.zone.value and any(e[START] for e in self._shown.deployments):
+            times = (each[column] for each in self._shown.deployments for column in (START, END))
+            if not self.zone.value and not all(map(_ZONED.fullmatch, filter(None, times))):
                 raise FslError("Choose the time zone to which the cameras' clocks were set.")
             places = [*self._shown.deployments]
             begun = {each[ID] for each in places}
