@@ -15,7 +15,7 @@ STAGED = ROOT / "build" / "staged"
 NAME = "fsl-desktop"
 # Plug-ins that the window never loads, the toolkits that they bring, and strays from conda.
 UNUSED = re.compile(
-    r"qgtk3|virtualkeyboard|qpdf|eglfs|qvnc|qlinuxfb|Qt[\\/]translations"
+    r"qgtk3|virtualkeyboard|imageformats[\\/](lib)?qpdf|eglfs|qvnc|qlinuxfb|Qt[\\/]translations"
     r"|^lib(gtk|gdk|atk|atspi|cairo|pango|epoxy|readline|tk8|tcl8|archer|ompd)"
 )
 
@@ -59,7 +59,15 @@ analysis = Analysis(
     # The ONNX exporter and TorchScript read the source of these.
     module_collection_mode={"onnxscript": "py", "timm": "pyz+py"},
 )
-binaries = [entry for entry in analysis.binaries if not UNUSED.search(entry[0])]
+
+
+def with_own_openssl(name, source, kind):
+    """A system library may bring the system's, which can be too old for this Python's `ssl`."""
+    own = Path(sys.base_prefix, "lib", name)
+    return name, str(own) if re.match(r"lib(ssl|crypto)\.so\.", name) and own.exists() else source, kind
+
+
+binaries = [with_own_openssl(*entry) for entry in analysis.binaries if not UNUSED.search(entry[0])]
 datas = [entry for entry in analysis.datas if not UNUSED.search(entry[0])]
 sources = [source for _, source, kind in (*analysis.pure, *binaries) if kind != "SYMLINK"]
 (STAGED / "sources.json").write_text(json.dumps(sources))

@@ -224,7 +224,8 @@ def test_another_tools_package_gives_an_events_label_to_its_pictures(project, pl
         root / "observations.csv",
         "deploymentID,mediaID,eventStart,eventEnd,observationType,scientificName,"
         "classificationMethod,classifiedBy,observationTags",
-        "north,,2024-05-02T02:10:00+02:00,2024-05-02T00:20:00Z,animal,Vulpes vulpes,human,,status:verified",
+        "north,,2024-05-02T02:10:00+02:00,2024-05-02T00:20:00Z,animal,Vulpes vulpes,human,,"
+        "status:verified",
         "north,1,,,animal,Meles meles,machine",
         "north,3,,,blank,NA,",
         "north,4,,,unclassified,,",
