@@ -280,6 +280,7 @@ def test_no_message_of_the_window_names_a_flag_or_an_inner_word():
         e
         for e in root.rglob("*.py")
         if not {"cli", "pretrain", "onnx", "storage", "cache"} & {*e.parts}
+        and e.stem not in ("model_facts", "model_page")  # for whoever runs an exported model
     )
     for path in sources:
         nodes = [*ast.walk(ast.parse(path.read_text("utf-8")))]
