@@ -31,6 +31,7 @@ from fsl_desktop.engine.browsing.name_order import NameOrder
 from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.media.decode import decode, reduced_jpeg
 from fsl_desktop.media.framing import FINGERPRINT_BYTES
+from fsl_desktop.media.signature import signature
 from fsl_desktop.project import model_choice
 from fsl_desktop.project.records import File
 from fsl_desktop.support.progress import SILENT
@@ -83,11 +84,12 @@ def prepare(root, options):
         if options.words:
             views[:, -WIDTH:] = unit(views[:, -WIDTH:])
         marks = rng.integers(256, size=(len(files), FINGERPRINT_BYTES), dtype=np.uint8)
+        signatures = [signature(decode(picture(rng), 32).image) for _ in files]
         keys = keys_of([file.content for file in files], WHOLE)
         store.add(
             keys,
             replace(real[numbers % 97], matrix=views),
-            PictureFacts(marks, taken=np.datetime64("NaT")),
+            PictureFacts(marks, signatures, taken=np.datetime64("NaT")),
         )
     project.flush()
     examples = {

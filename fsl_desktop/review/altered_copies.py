@@ -7,11 +7,11 @@ likeliest down only for as long as they yield copies.
 
 import numpy as np
 from scipy.fft import dct
-from scipy.spatial import KDTree
 
 from fsl_desktop.media.signature import grids
 from fsl_desktop.methods.folds import linked
 from fsl_desktop.review import alignment
+from fsl_desktop.review.duplicates import tree_of
 from fsl_desktop.support.arrays import Array, Rows, chunks, ids, unit
 from fsl_desktop.support.progress import Check, checked
 
@@ -62,11 +62,12 @@ def _guesses(signatures: Rows, check: Check) -> Array:
     windows = _WINDOWS[: max(2, _MOST_INDEXED // count)]
     parts = (_described(signatures[e], windows) for e in checked(chunks(count, _AT_ONCE), check))
     coarse, described = map(np.concatenate, zip(*parts, strict=True))
-    tree = KDTree(described.reshape(count * len(windows), -1), balanced_tree=False)
+    tree, indexed = tree_of(described.reshape(count * len(windows), -1), is_balanced=False)
     neighbours, found = min(tree.n, int(np.clip(_MOST_GUESSES // count, 5, _NEIGHBOURS))), []
     for part in checked(chunks(count, _AT_ONCE), check):
         near = tree.query(described[part, 0], neighbours, eps=1 + 3 * (neighbours < _NEIGHBOURS))[1]
-        copies, (sources, cuts) = np.arange(count)[part], np.divmod(near, len(windows))
+        near = near.reshape(-1, neighbours)
+        copies, (sources, cuts) = np.arange(count)[part], np.divmod(indexed[near], len(windows))
         by_turn = _levelled(coarse[sources, cuts]) @ _levelled(_turns(coarse[part, 0])).mT
         likeness = by_turn.max(2) * (sources != copies[:, None])
         is_worse = likeness[:, :, None] < likeness[:, None]

@@ -16,6 +16,8 @@ from fsl_desktop.support.progress import Check
 _NEIGHBOURS = 8
 _BLOCK = 256
 _COARSE = 4
+_CELL = FINGERPRINT_SIDE // _COARSE
+_CELL_MEANS = np.kron(*[np.eye(_COARSE, dtype=np.float32).repeat(_CELL, 0) / _CELL] * 2)
 _TOLERANCE = 0.3  # of the picture's contrast
 _LEAST_LEVELS, _MOST_LEVELS = 3, 12
 _MOST_CHANGED = 0.08  # of the cells, for two frames to be of one scene
@@ -82,7 +84,11 @@ def _changed_frames(fingerprints: Array) -> Array:
     coarse = _coarse(fingerprints)
     distances = squared_distances(coarse, coarse)
     np.fill_diagonal(distances, np.inf)
-    neighbours = np.argsort(distances, axis=1)[:, : min(_NEIGHBOURS, len(coarse)) - 1]
+    count = min(_NEIGHBOURS, len(coarse)) - 1
+    nearest = np.argpartition(distances, count, axis=1)[:, :count]
+    neighbours = np.take_along_axis(
+        nearest, np.take_along_axis(distances, nearest, 1).argsort(1), 1
+    )
     same_scene, differs = np.zeros((2, *neighbours.shape), bool)
     rows = np.arange(len(coarse))
     for rank in range(neighbours.shape[1]):
@@ -103,20 +109,30 @@ def _neighbours(fingerprints: Rows, check: Check) -> Iterator[tuple[int, list[in
     if count < 2:
         return
     coarse = np.concatenate([_coarse(fingerprints[part]) for part in chunks(count, 4096)])
-    tree = KDTree(coarse)
+    tree, indexed = tree_of(coarse)
+    indexed = np.append(indexed, count)  # which stands for no neighbour
     for part in chunks(count, 512):
         check()
         # A coarse cell is a mean of fine ones, and real copies differ far less there.
         found = tree.query(coarse[part], _NEIGHBOURS, eps=1, distance_upper_bound=_MOST_LEVELS)[1]
-        for place, nearest in enumerate(found.tolist(), part.start):
+        for place, nearest in enumerate(indexed[found].tolist(), part.start):
             if others := [other for other in nearest if other not in (place, count)]:
                 yield place, others
 
 
+def tree_of(points: Array, is_balanced: bool = True) -> tuple[KDTree, Array]:
+    """Of the first of each set of equal points, and their places.
+
+    A tree cannot part equal points, so a card of black frames would take quadratic time.
+    """
+    rows = np.ascontiguousarray(points).view(f"V{points[0].nbytes}").ravel()
+    firsts = np.sort(np.unique(rows, return_index=True)[1])
+    return KDTree(points[firsts], balanced_tree=is_balanced), firsts
+
+
 def _coarse(fingerprints: Array) -> Array:
-    cell = FINGERPRINT_SIDE // _COARSE
-    cells = fingerprints.reshape(-1, _COARSE, cell, _COARSE, cell).mean((2, 4), np.float32)
-    levelled: Array = (cells - cells.mean((1, 2), keepdims=True)).reshape(len(cells), -1)
+    cells = fingerprints.astype(np.float32) @ _CELL_MEANS
+    levelled: Array = cells - cells.mean(1, keepdims=True)
     return levelled
 
 
