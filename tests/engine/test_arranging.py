@@ -1,7 +1,9 @@
 import os
 import time
 from contextlib import closing
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from fakes import FakeComputer
 from hypothesis import given
@@ -15,6 +17,7 @@ from fsl_desktop.engine.browsing.arranging import Arranger
 from fsl_desktop.engine.browsing.name_filter import NameFilter
 from fsl_desktop.engine.browsing.name_order import NameOrder
 from fsl_desktop.engine.browsing.query import Order, Query
+from fsl_desktop.engine.browsing.scenes import Scenes
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.project import edits
 from fsl_desktop.project.project import Project
@@ -83,3 +86,19 @@ def test_the_name_filter_ignores_case_and_encoding_as_files_come():
         assert found("CAFÉ") == ["Cafe\u0301.jpg", "a/café 2.jpg"]
         assert found("strasse") == ["Straße.jpg"]
         assert found("%") == []
+
+
+def test_each_asking_finds_more_of_the_small_changes_in_a_large_folder():
+    count, rng = 10_240, np.random.default_rng(0)
+    layouts = rng.integers(200, size=(count // 8, 4, 4), dtype=np.uint8)
+    marks = layouts.repeat(8, 0).repeat(8, 1).repeat(8, 2).reshape(count, -1)
+    changed = np.arange(3, count, 64)
+    marks[changed, :20] = 255
+    labels = np.ones(count, int)
+    labels[changed[0]] = 2  # which the model has noticed
+    vectors = SimpleNamespace(has_fingerprint=np.ones(count, bool), fingerprints=marks.__getitem__)
+    state = SimpleNamespace(vectors=vectors, fit=None, table=SimpleNamespace(own_guess=labels))
+    scenes = Scenes(state, np.arange(count), lambda: None)
+    first, second = (scenes.missed(state, lambda: None).tolist() for _ in range(2))
+    assert {*first} < {*second}
+    assert second == changed[1:].tolist()

@@ -5,6 +5,7 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
 from fsl_desktop.media.signature import signature
 from fsl_desktop.review.altered_copies import altered_copies
+from fsl_desktop.review.duplicates import tree_of
 
 CHANGES = [
     ImageOps.mirror,
@@ -61,3 +62,10 @@ def test_copies_across_splits_are_named_and_an_export_keeps_them_together(
         {e.stem.split("-")[0] for e in (tmp_path / "out" / s).glob("*/*")} for s in ("train", "val")
     )
     assert (len(train), len(val), train & val) == (10, 2, set())
+
+
+def test_equal_points_are_indexed_once():
+    points = np.array([[1, 2], [0, 0], [1, 2], [0, 0], [3, 3]], np.float32)
+    tree, places = tree_of(points)
+    assert places.tolist() == [0, 1, 4]
+    assert places[tree.query(points)[1]].tolist() == [0, 1, 0, 1, 4]

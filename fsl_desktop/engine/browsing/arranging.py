@@ -11,7 +11,8 @@ from fsl_desktop.engine.browsing.mistakes import suspects
 from fsl_desktop.engine.browsing.name_filter import NameFilter
 from fsl_desktop.engine.browsing.name_order import NameOrder
 from fsl_desktop.engine.browsing.query import Order, Query, Tab
-from fsl_desktop.engine.browsing.split_groups import copies_among, fingerprints_of
+from fsl_desktop.engine.browsing.scenes import Scenes
+from fsl_desktop.engine.browsing.split_groups import copies_among
 from fsl_desktop.engine.browsing.word_search import WordSearch
 from fsl_desktop.engine.library.item_table import UNDECIDED, ItemTable
 from fsl_desktop.engine.snapshot import Snapshot
@@ -19,8 +20,7 @@ from fsl_desktop.media.find import local_times
 from fsl_desktop.methods.label_policy import Labels
 from fsl_desktop.project.records import Status
 from fsl_desktop.review import groups
-from fsl_desktop.review.duplicates import frames_with_small_change
-from fsl_desktop.review.suggest import missed_changes, suggest
+from fsl_desktop.review.suggest import suggest
 from fsl_desktop.support.arrays import Array, ids, is_among, least, unit
 from fsl_desktop.support.progress import Check, checked
 
@@ -68,8 +68,8 @@ class Arranger:
             images = images[(table.open & (table.guess > 0))[images]]
             images = state.subjects.one_each(images[~table.copies_of_examples(images)])
             drawn = at_random(images[table.has(Status.PREDICTED)[images]], query.drawn, table)
-            rest, scenes = images[~is_among(images, drawn)], self._compared(_scenes, state, check)
-            chosen = _next(rest, query.count - len(drawn), state, *scenes)
+            rest, scenes = images[~is_among(images, drawn)], self._compared(Scenes, state, check)
+            chosen = _next(rest, query.count - len(drawn), state, scenes.missed(state, check))
             places = np.linspace(1, len(chosen), len(drawn)).astype(int).clip(0, len(chosen))
             return Arrangement(np.insert(chosen, places, drawn), drawn=drawn)
         if query.tab is Tab.GROUPS:
@@ -146,11 +146,6 @@ def _copies(state: Snapshot, images: Array, check: Check) -> list[Array]:
     return [images[group] for group in copies_among(state, images, check)]
 
 
-def _scenes(state: Snapshot, images: Array, check: Check) -> tuple[Array, Array]:
-    places, marks = fingerprints_of(state, images)
-    return images[places], frames_with_small_change(marks, check)
-
-
 def at_random(images: Array, count: int, table: ItemTable) -> Array:
     """The same until they are answered, so that nobody can draw again for easier ones."""
     keys = table.content_key[table.subject[images]].astype(np.uint64) * _SHUFFLE
@@ -158,11 +153,11 @@ def at_random(images: Array, count: int, table: ItemTable) -> Array:
     return drawn
 
 
-def _next(images: Array, count: int, state: Snapshot, compared: Array, scenes: Array) -> Array:
+def _next(images: Array, count: int, state: Snapshot, changed: Array) -> Array:
     table = state.table
     if not (state.fit and len(images)):
         return images[:0]
-    missed = np.isin(images, compared[missed_changes(scenes, table.own_guess[compared])])
+    missed = is_among(images, changed)
     scores = {"margin": table.margin[images], "novelty": table.novelty[images]}
     return images[
         suggest(count, scores, state.novelty_limit, missed, lambda at: state.points(images[at]))
