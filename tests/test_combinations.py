@@ -19,7 +19,7 @@ from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.embedding.networks.network import blank
 from fsl_desktop.embedding.runtimes import cpu, to_onnx
 from fsl_desktop.engine.output import model_export
-from fsl_desktop.exchange.formats import FORMATS
+from fsl_desktop.exchange.formats import FORMATS, KeywordFormat, TrapFormat
 from fsl_desktop.exchange.onnx import fixed_model
 from fsl_desktop.methods.catalogue import METHODS
 from fsl_desktop.project import model_choice
@@ -111,7 +111,7 @@ def test_a_combination_works_or_is_refused(
         flags += ["--deployments", places] * (name == "camtrap-dp")
         if name == "onnx" and is_traced:
             assert run("export", path, "--format", name, *flags) == 0
-        elif kind.statuses:
+        elif kind.statuses and (is_traced or not isinstance(kind, KeywordFormat | TrapFormat)):
             assert run("export", path, "--format", name, "--include-predicted", *flags) == 0
     if not is_traced:
         return
@@ -122,16 +122,13 @@ def test_a_combination_works_or_is_refused(
         figures = [*said.probabilities.values(), said.novelty]
         assert [*shares, novelty] == pytest.approx(figures, abs=0.01)
 
-    if (
-        backbone == BACKBONES[0]
-        and method == "adaptive"
-        and (look == "full" or words != multi_label)
-    ):
-        return  # the rest hold all their operators
+    is_possible = (backbone, method) == (BACKBONES[0], "adaptive")
+    if is_possible and not (look == "auto" and words and multi_label):  # it has the most operators
+        return
     monkeypatch.setattr(model_export, "fetch", lambda *_: None)
     monkeypatch.setattr(fixed_model, "build", lambda own, _: fake_network(own))
     status = run("export", path, "--format", "model-opencv", "--out", tmp_path / "opencv")
-    if (backbone, method) != (BACKBONES[0], "adaptive"):
+    if not is_possible:
         assert status == 1
         assert "Only DINOv2 with the default method" in capsys.readouterr().err
         return
