@@ -13,7 +13,7 @@ from typing import NamedTuple
 from fsl_desktop.errors import FslError, cause
 from fsl_desktop.exchange.readers.cells import Missing, mark
 from fsl_desktop.exchange.readers.columns import word_of
-from fsl_desktop.exchange.readers.sheets import sheets_of
+from fsl_desktop.exchange.readers.sheets import HEADER_WITHIN, sheets_of
 from fsl_desktop.exchange.rows import Row
 from fsl_desktop.exchange.writers.csv_table import text_cell, unescaped
 from fsl_desktop.media.find import folded
@@ -23,7 +23,7 @@ Cells = Mapping[str, str]  # by column, as they were typed
 ID, START, END = "deploymentID", "deploymentStart", "deploymentEnd"
 REQUIRED = (ID, "latitude", "longitude", START, END)
 MEANS_NOTHING = ("NA", "NaN", "nan")  # in the standard's tables
-_HEADER_WITHIN, _MOST_BYTES = 50, 10_000_000
+_MOST_BYTES = 10_000_000
 _FEATURES = """roadPaved roadDirt trailHiking trailGame roadUnderpass roadOverpass roadBridge
 culvert burrow nestSite carcass waterSource fruitingTree"""
 
@@ -39,10 +39,9 @@ def _number(least: float, most: float, cell: str, is_whole: bool = False) -> str
 
 
 def _time(cell: str) -> str:
+    written = cell.removesuffix("UTC").strip() + "Z" if "UTC" in cell else cell.strip()
     with suppress(ValueError):
-        if (
-            time := datetime.fromisoformat(cell.removesuffix("UTC").strip() + "Z" * ("UTC" in cell))
-        ).tzinfo:
+        if (time := datetime.fromisoformat(written)).tzinfo:
             return time.isoformat(timespec="seconds")
     raise ValueError("a time with its offset from UTC, such as 2024-05-01T08:00:00+02:00")
 
@@ -213,7 +212,7 @@ def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
     chosen = sheets[:1]
     for sheet in sheets:
         with suppress(FslError):  # a text may just have another delimiter
-            for line, cells in islice(sheet.rows(), _HEADER_WITHIN):
+            for line, cells in islice(sheet.rows(), HEADER_WITHIN):
                 if (count := len(wanted & {*map(word_of, cells)})) > best[0]:
                     best, chosen = (count, line, cells), [sheet]
     _, start, header = best

@@ -18,7 +18,7 @@ from fsl_desktop.exchange.readers.cells import share
 from fsl_desktop.exchange.readers.columns import word_of
 from fsl_desktop.exchange.readers.imported import ImportedLabels
 from fsl_desktop.exchange.readers.named import NamedLabel, Reading, matched
-from fsl_desktop.exchange.readers.sheets import MOST_BYTES, sheets_of
+from fsl_desktop.exchange.readers.sheets import refuse_too_large, sheets_of
 from fsl_desktop.exchange.readers.table import BY_MACHINE
 from fsl_desktop.exchange.writers.csv_table import unescaped
 from fsl_desktop.project.classes import MAX_NAME, class_name
@@ -96,8 +96,9 @@ def _seconds(text: str) -> float:
 
 def _described(descriptor: Path) -> tuple[dict[str, Any], dict[str, Path]]:
     """Only tables that lie within the package are read."""
+    refuse_too_large(descriptor)
     try:
-        described = json.loads(_within_limit(descriptor).read_bytes())
+        described = json.loads(descriptor.read_bytes())
         listed = {each["name"]: each.get("path") for each in described["resources"]}
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise FslError(
@@ -113,16 +114,11 @@ def _described(descriptor: Path) -> tuple[dict[str, Any], dict[str, Path]]:
     return described, paths
 
 
-def _within_limit(path: Path) -> Path:
-    if path.stat().st_size > MOST_BYTES:
-        raise FslError(f"{path} is over {MOST_BYTES // 10**6} MB: too large for a file of labels.")
-    return path
-
-
 def _lines(path: Path, table: str, reading: Reading) -> Iterator[tuple[int, Line]]:
     spelled = {word_of(name): name for name in (*_NEEDED[table], *_READ.split())}
     missing = [*_NEEDED[table]]
-    for sheet in sheets_of(_within_limit(path)):
+    refuse_too_large(path)
+    for sheet in sheets_of(path):
         rows = (each for each in checked(sheet.rows(), reading.check) if "".join(each[1]).strip())
         header = [spelled.get(word_of(each)) for each in next(rows, (0, []))[1]]
         missing = min(missing, [e for e in _NEEDED[table] if e not in header], key=len)
@@ -142,7 +138,7 @@ def _tags(observation: Line) -> dict[str, str]:
 
 def _label(observation: Line) -> str:
     kind = observation["observationType"].lower()
-    plain = kind * (kind not in ("unknown", "unclassified"))
+    plain = "" if kind in ("unknown", "unclassified") else kind
     return _tags(observation).get("label") or observation["scientificName"] or plain
 
 

@@ -29,7 +29,6 @@ classificationMethod classifiedBy classificationTimestamp classificationProbabil
 observationComments"""
 # What the standard forbids in a path, and what a spreadsheet would take for a formula.
 _ODD_IN_PATH = re.compile(r"^[.~=+@\s-]|\.(?=\.)|[\r\n]")
-_TYPES = mimetypes.MimeTypes()  # Python's own list, and not the computer's
 
 Line = Mapping[str, object]
 
@@ -64,11 +63,12 @@ class _Package:
         self._taxa = {e.label: self._study.taxa[e.label] for e in survey.records if e.label}
 
     def media(self) -> Iterator[Line]:
+        types = mimetypes.MimeTypes()  # Python's own list, and not the computer's
         for row in self._rows.values():
             deployment, path = self._deployment(row), PurePosixPath(valid_text(row.file_name))
             whole = valid_text(self._folders[row.folder] * (len(self._folders) > 1)) / path
             kind = "video" if is_video(path.name) else "image"
-            known = _TYPES.guess_type(f"a{path.suffix}")[0] or ""
+            known = types.guess_type(f"a{path.suffix}")[0] or ""
             yield {
                 "mediaID": _media_id(row),
                 ID: deployment.cells[ID],

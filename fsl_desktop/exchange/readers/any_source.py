@@ -17,7 +17,7 @@ from fsl_desktop.exchange.readers import (
 )
 from fsl_desktop.exchange.readers.imported import ImportedLabels
 from fsl_desktop.exchange.readers.named import NamedLabel, Reading, matched
-from fsl_desktop.exchange.readers.sheets import MOST_BYTES
+from fsl_desktop.exchange.readers.sheets import refuse_too_large
 from fsl_desktop.media.find import is_image, require_folder
 
 _QUOTED = 3  # problems, where there is nothing else
@@ -90,10 +90,7 @@ def _named(source: Path, reading: Reading) -> Iterable[NamedLabel]:
         raise FslError(
             f"{source} is an image. Choose a folder that has a subfolder for each class."
         )
-    if source.stat().st_size > MOST_BYTES:
-        raise FslError(
-            f"{source} is over {MOST_BYTES // 10**6} MB: too large for a file of labels."
-        )
+    refuse_too_large(source)
     if suffix == ".json":
         return label_studio.read(source, reading)
     if suffix == ".xml":

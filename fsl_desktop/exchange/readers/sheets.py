@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 from fsl_desktop.errors import FslError, cause
 from fsl_desktop.exchange.readers.cells import MISSING_WORDS, Missing
 
-MOST_BYTES = 100_000_000  # of any file of labels
+HEADER_WITHIN = 50  # rows
+_MOST_BYTES = 100_000_000  # of any file of labels
 _MOST_UNPACKED = 200_000_000
 _MOST_ROWS, _MOST_COLUMNS, _MOST_SHEETS = 1 << 20, 1 << 14, 1000
 _MOST_CELLS = 20_000_000
@@ -30,6 +31,11 @@ class Sheet(NamedTuple):
     rows: Callable[[], Iterator[tuple[int, list[str]]]]  # each with its line
     delimiter: str = ""
     title: str = ""  # where the workbook has several
+
+
+def refuse_too_large(path: Path) -> None:
+    if path.stat().st_size > _MOST_BYTES:
+        raise FslError(f"{path} is over {_MOST_BYTES // 10**6} MB: too large for a file of labels.")
 
 
 def sheets_of(path: Path) -> list[Sheet]:

@@ -22,14 +22,13 @@ from fsl_desktop.exchange.readers.columns import (
 )
 from fsl_desktop.exchange.readers.label_lists import names_by_cell
 from fsl_desktop.exchange.readers.named import NamedLabel, Reading
-from fsl_desktop.exchange.readers.sheets import Sheet, sheets_of
+from fsl_desktop.exchange.readers.sheets import HEADER_WITHIN, Sheet, sheets_of
 from fsl_desktop.exchange.writers.csv_table import unescaped
 from fsl_desktop.media.find import is_image, is_video
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.formatting import quoted
 from fsl_desktop.support.progress import checked
 
-_HEADER_WITHIN = 50  # rows
 _STATUSES = {str(status): status for status in Status if status is not Status.WAITING}
 BY_MACHINE = re.compile(
     r"machine|auto(matic|mated)?|model|ai|computervision|prediction|suggested|pending"
@@ -310,7 +309,7 @@ def _table_among(candidates: list[_Table], reading: Reading) -> _Table | None:
 def _first_rows(sheet: Sheet) -> list[tuple[int, list[str]]]:
     rows: list[tuple[int, list[str]]] = []
     try:
-        rows.extend(islice(sheet.rows(), _HEADER_WITHIN))
+        rows.extend(islice(sheet.rows(), HEADER_WITHIN))
     except FslError:
         if not sheet.delimiter:  # a text may just have another delimiter
             raise

@@ -133,8 +133,8 @@ class ExportPanel(Panel):
         is_counted = isinstance(kind, TrapFormat) and counts_objects(self._controller.session)
         return is_counted or isinstance(kind, ObjectFormat)
 
-    def _why_not(self, kind: Format, selection: Selection | None = None) -> str:
-        if isinstance(kind, TrapFormat) and not has_times(self._controller.session):
+    def _why_not(self, is_timed: bool, kind: Format, selection: Selection | None = None) -> str:
+        if isinstance(kind, TrapFormat) and not is_timed:
             return NO_TIMES
         selection = selection or replace(self._selection(), statuses=kind.statuses)
         return why_not_exported(self._controller.session, kind, selection)
@@ -189,7 +189,8 @@ class ExportPanel(Panel):
             box.setVisible(
                 bool(is_there) and status in self.format.value.possible and self._chooses
             )
-        self.format.disable(self._why_not)
+        why_not = partial(self._why_not, has_times(self._controller.session))
+        self.format.disable(why_not)
         self.outside.setVisible(
             not (is_model or isinstance(self.format.value, TrapFormat))
             and ((table.has(Status.CONFIRMED) | table.is_boxed) & ~table.listed).any().item()
@@ -198,7 +199,7 @@ class ExportPanel(Panel):
         if self._is_busy:
             return
         count, text = self._describe_model() if is_model else self._describe(selection)
-        problem = self._why_not(self.format.value, selection)
+        problem = why_not(self.format.value, selection)
         self.summary.setText(problem or text)
         self.go.setEnabled(bool(count) and not problem)
         self.bar.hide()
