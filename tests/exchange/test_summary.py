@@ -116,6 +116,8 @@ def test_the_chart_by_day_keeps_the_empty_days(project, photos, leaves, tmp_path
     }
     first, second, last = (places[f"2024-{day}"] for day in ("05-01", "06-02", "08-20"))
     assert (second - first) / (last - first) == pytest.approx(32 / 111, abs=0.002)
+    named = re.findall('<svg [^>]*aria-label="([^"]*)"', out.read_text("utf-8"))
+    assert named == ["Images by day", "Images by hour of the day"]
 
 
 def figures_under(page, label):

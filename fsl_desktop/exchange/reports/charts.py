@@ -11,12 +11,13 @@ _AXIS, _TOP, _FOOT = 38, 10, 22  # margins
 
 
 def bars(
-    caption: str,
+    title: str,
     heights: Mapping[str, Mapping[str, int]],
     colours: Mapping[str, str],
     size: tuple[int, int] = (770, 152),
+    caption: str = "",
 ) -> str:
-    """`heights` are by step, and then by label. The caption is HTML."""
+    """`heights` are by step, and then by label. A caption is HTML, shown for the title."""
     right, base = size[0] * 0.95, size[1] - _FOOT
     most = max(1, *(sum(each.values()) for each in heights.values()))
     pitch = (right - _AXIS) / len(heights)
@@ -39,6 +40,7 @@ def bars(
                 f'<text x="{middle:.1f}" y="{base + 16}" text-anchor="middle">{step}</text>'
             )
     return (
-        f'<figure><figcaption>{caption}</figcaption><svg viewBox="0 0 {size[0]} {size[1]}" '
-        f'role="img">{"".join(shapes)}</svg></figure>'
+        f"<figure><figcaption>{caption or escape(title)}</figcaption>"
+        f'<svg viewBox="0 0 {size[0]} {size[1]}" role="img" aria-label="{escape(title)}">'
+        f"{''.join(shapes)}</svg></figure>"
     )

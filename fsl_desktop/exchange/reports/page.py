@@ -127,10 +127,11 @@ def _activity(summary: Summary) -> str:
     counts = Counter((each.label, each.row.taken[11:13]) for each in summary.event_starts)
     panels = [
         charts.bars(
-            _named(summary, name),
+            f"Events of {name} by hour of the day",
             {hour: {name: counts[name, hour]} for hour in charts.HOURS},
             summary.colours,
             (250, 110),
+            _named(summary, name),
         )
         for name in summary.seen_labels
         if any(counts[name, hour] for hour in charts.HOURS)
