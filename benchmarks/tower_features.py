@@ -11,7 +11,8 @@ from fsl_desktop.embedding.checkpoints import IMAGE_TEXT
 from fsl_desktop.embedding.embedder import embed_files
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.embedding.model_files import fetch
-from fsl_desktop.embedding.networks.siglip import TowerWithHead, block_layers
+from fsl_desktop.embedding.networks.siglip import TowerWithHead
+from fsl_desktop.embedding.runtimes import smoothing
 from fsl_desktop.embedding.tower import PLAIN_TOWER
 from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.media.decode import decode
@@ -52,19 +53,9 @@ def features(folder: Path, kept: Path, tower) -> Features:
     return Features(folder.name, labels, own.astype(np.float32), [*map(np.float32, pooled)])
 
 
-@torch.no_grad()
 def channel_sizes(tower, paths):
-    """Of the linear layers' inputs, each token counting alike."""
-    layers, squares = block_layers(tower.trunk).values(), {}
+    def run():
+        for part in chunks(len(paths), 8):
+            tower.pool(framed(paths[part]))
 
-    def note(layer, inputs):
-        shares = torch.nn.functional.normalize(inputs[0], dim=2).square().mean((0, 1))
-        squares[layer] = squares.get(layer, 0) + shares
-
-    hooks = [each.register_forward_pre_hook(note) for each in layers]
-    for part in chunks(len(paths), 8):
-        tower.pool(framed(paths[part]))
-    for hook in hooks:
-        hook.remove()
-    sizes = [squares[each].sqrt() for each in layers]
-    return torch.cat([(each / each.mean()).clamp_min(0.1) for each in sizes]).cpu().numpy()
+    return smoothing.channel_sizes(tower.trunk, run).cpu().numpy()

@@ -24,12 +24,18 @@ DEVICES = {
     "webgpu": "GPU (WebGPU)",
     "cpu": "CPU",
 }
+# A new name retires what a device has computed. See also `engine.vectors.kept`.
+PRECISIONS = {"cpu": "smoothed-int8", "webgpu": "float32", "cuda": "half", "mps": "half"}
 
 
 def core_count() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+# Held while a picture is decoded or summarised, as far more threads than cores may feed a GPU.
+A_CORE = threading.Semaphore(core_count())
 
 
 @functools.cache

@@ -32,8 +32,8 @@ from fsl_desktop.media.framing import WHOLE, Region, fingerprint
 from fsl_desktop.media.signature import is_blank, signature
 from fsl_desktop.media.tones import NO_TONES, Tones
 from fsl_desktop.methods.embeddings import Embeddings
-from fsl_desktop.support.arrays import Array, ids
-from fsl_desktop.support.progress import SILENT, Progress, Reporter
+from fsl_desktop.support.arrays import Array, chunks, ids
+from fsl_desktop.support.progress import SILENT, Progress, Reporter, checked
 
 THUMBNAIL_SIZE = 256
 _TRIM_EVERY = 500  # new embeddings
@@ -82,7 +82,7 @@ class _Decoded:
 
 
 class Embedder:
-    """Reads files into an encoder's store, on as many threads as there are cores.
+    """Reads files into an encoder's store. Each is decoded, embedded and summarised on a thread.
 
     The model is loaded when the first picture misses the store. Making one finds the device and
     opens the store, so the window does that on a worker. After that it is safe on any thread.
@@ -105,11 +105,11 @@ class Embedder:
         """A result for each request, in order. Requests are drawn only a little ahead."""
         cores, source = devices.core_count(), iter(requests)
         ahead: deque[Future[EmbeddingResult | _Decoded]] = deque()
-        pool = ThreadPoolExecutor(cores, "fsl-read")
+        pool = ThreadPoolExecutor(self.runtime.threads, "fsl-read")
         try:
             while True:
                 batch = max(1, self.encoder.batch)
-                wanted = 2 * (batch + cores) - len(ahead)
+                wanted = 3 * batch + 2 * cores - len(ahead)
                 ahead += (
                     pool.submit(self._prepare, r, reporter) for r in islice(source, max(wanted, 0))
                 )
@@ -126,29 +126,32 @@ class Embedder:
         try:
             if isinstance(request.source, Path) and is_video(request.source.name):
                 return self._read_clip(request, request.source, reporter)
-            result = EmbeddingResult(request, content_hash(request.source))
-            result.row = int(self.store.find(_key(result))[0])
-            if result.row != NO_ROW:
-                return result
-            least = request.region.least_side(max(self.encoder.size, MIN_SIZE))
-            picture = decode(request.source, least, request.tones)
+            with devices.A_CORE:
+                found = self._decoded(request)
         except UnreadableImage as error:
             return EmbeddingResult(request, error=str(error))
+        if isinstance(found, _Decoded) and self.encoder.batch:  # only `read`'s own thread loads it
+            found.embedding = self.encoder.embed([found.pixels])
+        return found
+
+    def _decoded(self, request: EmbeddingRequest) -> EmbeddingResult | _Decoded:
+        """Unless the store has it."""
+        result = EmbeddingResult(request, content_hash(request.source))
+        result.row = int(self.store.find(key := _key(result))[0])
+        if result.row != NO_ROW:
+            return result
+        least = request.region.least_side(max(self.encoder.size, MIN_SIZE))
+        picture = decode(request.source, least, request.tones)
         if self._thumbnails:
             thumbnail = reduced_jpeg(picture.image, THUMBNAIL_SIZE, 80)
             self._thumbnails.put(result.content + request.tones.key, thumbnail)
-        return self._framed(result, _key(result), picture.image, picture.taken)
+        return self._framed(result, key, picture.image, picture.taken)
 
     def _framed(
         self, result: EmbeddingResult, key: Array, image: Image.Image, taken: str
     ) -> _Decoded:
         pixels, its_signature = self.encoder.frame(image, result.request.region), signature(image)
-        decoded = _Decoded(
-            result, key, taken, its_signature, is_blank(image, its_signature), pixels
-        )
-        if self.encoder.batch and self.runtime.device == "cpu":
-            decoded.embedding = self.encoder.embed([pixels])
-        return decoded
+        return _Decoded(result, key, taken, its_signature, is_blank(image, its_signature), pixels)
 
     def _read_clip(
         self, request: EmbeddingRequest, path: Path, reporter: Reporter
@@ -175,7 +178,7 @@ class Embedder:
 
         self.encoder.load(reporter)
         keys, read, gaps = frame_keys(_key(result), MOST_SAMPLES), list[_Decoded](), 0
-        with closing(Clip(path)) as clip:
+        with devices.A_CORE, closing(Clip(path)) as clip:
             for frame in clip.samples():
                 reporter.check()
                 gaps += frame is None
@@ -184,15 +187,20 @@ class Embedder:
                     read.append(replace(decoded, time=frame.time))
         if gaps > len(read) or not read:
             raise UnreadableImage("the video is damaged: most of it cannot be decoded")
+        for part in checked(chunks(len(read), self.encoder.batch), reporter.check):
+            self._embed(read[part])
         read = [replace(each, frames=len(read), has_gaps=gaps > 0) for each in read]
         self._store(read, reporter)
+
+    def _embed(self, decoded: list[_Decoded]) -> None:
+        embeddings = self.encoder.embed([each.pixels for each in decoded])
+        for place, each in enumerate(decoded):
+            each.embedding = embeddings[[place]]
 
     def _store(self, decoded: list[_Decoded], reporter: Reporter) -> None:
         if waiting := [each for each in decoded if each.embedding is None]:
             self.encoder.load(reporter)
-            embeddings = self.encoder.embed([each.pixels for each in waiting])
-            for place, each in enumerate(waiting):
-                each.embedding = embeddings[[place]]
+            self._embed(waiting)
         rows = self.store.add(
             np.concatenate([each.key for each in decoded]),
             Embeddings.joined([each.embedding for each in decoded if each.embedding]),

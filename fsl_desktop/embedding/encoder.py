@@ -4,7 +4,7 @@ import itertools
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -12,9 +12,10 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from PIL import Image
 
-from fsl_desktop.embedding import device_trials
+from fsl_desktop.embedding import device_trials, devices
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.runtimes import starting
+from fsl_desktop.embedding.runtimes.batching import MOST_BATCH
 from fsl_desktop.errors import Cancelled, cause
 from fsl_desktop.media.framing import PATCH_SIDE, Region
 from fsl_desktop.methods.embeddings import Embeddings, EmbeddingShape
@@ -48,6 +49,11 @@ class Runtime(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.device} {self.precision}"
+
+    @property
+    def threads(self) -> int:
+        """That keep it busy, with a picture each. Most of a GPU's only wait for their batch."""
+        return devices.core_count() + 2 * MOST_BATCH * (self.device != "cpu")
 
 
 class Encoder(Protocol):
@@ -103,7 +109,7 @@ class BackboneEncoder:
         if not self._device:
             wanted, folder = self._hardware.device, self._hardware.model_folder
             self._device = device_trials.choose(wanted, self._backbone, folder, reporter)
-        return Runtime(self._device, starting.PRECISIONS[self._device])
+        return Runtime(self._device, devices.PRECISIONS[self._device])
 
     def load(self, reporter: Reporter) -> None:
         with self._loading, self._watching_gpu():
@@ -132,7 +138,8 @@ class BackboneEncoder:
         assert self._network
         rows = self._network.embed_at_once(pixels) if at_once else self._network.embed(pixels)
         grid = [side // PATCH_SIDE for side in pixels.shape[1:3]]
-        return Embeddings.of_network(rows, self.shape, grid)
+        with nullcontext() if at_once else devices.A_CORE:
+            return Embeddings.of_network(rows, self.shape, grid)
 
     @contextmanager
     def _watching_gpu(self) -> Iterator[None]:

@@ -14,7 +14,7 @@ from fsl_desktop.methods.words.text_view import has_tower_views
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.progress import Check
 
-SURE = 0.9
+SURE = 0.8
 _FAMILIAR = 0.7  # the novelty from which an image may be of no class
 
 

@@ -165,4 +165,4 @@ class Setting(NamedTuple):
 class EmbeddingKey(NamedTuple):
     item: int
     encoder: str
-    runtime: str  # such as "cpu int8"; empty where format 1 did not record it
+    runtime: str  # such as "cuda half"; empty where format 1 did not record it

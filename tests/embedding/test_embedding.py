@@ -16,6 +16,8 @@ from fsl_desktop.embedding.networks.head import Head
 from fsl_desktop.embedding.networks.network import build
 from fsl_desktop.embedding.runtimes.cpu import CpuRuntime, prepared_graph
 from fsl_desktop.embedding.runtimes.gpu import GpuRuntime
+from fsl_desktop.embedding.runtimes.smoothing import channel_sizes, smooth
+from fsl_desktop.embedding.runtimes.token_merging import MergedBlocks
 from fsl_desktop.media.decode import decode
 from fsl_desktop.media.framing import WHOLE, Region, frame
 from fsl_desktop.support.arrays import unit
@@ -91,3 +93,30 @@ def test_nothing_is_embedded_twice_and_models_never_mix(leaves, tmp_path, empty_
     for other in (DEFAULT, DEFAULT.at_size(224), replace(DEFAULT, trained=b"")):
         store = Embedder(BackboneEncoder(other, Hardware())).store
         assert (store.find(keys_of([results[0].content], WHOLE)) != NO_ROW) == (other is DEFAULT)
+
+
+def test_a_small_odd_thing_keeps_its_own_token():
+    class Block(torch.nn.Module):
+        norm1 = torch.nn.Identity()
+
+        def forward(self, tokens, attn_mask):
+            seen.append((tokens[0], attn_mask[0].exp()))
+            return 2 * tokens
+
+    seen, rng = [], np.random.default_rng(0)
+    tokens = torch.tensor(np.float32(1 + 0.01 * rng.standard_normal((1, 65, 8))))
+    tokens[0, 40] = odd = torch.tensor([1.0, -1] * 4)
+    found = MergedBlocks([Block()], 64, 12)(tokens)
+    [(merged, sizes)] = seen
+    assert len(merged) == 12
+    assert sizes.sum().item() == pytest.approx(65)
+    for alone in (tokens[0, 0], odd):
+        assert sizes[(merged == alone).all(1)].tolist() == [1]
+    assert torch.allclose(found, 2 * tokens, atol=0.05)
+
+
+def test_smoothing_changes_nothing_before_the_rounding(weights, pixels):
+    trunk, given = build(DEFAULT, weights).trunk, torch.tensor(pixels[:1])
+    expected = trunk(given)[-1]
+    smooth(trunk.model, channel_sizes(trunk.model, lambda: trunk(given)), r"\.[01]\.|fc2")
+    assert torch.allclose(trunk(given)[-1], expected, atol=0.01)

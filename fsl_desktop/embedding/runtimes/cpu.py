@@ -10,7 +10,7 @@ import numpy as np
 
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.cache.blobs import BlobCache
-from fsl_desktop.embedding.devices import core_count
+from fsl_desktop.embedding.devices import PRECISIONS, core_count
 from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.embedding.runtimes.onnx_session import on_cpu
 from fsl_desktop.support import helper_process
@@ -54,7 +54,7 @@ def prepared_graph(backbone: Backbone, model_folder: Path | None, reporter: Repo
     if own := bundled(backbone.base.name, f"{backbone.key}.onnx"):
         return own.read_bytes()
     return compiled(
-        f"{backbone.key} onnx-int8",
+        f"{backbone.key} onnx-{PRECISIONS['cpu']}",
         "compile_backbone",
         lambda: (backbone, fetch(backbone.base, model_folder, reporter)),
         reporter,

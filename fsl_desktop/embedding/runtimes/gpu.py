@@ -1,6 +1,5 @@
 """The GPU runtime: the network in torch, in half precision and in batches."""
 
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +9,15 @@ from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.devices import exclusive
 from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.embedding.networks.network import AnyNetwork, build
+from fsl_desktop.embedding.runtimes.batching import MOST_BATCH
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.progress import Reporter
 
 _PIXELS_A_BATCH = 128 * 154**2
+
+
+def batch_for(backbone: Backbone) -> int:
+    return max(2, min(MOST_BATCH, _PIXELS_A_BATCH // backbone.size**2))
 
 
 class GpuRuntime:
@@ -24,7 +28,6 @@ class GpuRuntime:
             self._network = network.to(device)
             self._network.trunk.half()  # pooling stays in float32, where squares cannot overflow
         self._device = device
-        self._lock = threading.Lock()
         self.batch = batch
 
     @classmethod
@@ -32,12 +35,12 @@ class GpuRuntime:
         cls, backbone: Backbone, device: str, model_folder: Path | None, reporter: Reporter
     ) -> "GpuRuntime":
         network = build(backbone, fetch(backbone.base, model_folder, reporter))
-        return cls(network, device, max(2, min(128, _PIXELS_A_BATCH // backbone.size**2)))
+        return cls(network, device, batch_for(backbone))
 
     def embed(self, pixels: Array) -> Array:
         """(n, size, size, 3) uint8 to (n, dimensions)."""
         parts = []
-        with self._lock, exclusive(self._device), torch.inference_mode():
+        with exclusive(self._device), torch.inference_mode():
             while len(pixels):
                 batch = torch.tensor(pixels[: self.batch])
                 try:
@@ -52,5 +55,3 @@ class GpuRuntime:
         if not np.isfinite(embeddings).all():
             raise RuntimeError("the model overflows in half precision")
         return embeddings
-
-    embed_at_once = embed

@@ -4,14 +4,16 @@ from pathlib import Path
 from typing import Protocol
 
 from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.embedding.runtimes.batching import Batching
 from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.progress import Reporter
 
-PRECISIONS = {"cpu": "int8", "webgpu": "float32", "cuda": "half", "mps": "half"}
-
 
 class Running(Protocol):
-    batch: int
+    """Safe on any thread."""
+
+    @property
+    def batch(self) -> int: ...
 
     def embed(self, pixels: Array) -> Array: ...
 
@@ -28,7 +30,7 @@ def start(
     if device == "webgpu":
         from fsl_desktop.embedding.runtimes.webgpu import WebGpuRuntime
 
-        return WebGpuRuntime(backbone, model_folder, reporter)
+        return Batching(WebGpuRuntime(backbone, model_folder, reporter))
     from fsl_desktop.embedding.runtimes.gpu import GpuRuntime
 
-    return GpuRuntime.load(backbone, device, model_folder, reporter)
+    return Batching(GpuRuntime.load(backbone, device, model_folder, reporter))

@@ -7,6 +7,7 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
@@ -16,29 +17,55 @@ from torch import Tensor, nn
 
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.checkpoints import IMAGE_TEXT
-from fsl_desktop.embedding.networks.network import CloseNetwork, DinoTrunk, blank, build
-from fsl_desktop.embedding.networks.siglip import TextTower, TowerWithHead, block_layers
+from fsl_desktop.embedding.networks.network import (
+    CloseNetwork,
+    DinoTrunk,
+    Network,
+    Trunk,
+    blank,
+    build,
+)
+from fsl_desktop.embedding.networks.siglip import TextTower, TowerWithHead
+from fsl_desktop.embedding.runtimes.smoothing import channel_sizes, smooth
+from fsl_desktop.embedding.runtimes.token_merging import merge_tokens
+from fsl_desktop.media import drawn
 from fsl_desktop.media.framing import PATCH_SIDE
 from fsl_desktop.support.paths import using_temporary_folder
 
 OPSET = 23
 _WEBGPU_OPSET = 21  # its provider lacks the later attention operator
-# By order: the first block's MLP and the third's last layer. In DINOv2 their inputs have outliers,
-# and rounding them causes more error than all the other layers together.
-_EXACT_LAYERS = (2, 3, 11)
-_AFTER_BLOCKS = range(48, 60)  # of a tower: its pooling and its head
+_AFTER_BLOCKS = range(48, 60)  # by order, of a tower's linear layers: its pooling and its head
 _EXACT_IN_TOWERS = {*range(3, 48, 4), *_AFTER_BLOCKS}  # and each MLP's last layer
+_LOUD_IN_DINO, _LOUD_IN_TOWER = r"\.[02]\.mlp\.fc2", r"\.[01]\.|fc2"
 
 
 def compile_backbone(backbone: Backbone, weights: Path | None) -> Iterator[bytes]:
     """For a helper process: exporting holds the GIL for seconds."""
     network = build(backbone, weights)
-    exact: Container[int] = _EXACT_IN_TOWERS if backbone.base == IMAGE_TEXT else _EXACT_LAYERS
+    exact: Container[int] = _EXACT_IN_TOWERS if backbone.base == IMAGE_TEXT else ()
     if isinstance(network, TowerWithHead):
-        _even_out(network.trunk, network.channel_sizes)
-        _pack_blocks(network.trunk)
+        smooth(network.trunk, network.channel_sizes.sqrt(), _LOUD_IN_TOWER)
+        _pack_attention(network.trunk)
         exact = _AFTER_BLOCKS
+    elif isinstance(network, Network):
+        network.trunk = for_cpu(network.trunk, backbone)
     yield quantised(network, blank(backbone.size), exact)
+
+
+def for_cpu(trunk: Trunk, backbone: Backbone) -> Trunk:
+    """A copy that is ready to be `quantised`."""
+    if isinstance(trunk := copy.deepcopy(trunk), DinoTrunk):
+        rng = np.random.default_rng(0)
+        pixels = np.stack([backbone.frame(drawn.leaf(kind, rng)) for kind in drawn.KINDS])
+        sizes = channel_sizes(trunk.model, lambda: trunk(torch.tensor(pixels)))
+        _fold_layer_scales(trunk)
+        # The fourth root, as more would round the weights too coarsely. In steps, so that every
+        # processor makes the same graph.
+        smooth(trunk.model, 2 ** ((2 * sizes.log2()).round() / 8), _LOUD_IN_DINO)
+        _pack_attention(trunk.model)
+        if not backbone.is_close:  # which is there for the single patches
+            merge_tokens(trunk.model)
+    return trunk
 
 
 def compile_for_webgpu(backbone: Backbone, weights: Path | None) -> Iterator[bytes]:
@@ -75,11 +102,10 @@ def compile_text_tower(weights: Path, tokens: int) -> Iterator[bytes]:
     yield quantised(TextTower(weights), torch.zeros(1, tokens, IMAGE_TEXT.width), _EXACT_IN_TOWERS)
 
 
-def quantised(module: nn.Module, sample: Tensor, exact: Container[int] = _EXACT_LAYERS) -> bytes:
+def quantised(module: nn.Module, sample: Tensor, exact: Container[int] = ()) -> bytes:
     """The graph for one input like `sample`, with the trunk's linear layers in 8 bits."""
     module = copy.deepcopy(module).eval()
     _fold_layer_scales(module)
-    _pack_attention(module)
     graph = _exported(module, sample, OPSET, {})
     del graph.graph.value_info[:]  # the exporter's notes of shapes trip the quantiser's inference
     # The quantiser recommends a pre-processing step, which the exporter has done already.
@@ -127,32 +153,6 @@ def _fold_layer_scales(module: nn.Module) -> None:
                     setattr(block, name, nn.Identity())
 
 
-class _EvenedLinear(nn.Module):
-    """A linear layer whose input survives being rounded with one scale for all its numbers.
-
-    Loud channels hand some of their size to the weights (Xiao et al. 2023), and each token is
-    brought to the same size and back.
-    """
-
-    def __init__(self, linear: nn.Linear, channel_sizes: Tensor) -> None:
-        super().__init__()
-        gains = channel_sizes.sqrt()
-        self.damping, self.bias = nn.Buffer(1 / gains), linear.bias
-        self.weight = nn.Buffer((linear.weight.detach() * gains).T.contiguous())
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        damped = tokens * self.damping
-        sizes = damped.abs().amax(-1, keepdim=True) + 1e-6
-        return (damped / sizes) @ self.weight * sizes + self.bias
-
-
-def _even_out(trunk: nn.Module, channel_sizes: Tensor) -> None:
-    layers = block_layers(trunk)
-    parts = channel_sizes.split([each.in_features for each in layers.values()])
-    for (name, layer), sizes in zip(layers.items(), parts, strict=True):
-        trunk.set_submodule(name, _EvenedLinear(layer, sizes))
-
-
 class _PackedAttention(nn.Module):
     """timm's attention without its copies: ONNX's operator parts the heads by itself."""
 
@@ -160,21 +160,15 @@ class _PackedAttention(nn.Module):
         super().__init__()
         self.qkv, self.proj, self.heads = attention.qkv, attention.proj, attention.num_heads
 
-    def forward(self, tokens: Tensor, **_masks: object) -> Tensor:
+    def forward(self, tokens: Tensor, attn_mask: Tensor | None = None, **_: object) -> Tensor:
         query, key, value = self.qkv(tokens).chunk(3, 2)
         mixed = torch.onnx.ops.attention(
-            query, key, value, q_num_heads=self.heads, kv_num_heads=self.heads
+            query, key, value, attn_mask, q_num_heads=self.heads, kv_num_heads=self.heads
         )[0]
         projected: Tensor = self.proj(mixed)
         return projected
 
 
-def _pack_attention(module: nn.Module) -> None:
-    for trunk in module.modules():
-        if isinstance(trunk, DinoTrunk):
-            _pack_blocks(trunk.model)
-
-
-def _pack_blocks(model: Any) -> None:
+def _pack_attention(model: Any) -> None:
     for block in model.blocks:
         block.attn = _PackedAttention(block.attn)

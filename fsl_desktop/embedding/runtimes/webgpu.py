@@ -3,7 +3,6 @@
 It runs in a helper process, so that a driver that crashes or hangs takes nothing else with it.
 """
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,14 +33,13 @@ class WebGpuRuntime:
     def __init__(self, backbone: Backbone, model_folder: Path | None, reporter: Reporter) -> None:
         graph = float_graph(backbone, model_folder, reporter)
         self.batch = max(2, min(32, _PIXELS_A_BATCH // backbone.size**2))
-        self._lock = threading.Lock()
         self._helper = Helper(f"{__name__}:start", (graph,), stays=True)
         with _as_runtime_error():
             self._helper.reply(reporter.check, _PATIENCE)
 
     def embed(self, pixels: Array) -> Array:
         """(n, height, width, 3) uint8 to (n, dimensions)."""
-        with self._lock, _as_runtime_error():
+        with _as_runtime_error():
             parts = [
                 self._helper.ask(pixels[each], _PATIENCE)
                 for each in chunks(len(pixels), self.batch)
@@ -49,8 +47,6 @@ class WebGpuRuntime:
         if not all(np.isfinite(part).all() for part in parts):
             raise RuntimeError("it gave numbers that are not finite")
         return np.concatenate(parts)
-
-    embed_at_once = embed
 
 
 def float_graph(backbone: Backbone, model_folder: Path | None, reporter: Reporter) -> bytes:

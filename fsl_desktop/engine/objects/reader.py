@@ -110,7 +110,8 @@ class ObjectReader:
     def _grids(
         self, picture: ObjectPicture, grids: Sequence[tuple[int, int]], reporter: Reporter
     ) -> list[PatchGrid]:
-        model = f"{self._encoder.key} {self._encoder.runtime(reporter)}"
+        runtime = self._encoder.runtime(reporter)
+        model = f"{self._encoder.key} {runtime}"
         keys = {grid: picture.key and f"{model} {picture.key} {grid}" for grid in grids}
         packed = {grid: key and self._cache.get(key) for grid, key in keys.items()}
         if due := [(grid, tile) for grid in keys if not packed[grid] for tile in tiles_of(grid)]:
@@ -122,7 +123,7 @@ class ObjectReader:
                 [row] = self._encoder.outputs([tile.pixels(image, grid)])
                 return tile.packed(row[start:].reshape(*(len(each.read) for each in tile), -1))
 
-            with ThreadPoolExecutor(devices.core_count(), "fsl-patches") as pool:
+            with ThreadPoolExecutor(runtime.threads, "fsl-patches") as pool:
                 tiles = list(pool.map(read, *zip(*due, strict=True)))
             for grid in {grid for grid, _ in due}:
                 packed[grid] = own = b"".join(

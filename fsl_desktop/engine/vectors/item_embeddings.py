@@ -26,8 +26,9 @@ from fsl_desktop.support.arrays import Array, ids, is_among
 from fsl_desktop.support.columns import Column, Columns
 
 _LOOKED_UP_AT_ONCE = 16_384
-_QUEUED = 400  # enough for a GPU from one pump to the next
+_QUEUED = 400
 _QUEUED_IN_ORDER = 64  # fewer, since the order changes with the labels
+_QUEUED_BATCHES = 6  # enough for a GPU from one pump to the next
 _TAKEN_AT_ONCE = 2000
 _FIRST_RETRY, _LONGEST_RETRY = 2.0, 600.0  # seconds
 
@@ -216,6 +217,7 @@ class ItemEmbeddings:
                 reversed(self._requests(examples, _QUEUED - len(reader.favoured)))
             )
             most = _QUEUED if self.order is None else _QUEUED_IN_ORDER
+            most = max(most, _QUEUED_BATCHES * reader.encoder.batch)
             if not self.is_paused and len(reader.queued) < most:
                 reader.queued.extend(
                     self._requests(self.unread if self.order is None else self.order, most)

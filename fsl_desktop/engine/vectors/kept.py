@@ -13,12 +13,15 @@ from fsl_desktop.project import model_choice
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.arrays import ids
 
+_EARLIER_CPU = "cpu int8"
+
 
 class KeptEmbeddings:
     """Those of one encoder, as they were when it was chosen. A labelled clip has one a frame.
 
-    Format 1 did not mark the runtime, and earlier releases' close look did not even out the light.
-    Such an *unmarked* embedding serves only where its file cannot be read.
+    Format 1 did not mark the runtime. Earlier releases rounded otherwise on the CPU, and their
+    close look did not even out the light. Such an *unmarked* embedding serves only where its file
+    cannot be read.
     """
 
     def __init__(self, project: Project, backbone: Backbone, encoder: Encoder) -> None:
@@ -28,6 +31,7 @@ class KeptEmbeddings:
         if backbone.is_close:
             parts[backbone.key_with("")] = bytes
         for item, key, runtime, region, vector in project.store.rows("embeddings"):
+            runtime = "" if runtime == _EARLIER_CPU else runtime
             if key in parts and isinstance(vector, bytes):
                 key, vector = encoder.key, parts[key](vector)
                 runtime = "" if backbone.is_close else runtime
