@@ -1,11 +1,11 @@
-"""How the real window holds up on a large folder.
+"""How the real window holds up on a large folder, with the default model.
 
 python benchmarks/scale.py IMAGES [CLASSES [LABELS]] [--keep FOLDER] [--label] [--close] [--words]
 
-Small files stand for the images, and made-up embeddings fill the cache, but for 300 files that
-are embedded for real while the grid scrolls. Set QT_QPA_PLATFORM=offscreen if there is no display.
---keep makes the files once. --label measures the peak memory of `label` instead.
---close uses the close look, and --words times a search too. Linux only.
+`large_project.py` makes the folder. 300 more files are embedded for real while the grid scrolls.
+Set QT_QPA_PLATFORM=offscreen if there is no display. --keep makes the files once, in 16 KB an
+image. --label measures the peak memory of `label` instead. --close uses the close look, and
+--words times a search too. Linux only.
 """
 
 import argparse
@@ -17,92 +17,20 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from large_project import picture, prepare, use_words
 from PySide6.QtCore import QCoreApplication, QEvent, Qt, QTimer
 from PySide6.QtTest import QTest
 
-from fsl_desktop.embedding.cache.store import keys_of
-from fsl_desktop.embedding.encoder import Hardware
-from fsl_desktop.engine.browsing.name_order import NameOrder
 from fsl_desktop.engine.browsing.query import Query, Tab
-from fsl_desktop.media.decode import decode, reduced_jpeg
-from fsl_desktop.media.framing import FINGERPRINT_BYTES
-from fsl_desktop.media.signature import signature
-from fsl_desktop.project import model_choice
-from fsl_desktop.project.records import File
-from fsl_desktop.support.progress import SILENT
+from fsl_desktop.support.paths import cache_folder
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from driver import Driver
 
-from fsl_desktop.embedding.cache.store import PictureFacts
-from fsl_desktop.embedding.embedder import Embedder
-from fsl_desktop.embedding.image_text import encoder_for
-from fsl_desktop.engine.session import Mode, Session
-from fsl_desktop.media.content import content_hash
-from fsl_desktop.media.framing import WHOLE
-from fsl_desktop.methods.words.text_view import WIDTH
-from fsl_desktop.project import edits
-from fsl_desktop.project.project import Project
-from fsl_desktop.support.arrays import unit
-from fsl_desktop.support.paths import cache_folder
-
 NEW_FILES = 300
-
-
-def picture(rng):
-    pixels = Image.fromarray(rng.integers(256, size=(3, 4, 3), dtype=np.uint8))
-    return reduced_jpeg(pixels.resize((256, 192)), 256, 30)
-
-
-def prepare(root, options):
-    count, classes, labels = options.images, options.classes, options.labels
-    project, rng = Project.new(root / "scale.fsl"), np.random.default_rng(0)
-    project.apply(model_choice.choose(project, look="close" if options.close else "full"))
-    project.apply(model_choice.choose(project, words=options.words))
-    encoder = encoder_for(backbone := model_choice.backbone(project), Hardware())
-    encoder.load(SILENT)
-    store, pictures = Embedder(encoder).store, [picture(rng) for _ in range(97)]
-    means = rng.standard_normal((classes, width := backbone.prior.dimensions), np.float32)
-    # The close look's summaries of patches are real ones.
-    real = encoder.embed([encoder.frame(decode(each).image, WHOLE) for each in pictures])
-    (root / "photos").mkdir()
-    project.apply(edits.add_folder(project, root / "photos"))
-    for start in range(0, count, 1000):
-        (root / "photos" / str(start)).mkdir()
-        numbers, files = np.arange(start, min(count, start + 1000)), []
-        for number in numbers:
-            name, data = f"{start}/IMG_{number}.jpg", pictures[number % 97] + str(number).encode()
-            (path := root / "photos" / name).write_bytes(data)
-            files.append(File(1, name, content=content_hash(data)).as_at(path))
-        project.add_files(files)
-        views = means[numbers % classes] + 3 * rng.standard_normal((len(files), width), np.float32)
-        if options.words:
-            views[:, -WIDTH:] = unit(views[:, -WIDTH:])
-        marks = rng.integers(256, size=(len(files), FINGERPRINT_BYTES), dtype=np.uint8)
-        signatures = [signature(decode(picture(rng), 32).image) for _ in files]
-        keys = keys_of([file.content for file in files], WHOLE)
-        store.add(
-            keys,
-            replace(real[numbers % 97], matrix=views),
-            PictureFacts(marks, signatures, taken=np.datetime64("NaT")),
-        )
-    project.flush()
-    examples = {
-        f"class {c}": list(range(count - labels + c + 1, count + 1, classes))
-        for c in range(classes)
-    }
-    project.apply(edits.add_examples(project, examples))
-    with Session(project, Hardware(), Mode.WINDOW) as session:
-        session.finish()
-        NameOrder(session.remembered, project.setting("id")).items(  # as the window's grid does
-            project.files, project.items, SILENT.check
-        )
-    os.sync()
 
 
 def held_memory():
@@ -133,7 +61,7 @@ def measure(root, count):
 
     print(f"reopening shows the grid with its labels: {timed(reopen):.2f} s")
     grid, session, plotting = user.work.grid, user.controller.session, user.work.plot.plotting
-    user.wait(lambda: not session.reading.state.preparing and session.reading.is_done, 600)
+    user.wait(lambda: not session.reading.state.preparing and session.reading.is_done, 1200)
     ticks, timer = [], QTimer(interval=5)
     timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
     timer.start()
@@ -144,6 +72,9 @@ def measure(root, count):
         QTest.keyClick(grid, Qt.Key.Key_1)
         QCoreApplication.sendPostedEvents(None, QEvent.Type.UpdateRequest)  # paints every pane
 
+    fit, some = session.learning.fit, np.arange(1, min(count, 5000))
+    doubtful = fit.classifier.needs_tower(session.reading.vectors[some]).mean()
+    print(f"the second model answers for {doubtful:.0%} of the images")
     user.press("Right")
     keys, visible, relabels, decided = [], [], [], len(user.project.decisions)
     for _ in range(5):
@@ -178,7 +109,7 @@ def measure(root, count):
         grid.verticalScrollBar().setValue(grid.verticalScrollBar().value() + 150)
         user.pause(0.03)
     user.wait(lambda: session.idle, 600)
-    for view in (Tab.NEXT, Tab.DUPLICATES, Tab.MISTAKES):
+    for view in (Tab.NEXT, Tab.MISTAKES, Tab.DUPLICATES):
         print(f"{view} opens in {timed(lambda view=view: user.view(view)):.1f} s")
     print(f"longest stall of the event loop: {1000 * np.diff(ticks).max():.0f} ms")
     user.window.close()
@@ -219,6 +150,7 @@ def main(options):
             )
             making.start()
             making.join()
+        use_words(options.words)
         for added in (root / "photos").glob("new-*"):
             added.unlink()
         (measure_label if options.label else measure)(root, options.images)
