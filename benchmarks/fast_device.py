@@ -3,7 +3,7 @@
 python benchmarks/fast_device.py FOLDER [TIMES...]
 
 The stand-in is so many TIMES as fast as all the CPU's cores, and each batch costs it 2 ms more. It
-serves a session that reads 1,500 of the folder's images. "Idle with work" is the share of the time
+serves a session that reads 1,000 of the folder's images. "Idle with work" is the share of the time
 in which a decoded picture was waiting and the device was not running.
 """
 
@@ -15,6 +15,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from fsl_desktop.embedding import backbones, device_trials
 from fsl_desktop.embedding.devices import core_count
@@ -30,7 +31,7 @@ from fsl_desktop.media.framing import PATCH_SIDE
 from fsl_desktop.project import model_choice
 from fsl_desktop.support.progress import SILENT
 
-IMAGES, A_BATCH = 1500, 0.002
+IMAGES, A_BATCH = 1000, 0.002
 
 
 class StandIn:
@@ -41,7 +42,7 @@ class StandIn:
 
     def embed(self, pixels):
         started, patches = time.perf_counter(), pixels[0, ::PATCH_SIDE, ::PATCH_SIDE, 0].size
-        time.sleep(self._seconds and A_BATCH + self._seconds * len(pixels))
+        time.sleep(A_BATCH + self._seconds * len(pixels))
         self.runs.append((started, time.perf_counter(), len(pixels)))
         return [self._row[: self._shape.dimensions + patches * self._shape.patch_width]] * len(
             pixels
@@ -71,6 +72,7 @@ def read(paths, look, device):
 
 
 def main(folder, times):
+    threadpool_limits(1, "blas")  # as in the window
     paths = images_under(folder)
     paths = [paths[each] for each in np.random.default_rng(0).permutation(len(paths))[:IMAGES]]
     for look in (backbones.FULL, backbones.CLOSE):
@@ -79,7 +81,7 @@ def main(folder, times):
         pixels = np.stack([backbone.frame(decode(paths[0]).image)] * 5)
         started, row = time.perf_counter(), cpu.embed(pixels)[0]
         seconds = (time.perf_counter() - started) / len(pixels) / core_count()
-        for factor in [*times, np.inf]:
+        for factor in times:
             handed = read(paths, look, device := StandIn(backbone, row, seconds / factor))
             starts, ends, sizes = np.array(device.runs).T
             next_ready = handed[sizes.cumsum()[:-1].astype(int)]

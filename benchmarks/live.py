@@ -16,6 +16,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from large_project import use_words
 from PySide6.QtCore import QEventLoop, QTimer
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -63,17 +64,19 @@ def observe(user, title, until):
     seconds = time.monotonic() - start
     print(
         f"{title}: preview {len(shown) / seconds:.1f} fps, {len(delays) / seconds:.1f} answers/s,",
+        f"median {1000 * np.median(delays):.0f} ms,",
         f"95th percentile {1000 * np.percentile(delays, 95):.0f} ms,",
         f"folder {(table.embedded.sum() - read) / seconds:.1f} images/s, {resident_mb():.0f} MB",
         flush=True,
     )
 
 
-def main(domain, minutes=10, look="full"):
+def main(domain, minutes=10, look="auto"):
     with tempfile.TemporaryDirectory() as scratch:
         if (prepared := cache_folder() / "models.sqlite").exists():
             shutil.copy(prepared, scratch)
         os.environ.update(FSL_DESKTOP_CACHE=scratch, FSL_DESKTOP_DATA=scratch)
+        use_words(False)
         make_video(domain, video := Path(scratch, "video.mp4"))
         user = Driver()
         user.window.use_camera(str(video))
@@ -82,13 +85,13 @@ def main(domain, minutes=10, look="full"):
             user.work.classes.cards.values(), class_folders(domain).values(), strict=False
         ):
             user.drop(card, *paths[:10])
-        user.settle()
+        user.wait(lambda: user.work.camera.answer and user.controller.session.idle, 600)
         observe(user, "alone", lambda seconds: seconds > 20)
         user.work.add_folder(domain)
         observe(
             user,
             "with a folder",
-            lambda seconds: seconds > 1 and user.controller.session.reading.is_done,
+            lambda seconds: seconds > 20 or (seconds > 1 and user.controller.session.idle),
         )
         for minute in range(1, int(minutes) + 1):
             observe(user, f"minute {minute}", lambda seconds: seconds > 60)

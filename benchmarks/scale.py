@@ -1,11 +1,11 @@
 """How the real window holds up on a large folder, with the default model.
 
-python benchmarks/scale.py IMAGES [CLASSES [LABELS]] [--keep FOLDER] [--label] [--close] [--words]
+python benchmarks/scale.py IMAGES [CLASSES [LABELS]] [--keep FOLDER] [FLAG...]
 
 `large_project.py` makes the folder. 300 more files are embedded for real while the grid scrolls.
 Set QT_QPA_PLATFORM=offscreen if there is no display. --keep makes the files once, in 16 KB an
 image. --label measures the peak memory of `label` instead. --close uses the close look, and
---words times a search too. Linux only.
+--words and --duplicates time a search and that view too. Linux only.
 """
 
 import argparse
@@ -28,7 +28,7 @@ from fsl_desktop.engine.browsing.query import Query, Tab
 from fsl_desktop.support.paths import cache_folder
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from driver import Driver
+import driver
 
 NEW_FILES = 300
 
@@ -44,13 +44,18 @@ def timed(action):
     return time.perf_counter() - start
 
 
-def measure(root, count):
-    user, held = Driver(), [0]
+def measure(root, options):
+    count, driver.PATIENCE = options.images, 1200
+    user, held = driver.Driver(), [0]
     sampling = QTimer(interval=20)
     sampling.timeout.connect(lambda: held.append(held_memory()))
     sampling.start()
 
     copy = shutil.copy(root / "scale.fsl", root / "open.fsl")
+
+    def note_memory(phase):
+        print(f"most memory held {phase}: {max(held) / 1e9:.2f} GB")
+        held.clear()
 
     def reopen():
         user.window.open_path(copy)
@@ -68,6 +73,10 @@ def measure(root, count):
     user.wait(lambda: session.idle and plotting.layout and plotting.layout.anchors is not None, 900)
     user.wait(lambda: user.pause(0.5) or np.isfinite(plotting.positions[plotting.shown]).all(), 600)
 
+    note_memory("until all is checked and plotted")
+    print(f"longest stall of the event loop so far: {1000 * np.diff(ticks).max():.0f} ms")
+    ticks.clear()
+
     def keystroke():
         QTest.keyClick(grid, Qt.Key.Key_1)
         QCoreApplication.sendPostedEvents(None, QEvent.Type.UpdateRequest)  # paints every pane
@@ -77,7 +86,7 @@ def measure(root, count):
     print(f"the second model answers for {doubtful:.0%} of the images")
     user.press("Right")
     keys, visible, relabels, decided = [], [], [], len(user.project.decisions)
-    for _ in range(5):
+    for _ in range(3):
         user.settle()
         old = session.learning.fit
         keys.append(timed(keystroke))
@@ -98,8 +107,15 @@ def measure(root, count):
         ("relabelling all", relabels),
     ):
         print(f"{name}: median {1000 * np.median(times):.0f} ms, worst {1000 * max(times):.0f} ms")
+    print(f"longest stall among the keys: {1000 * np.diff(ticks).max():.0f} ms")
+    note_memory("among the keys")
     if session.reading.words:
         measure_search(user)
+    user.settle()
+    for view in (Tab.NEXT, Tab.MISTAKES, *[Tab.DUPLICATES] * options.duplicates):
+        print(f"{view} opens in {timed(lambda view=view: user.view(view)):.2f} s")
+        note_memory("there")
+    user.view(Tab.ALL)
     rng = np.random.default_rng()
     for number in range(NEW_FILES):
         (root / "photos" / f"new-{number}.jpg").write_bytes(picture(rng))
@@ -109,11 +125,8 @@ def measure(root, count):
         grid.verticalScrollBar().setValue(grid.verticalScrollBar().value() + 150)
         user.pause(0.03)
     user.wait(lambda: session.idle, 600)
-    for view in (Tab.NEXT, Tab.MISTAKES, Tab.DUPLICATES):
-        print(f"{view} opens in {timed(lambda view=view: user.view(view)):.1f} s")
-    print(f"longest stall of the event loop: {1000 * np.diff(ticks).max():.0f} ms")
+    note_memory("while new files are read")
     user.window.close()
-    print(f"most memory held by the window's process: {max(held) / 1e9:.2f} GB")
 
 
 def measure_search(user):
@@ -127,13 +140,13 @@ def measure_search(user):
     user.controller.show_query(Query())
 
 
-def measure_label(root, count):
+def measure_label(root, options):
     out = ["--project", root / "scale.fsl", "--out", root / "labels.csv"]
     command = subprocess.Popen(
         [sys.executable, "-m", "fsl_desktop", "label", root / "photos", *out]
     )
     peak = os.wait4(command.pid, 0)[2].ru_maxrss
-    print(f"peak memory of label on {count:,} images: {peak / 1000:.0f} MB")
+    print(f"peak memory of label on {options.images:,} images: {peak / 1000:.0f} MB")
 
 
 def main(options):
@@ -153,7 +166,7 @@ def main(options):
         use_words(options.words)
         for added in (root / "photos").glob("new-*"):
             added.unlink()
-        (measure_label if options.label else measure)(root, options.images)
+        (measure_label if options.label else measure)(root, options)
 
 
 if __name__ == "__main__":
@@ -162,6 +175,6 @@ if __name__ == "__main__":
     parser.add_argument("classes", type=int, nargs="?", default=20)
     parser.add_argument("labels", type=int, nargs="?", default=500)
     parser.add_argument("--keep", type=Path)
-    for flag in ("--label", "--close", "--words"):
+    for flag in ("--label", "--close", "--words", "--duplicates"):
         parser.add_argument(flag, action="store_true")
     main(parser.parse_args())

@@ -22,30 +22,41 @@ from pathlib import Path
 import notices
 import torch
 from PySide6.QtGui import QImageReader
+from safetensors.torch import safe_open, save_file
 
 from fsl_desktop.embedding import backbones
-from fsl_desktop.embedding.checkpoints import WEIGHTS
 from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.embedding.runtimes.cpu import prepared_graph
+from fsl_desktop.embedding.tower import trained_tower
 from fsl_desktop.support.paths import resource
 from fsl_desktop.support.progress import SILENT
 
 HERE = Path(__file__).resolve().parent
 STAGED, DIST = HERE.parent / "build" / "staged", HERE.parent / "dist"
 NAME = "fsl-desktop"
-MOST_BYTES = 1_300_000_000  # unpacked, without CUDA
+MOST_BYTES = 1_600_000_000  # unpacked, without CUDA
+WITH_SYMBOLS = re.compile(
+    r"/lib(torch|c10|python3|stdc\+\+|gfortran\.)[^/]*$"
+    r"|_internal/(av|imagecodecs|openTSNE|python3[.\d]*|scipy)/.*\.so$"
+)
+
+
+def save_in_half_precision(checkpoint, path):
+    prefix = checkpoint.files[checkpoint.weights].tensors
+    with safe_open(fetch(checkpoint, None, SILENT), "pt") as file:
+        names = (name for name in file.keys() if name.startswith(prefix))  # noqa: SIM118
+        save_file({name: file.get_tensor(name).half() for name in names}, path)
+    path.chmod(0o644)  # safetensors leaves it to its owner alone
 
 
 def stage():
-    """The default model, both as published and as the CPU runs it, so that it starts at once."""
+    """The default's image models: for a GPU and for training, and as the CPU runs them."""
     shutil.rmtree(STAGED, ignore_errors=True)
-    backbone = backbones.resolve()
-    (folder := STAGED / "bundled" / backbone.base.name).mkdir(parents=True)
-    shutil.copyfile(fetch(backbone.base, None, SILENT), folder / WEIGHTS)
-    for each in (
-        backbones.resolve(look=look) for look in (backbones.FULL, backbones.QUICK, backbones.CLOSE)
-    ):
-        (folder / f"{each.key}.onnx").write_bytes(prepared_graph(each, None, SILENT))
+    looks = (backbones.FULL, backbones.QUICK, backbones.CLOSE)
+    for backbone in (*(backbones.resolve(look=each) for each in looks), trained_tower()):
+        (folder := STAGED / "bundled" / backbone.base.name).mkdir(parents=True, exist_ok=True)
+        (folder / f"{backbone.key}.onnx").write_bytes(prepared_graph(backbone, None, SILENT))
+        save_in_half_precision(backbone.base, folder / backbone.base.weights)
     reader = QImageReader(str(resource("icon.svg")))
     reader.setScaledSize(reader.size() * (512 / reader.size().width()))
     if not reader.read().save(str(STAGED / "icon.png")):
@@ -79,7 +90,7 @@ def drop_gpl_encoders(program):
 
 
 def shrink(program):
-    """conda's torch reaches PyInstaller twice, by a link, and conda's libraries keep symbols."""
+    """conda's torch reaches PyInstaller twice, by a link, and many libraries keep symbols."""
     by_size = defaultdict(list)
     for path in files_of(program):
         if (size := path.stat().st_size) > 1_000_000:
@@ -90,7 +101,7 @@ def shrink(program):
                 path.unlink()
                 path.symlink_to(os.path.relpath(first, path.parent))
     for path in files_of(program):
-        if re.match(r"lib(torch|c10|python3|stdc\+\+|gfortran\.)", path.name):
+        if WITH_SYMBOLS.search(path.as_posix()):
             subprocess.run(["strip", "--strip-unneeded", path], check=True)
 
 

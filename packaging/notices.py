@@ -15,9 +15,10 @@ PREAMBLE = """\
 fsl-desktop is under the MIT licence. This build also holds the work listed
 below, each under its own licence. The texts are in the folders beside this file.
 
-The model DINOv2-S (facebook/dinov2-small) is by Meta AI, under the Apache
-License 2.0, whose text is under huggingface_hub. It is included as published,
-and converted to 8 bits.
+The model DINOv2-S (facebook/dinov2-small) is by Meta AI, and the image tower of
+SigLIP 2 (google/siglip2-base-patch16-224) is by Google. Both are under the Apache
+License 2.0, whose text is under huggingface_hub. They are included in half
+precision, and converted to 8 bits.
 
 Qt, PySide6, FFmpeg, libheif, libde265 and LibRaw are under the GNU LGPL, whose
 text is among those of opencv-python-headless. They are separate libraries, which

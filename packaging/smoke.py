@@ -10,10 +10,12 @@ import csv
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 import cv2
@@ -22,6 +24,9 @@ import onnxruntime
 import pillow_heif
 
 from fsl_desktop.media import drawn
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+import trays
 
 KINDS = ("Oak", "Willow")
 WINDOW_WITHIN = 4.0  # seconds
@@ -107,6 +112,9 @@ def check(program, root):
     program.run("label photos --examples examples --out labels.csv --save p.fsl --strictness 0")
     right = [row["file_name"].split("-")[0] == row["label"] for row in rows(root / "labels.csv")]
     assert right == [True] * 10
+    with closing(sqlite3.connect(root / "p.fsl")) as project:
+        models = project.execute("SELECT DISTINCT encoder FROM embeddings").fetchall()
+    assert len(models) == 2, "the second model was not used"
     assert "now uses the fine-tuned" in program.run("finetune p.fsl --episodes 3 --force")
     frames = program.run("watch clip.avi --project p.fsl").splitlines()
     assert [json.loads(line)["label"] for line in frames] == [k for k in KINDS for _ in range(5)]
@@ -139,6 +147,7 @@ def check_field_work(program, root):
     assert [row["label"] for row in rows(root / "events.csv")] == list(KINDS)
     report = program.run("doctor")
     assert "CPU: " in report
+    assert report.count("not here") == 1, "only the text tower is to be missing"
     assert "onnxruntime-ep-webgpu is not" not in report
 
 
@@ -154,11 +163,22 @@ def check_other_tools(program, root):
         assert [line.split(",")[1] for line in lines] == [k for k in KINDS for _ in range(5)]
 
 
+def check_objects(program, root):
+    """Finding from boxes, with the boxes and the model written out."""
+    truth = trays.trays(root / "trays", 4)
+    trays.write_table(root / "trays" / "boxes.csv", dict([*truth.items()][:2]))
+    program.run("find trays --examples trays/boxes.csv --complete --out found.csv --save o.fsl")
+    assert len(rows(root / "found.csv")) == sum(map(len, truth.values()))
+    for name, out in (("coco", "boxes-coco"), ("onnx", "finder.onnx")):
+        program.run(f"export o.fsl --format {name} --out {out}")
+    onnxruntime.InferenceSession(root / "finder.onnx")
+
+
 def check_extras(program, root, options):
     """What needs a driver, or a model that the program does not hold."""
     given = "label photos --strictness 0 --out labels.csv"
     for wanted, flags in (
-        (options.webgpu, "--examples examples --look quick --device webgpu"),
+        (options.webgpu, "--examples examples --device webgpu"),
         (options.words, f"--words --classes oak,willow --model-folder {options.words}"),
     ):
         if wanted:
@@ -178,6 +198,7 @@ def main():
         check(program := Program(options.program.resolve(), root), root)
         check_other_tools(program, root)
         check_field_work(program, root)
+        check_objects(program, root)
         check_extras(program, root, options)
     print("The program works.")
 

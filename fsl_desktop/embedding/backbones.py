@@ -32,7 +32,7 @@ _FULL_SIZE, _CLOSE_SIZE = 224, 336
 MIN_SIZE, MAX_SIZE = 112, 448
 _MOST_ROUNDS = 20
 _MAX_WEIGHTS_BYTES = 500_000_000
-# Raise this with any change to decoding, framing, pooling or quantising, to retire the cache.
+# Raise this with any change to decoding, framing or pooling, to retire the cache.
 _PIPELINE = 1
 _METADATA_KEY = "fsl-desktop"
 _WEIGHTS_VERSION = 2

@@ -138,7 +138,7 @@ class BackboneEncoder:
         assert self._network
         rows = self._network.embed_at_once(pixels) if at_once else self._network.embed(pixels)
         grid = [side // PATCH_SIDE for side in pixels.shape[1:3]]
-        with nullcontext() if at_once else devices.A_CORE:
+        with devices.A_CORE if self.shape.patch_width and not at_once else nullcontext():
             return Embeddings.of_network(rows, self.shape, grid)
 
     @contextmanager

@@ -19,6 +19,8 @@ def fetch(
     if not checkpoint.repository:
         return None
     name = name or checkpoint.weights
+    if own := bundled(checkpoint.name, name):  # in half precision, so its hash differs
+        return own
     if folder:
         return _from_folder(checkpoint, folder, name)
     path = held(checkpoint, name)

@@ -1,7 +1,7 @@
 """What every few-shot method is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -116,6 +116,15 @@ class Scores(NamedTuple):
     def at(self, places: Array) -> "Scores":
         return Scores(self.probabilities[places], self.novelty[places])
 
+    def replaced(self, places: Array | slice, others: "Scores") -> "Scores":
+        """In place."""
+        self.probabilities[places], self.novelty[places] = others
+        return self
+
+
+# From a mask of the images that need the tower, to those that it has read, and all their views.
+AskTower = Callable[[Array], tuple[Array, Embeddings | None]]
+
 
 class LeftOut(NamedTuple):
     """How examples are classified when they and their near copies are left out."""
@@ -142,6 +151,14 @@ class Classifier(ABC):
     def needs_tower(self, embeddings: Embeddings) -> Array:
         """Which of these would get a better answer with the image tower's views beside them."""
         return np.zeros(len(embeddings), bool)
+
+    def score_asking(self, embeddings: Embeddings, ask: AskTower) -> Scores:
+        """With the tower's views where they are needed and at hand."""
+        gets, both = ask(self.needs_tower(embeddings))
+        if both is None or gets.all():
+            return self.score(both or embeddings)
+        others = np.maximum((~gets).cumsum() - 1, 0)
+        return self.score(embeddings[~gets]).at(others).replaced(gets, self.score(both))
 
     @property
     def has_heat_maps(self) -> bool:

@@ -3,11 +3,12 @@
 The tower takes twice the backbone's time, and seldom changes a sure answer.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from array_api_compat import array_namespace
 
-from fsl_desktop.methods.base import Classifier, Learner, Scores, Task
+from fsl_desktop.methods.base import AskTower, Classifier, Learner, Scores, Task
 from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.label_policy import LabelPolicy
 from fsl_desktop.methods.words.text_view import has_tower_views
@@ -29,6 +30,11 @@ class Cascade(Classifier):
 
     def needs_tower(self, embeddings: Embeddings) -> Array:
         return self._are_doubtful(self.alone.score(embeddings))
+
+    def score_asking(self, embeddings: Embeddings, ask: AskTower) -> Scores:
+        first = self.alone.score(embeddings)
+        gets, both = ask(self._are_doubtful(first))
+        return first.replaced(gets, self.joint.score(both)) if both else first
 
     def score(self, embeddings: Embeddings) -> Scores:
         first = self.alone.score(embeddings)
@@ -61,8 +67,10 @@ class CascadeLearner(Learner):
 
     def refit(self, task: Task, previous: Classifier | None) -> Cascade:
         last = (previous.alone, previous.joint) if isinstance(previous, Cascade) else (None, None)
-        alone = self.alone.refit(task.narrowed(self.dimensions), last[0])
-        return self._cascade(alone, self.joint.refit(task, last[1]))
+        with ThreadPoolExecutor(1, "fsl-refit") as pool:  # as a person is waiting
+            alone = pool.submit(self.alone.refit, task.narrowed(self.dimensions), last[0])
+            joint = self.joint.refit(task, last[1])
+        return self._cascade(alone.result(), joint)
 
     def _cascade(self, alone: Classifier, joint: Classifier) -> Cascade:
         return Cascade(

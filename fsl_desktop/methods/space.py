@@ -1,7 +1,9 @@
 """The space in which a project's embeddings are compared."""
 
+import operator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from array_api_compat import array_namespace
@@ -24,23 +26,21 @@ class Space:
 
     def points(self, matrix: Array) -> Array:
         """From (n, dimensions) raw views. Those of another model may follow them."""
-        views, gains = self._centred(matrix)
-        scaled = [view * gains[:, :, place] for place, view in enumerate(views)]
+        scaled = [view * gain for view, gain in self._centred(matrix)]
         points: Array = array_namespace(matrix).concat(scaled, axis=1)
         return points
 
     def project(self, matrix: Array, directions: Array) -> Array:
         """`points(matrix) @ directions`. Scaling each view after the product is quicker."""
-        views, gains = self._centred(matrix)
-        pairs = zip(views, self.views, strict=True)
-        parts = [view @ constant(directions[own], view) for view, own in pairs]
-        products: Array = gains @ array_namespace(matrix).stack(parts, axis=1)
-        return products[:, 0]
+        pairs = zip(self._centred(matrix), self.views, strict=True)
+        parts = (view @ constant(directions[own], view) * gain for (view, gain), own in pairs)
+        products: Array = reduce(operator.iadd, parts)
+        return products
 
-    def _centred(self, matrix: Array) -> tuple[list[Array], Array]:
-        """The views, and the (n, 1, views) factors that give them their lengths."""
-        xp, centred = array_namespace(matrix), as_float32(matrix[:, : len(self.centre)])
-        centred -= constant(self.centre, centred)
-        views = [centred[:, own] for own in self.views]
-        squared = xp.concat([view[:, None] @ view[..., None] for view in views], axis=2)
-        return views, xp.sqrt(constant(self.weights, centred) / (squared + 1e-12))
+    def _centred(self, matrix: Array) -> Iterator[tuple[Array, Array]]:
+        """Each view, and the column of factors that gives it its length. In turn, for the cache."""
+        xp, centre = array_namespace(matrix), constant(self.centre, matrix)
+        for own, weight in zip(self.views, self.weights.tolist(), strict=True):
+            view = as_float32(matrix[:, own])
+            view -= centre[own]
+            yield view, xp.sqrt(weight / ((view[:, None] @ view[..., None])[:, 0] + 1e-12))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from array_api_compat import array_namespace
 
-from fsl_desktop.methods.base import Classifier, Scores
+from fsl_desktop.methods.base import AskTower, Classifier, Scores
 from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.support.arrays import Array, sigmoid
 
@@ -41,6 +41,9 @@ class Tempered(Classifier):
 
     def score(self, embeddings: Embeddings) -> Scores:
         return self.untaught.tempered(self.classifier.score(embeddings))
+
+    def score_asking(self, embeddings: Embeddings, ask: AskTower) -> Scores:
+        return self.untaught.tempered(self.classifier.score_asking(embeddings, ask))
 
     def heat(self, embedding: Embeddings) -> Array:
         return self.classifier.heat(embedding)

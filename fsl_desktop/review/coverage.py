@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
 
 from fsl_desktop.methods.base import Classifier, Scores, Task
 from fsl_desktop.methods.label_policy import LabelPolicy
@@ -79,7 +78,8 @@ class Coverage:
 
 def log_odds(confidences: Array) -> Array:
     """Bounded, since no model can know that it is surer."""
-    odds: Array = logit(np.clip(confidences, *_SURENESS))
+    bounded = np.clip(confidences, *_SURENESS)
+    odds: Array = np.log(bounded / (1 - bounded))  # SciPy's logit takes five times as long
     return odds
 
 

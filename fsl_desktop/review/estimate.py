@@ -75,7 +75,9 @@ def estimate(odds: Array, spread: Spread, checked: Checked) -> Estimate:
     if not len(odds):
         return Estimate(1, 1, 1, 0, is_checked)
     signed = (checked.odds + SHIFTS[:, None]) * np.where(checked.were_right, 1, -1)
-    steps, counts = np.unique(np.rint(_STEPS * odds).astype(np.int8), return_counts=True)
+    rounded = np.rint(_STEPS * odds).astype(int)
+    counts = np.bincount(rounded - rounded.min())
+    steps = rounded.min() + np.arange(len(counts))
     chances = expit(steps / _STEPS + SHIFTS[:, None])
     means = chances @ counts / len(odds)
     own = spread.log_prior()

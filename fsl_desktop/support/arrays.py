@@ -38,7 +38,7 @@ def constant(values: Array, beside: Array) -> Array:
 def squared_distances(rows: Array, others: Array) -> Array:
     """(n, d) and (m, d) to (n, m)."""
     lengths = (rows * rows).sum(1)[:, None] + (others * others).sum(1)
-    distances: Array = array_namespace(rows).clip(lengths - 2 * rows @ others.T, min=0.0)
+    distances: Array = array_namespace(rows).clip(lengths - 2 * (rows @ others.T), min=0.0)
     return distances
 
 
@@ -80,11 +80,15 @@ def place_of(value: int | None, values: Array) -> int | None:
 
 
 def is_among(values: Array, few: Array) -> Array:
-    """As `np.isin`, which would sort all the values."""
+    """As `np.isin` for integers, which would sort them all. Their last bits rule out most."""
     if not len(few):
         return np.zeros(len(values), bool)
-    ordered = np.sort(few)
-    found: Array = ordered.take(np.searchsorted(ordered, values), mode="clip") == values
+    ends, ordered = np.zeros(1 << 16, bool), np.sort(few)
+    ends[few.astype(np.uint16)] = True
+    places = np.flatnonzero(found := ends.take(values.astype(np.uint16)))
+    found[places] = (
+        ordered.take(np.searchsorted(ordered, values[places]), mode="clip") == values[places]
+    )
     return found
 
 

@@ -49,7 +49,7 @@ def test_the_shipped_part_is_small_and_changes_the_embedding(weights):
 def test_the_runtimes_agree(weights, pixels):
     exact = build(DEFAULT, weights)(torch.tensor(pixels)).numpy()
     half = GpuRuntime(build(DEFAULT, weights), devices.for_torch("auto"), 4)
-    for runtime in (CpuRuntime(prepared_graph(DEFAULT, None, SILENT)), half):
+    for runtime in (CpuRuntime(lambda: prepared_graph(DEFAULT, None, SILENT)), half):
         found = runtime.embed(pixels)
         centred = [unit(each - each.mean(0)) for each in (found, exact)]
         assert (centred[0] * centred[1]).sum(1).min() > 0.95

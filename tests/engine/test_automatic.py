@@ -33,7 +33,9 @@ def blends(colours, fake_models, tmp_path, empty_cache):
     empty_cache()
     pairs = enumerate(zip(colours["red"], colours["blue"], strict=True))
     for number, pair in pairs:
-        Image.blend(*map(Image.open, pair), 0.5).save(tmp_path / f"blend-{number}.png")
+        blend = Image.blend(*map(Image.open, pair), 0.5)
+        blend = Image.blend(blend, Image.new("RGB", blend.size, "purple"), 0.5)
+        blend.save(tmp_path / f"blend-{number}.png")
     return sorted(tmp_path.glob("blend-*"))
 
 

@@ -262,3 +262,22 @@ def test_a_slow_open_and_unplugging_are_explained_and_quitting_lets_go(user, str
     user.wait(lambda: view.frame and stream.viewers == 1)
     user.press("Ctrl+W")
     user.wait(lambda: stream.viewers == 0)
+
+
+def test_a_moving_scene_gets_the_quick_look_and_a_still_one_the_projects_own(user, stream, leaves):
+    user.window.use_camera(stream.address)
+    for card, kind in zip(user.work.classes.cards.values(), TAUGHT, strict=False):
+        user.drop(card, *leaves[kind][:3])
+    view, learning, acted_on = user.work.camera, user.controller.session.learning, []
+    view.performer.see = acted_on.append
+
+    def shows(model):
+        return model and view.answer and view.answer.training_set is model.fit.training_set
+
+    user.wait(lambda: shows(learning.quick_model))
+    assert learning.quick_model.embedder.encoder.size < learning.model.embedder.encoder.size
+    quick = learning.quick_model.fit.training_set
+    user.press("Space")
+    user.wait(lambda: shows(learning.model))
+    assert acted_on
+    assert not any(each.training_set is quick for each in acted_on)

@@ -10,11 +10,13 @@ from fsl_desktop.embedding import backbones
 from fsl_desktop.methods import folds
 from fsl_desktop.methods.adaptive.classifier import AdaptiveLearner
 from fsl_desktop.methods.adaptive.metric import fit_prototypes
-from fsl_desktop.methods.base import Prior, Task
+from fsl_desktop.methods.base import Classifier, Prior, Task
+from fsl_desktop.methods.cascade import Cascade, CascadeLearner
 from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.label_policy import ONE_LABEL
 from fsl_desktop.methods.novelty import novelty_limit
 from fsl_desktop.methods.space import Space
+from fsl_desktop.methods.words.text_view import TEXT_VIEW
 from fsl_desktop.review import accuracy
 from fsl_desktop.support.arrays import one_hot
 from fsl_desktop.training.loss import MetricPrototypes
@@ -198,3 +200,32 @@ def test_a_folder_that_clusters_by_something_else_gets_no_share():
         for each in (Embeddings(rows.astype("f4")), Embeddings((rows + places).astype("f4")))
     )
     assert (plain, placed) == (prior.first_folder_share, 0)
+
+
+def test_a_quick_refit_learns_a_label_in_the_same_space_until_much_has_changed():
+    learner, (examples, labels) = AdaptiveLearner(replace(PRIOR, stretch=1)), draw([30] * 3)
+    folder, odd = draw([20] * 3, seed=2)[0], draw([0, 0, 0, 1])[0]
+    first = learner.fit(task(examples, labels, folder=folder))
+    taught = task(Embeddings.joined([examples, odd]), np.append(labels, 1), folder=folder)
+    second = learner.refit(taught, first)
+    assert second.space is first.space
+    assert second.score(odd).novelty < first.score(odd).novelty
+    assert second.score(odd).probabilities.argmax() == 1
+    for changed in (draw([30, 30, 29, 1]), draw([33] * 3)):
+        assert learner.refit(task(*changed, folder=folder), second).space is not first.space
+
+
+@pytest.mark.parametrize("read", [0, 0.5, 1])
+def test_asking_for_the_tower_gives_what_each_image_would_get_alone(read):
+    own = replace(PRIOR, view_sizes=(64,), view_weights=(1.0,))
+    learner = CascadeLearner(AdaptiveLearner(own), 64, AdaptiveLearner(PRIOR), ONE_LABEL)
+    views = {"own": slice(0, 64), TEXT_VIEW: slice(64, 128)}
+    both = replace(draw([20] * 3, 3, seed=2)[0], views=views)
+    cascade, alone = learner.fit(task(*draw([5] * 3, 3))), both.narrowed(64)
+    gets = cascade.needs_tower(alone) & (np.arange(60) < 60 * read)
+    assert not gets.all()
+    assert gets.any() == bool(read)
+    expected = np.where(gets[:, None], *(cascade.score(e).probabilities for e in (both, alone)))
+    for score in (Cascade.score_asking, Classifier.score_asking):
+        found = score(cascade, alone, lambda _: (gets, both[gets] or None))
+        np.testing.assert_allclose(found.probabilities, expected, atol=1e-5)

@@ -124,6 +124,8 @@ def test_rare_tags_come_from_a_one_hot_table_and_untagged_images_go_out(photos, 
     written = (tmp_path / "set/metadata.jsonl").read_text().splitlines()
     assert [json.loads(line)["label"] for line in written] == [["wet", "dry"], ["dry"], [], [], []]
 
+    confirmed = ("--statuses", "confirmed", "--out", out := tmp_path / "confirmed.csv")
+    assert run("export", project, "--format", "csv", *confirmed) == 0
     assert run("label", photos, "--examples", out, "--out", tmp_path / "one.csv") == 0
     assert "“wet|dry” is taken for one class" in capsys.readouterr().err
 

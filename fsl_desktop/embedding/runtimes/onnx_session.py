@@ -15,4 +15,6 @@ def session_options(threads: int) -> onnxruntime.SessionOptions:
 def on_cpu(graph: bytes, threads: int, keeps_memory: bool = True) -> onnxruntime.InferenceSession:
     options = session_options(threads)
     options.enable_cpu_mem_arena = options.enable_mem_pattern = keeps_memory
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    session._model_bytes = None  # a second copy of the weights, kept only for changing providers
+    return session

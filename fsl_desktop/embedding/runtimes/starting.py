@@ -6,7 +6,7 @@ from typing import Protocol
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.runtimes.batching import Batching
 from fsl_desktop.support.arrays import Array
-from fsl_desktop.support.progress import Reporter
+from fsl_desktop.support.progress import SILENT, Reporter
 
 
 class Running(Protocol):
@@ -26,7 +26,8 @@ def start(
     if device == "cpu":
         from fsl_desktop.embedding.runtimes.cpu import CpuRuntime, prepared_graph
 
-        return CpuRuntime(prepared_graph(backbone, model_folder, reporter))
+        reporters = iter([reporter])  # whose job has ended by the time of a second call
+        return CpuRuntime(lambda: prepared_graph(backbone, model_folder, next(reporters, SILENT)))
     if device == "webgpu":
         from fsl_desktop.embedding.runtimes.webgpu import WebGpuRuntime
 

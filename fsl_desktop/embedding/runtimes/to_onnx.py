@@ -15,13 +15,11 @@ from timm.layers.attention import Attention
 from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
-from fsl_desktop.embedding.backbones import Backbone
+from fsl_desktop.embedding.backbones import FULL, Backbone
 from fsl_desktop.embedding.checkpoints import IMAGE_TEXT
 from fsl_desktop.embedding.networks.network import (
     CloseNetwork,
     DinoTrunk,
-    Network,
-    Trunk,
     blank,
     build,
 )
@@ -34,38 +32,45 @@ from fsl_desktop.support.paths import using_temporary_folder
 
 OPSET = 23
 _WEBGPU_OPSET = 21  # its provider lacks the later attention operator
-_AFTER_BLOCKS = range(48, 60)  # by order, of a tower's linear layers: its pooling and its head
+# By order: the first block's MLP and the third's last layer. In DINOv2 their inputs have outliers,
+# and rounding them unsmoothed causes more error than all the other layers together.
+_EXACT_LAYERS = (2, 3, 11)
+_AFTER_BLOCKS = range(48, 60)  # of a tower: its pooling and its head
 _EXACT_IN_TOWERS = {*range(3, 48, 4), *_AFTER_BLOCKS}  # and each MLP's last layer
 _LOUD_IN_DINO, _LOUD_IN_TOWER = r"\.[02]\.mlp\.fc2", r"\.[01]\.|fc2"
 
 
 def compile_backbone(backbone: Backbone, weights: Path | None) -> Iterator[bytes]:
     """For a helper process: exporting holds the GIL for seconds."""
-    network = build(backbone, weights)
-    exact: Container[int] = _EXACT_IN_TOWERS if backbone.base == IMAGE_TEXT else ()
-    if isinstance(network, TowerWithHead):
-        smooth(network.trunk, network.channel_sizes.sqrt(), _LOUD_IN_TOWER)
-        _pack_attention(network.trunk)
+    yield for_cpu(build(backbone, weights), backbone)
+
+
+def for_cpu(module: nn.Module, backbone: Backbone) -> bytes:
+    """The graph of a backbone's network, or of its trunk alone."""
+    module = copy.deepcopy(module).eval()
+    _fold_layer_scales(module)
+    exact: Container[int] = _EXACT_IN_TOWERS if backbone.base == IMAGE_TEXT else _EXACT_LAYERS
+    if isinstance(module, TowerWithHead):
+        smooth(module.trunk, module.channel_sizes.sqrt(), _LOUD_IN_TOWER)
+        _pack_attention(module.trunk)
         exact = _AFTER_BLOCKS
-    elif isinstance(network, Network):
-        network.trunk = for_cpu(network.trunk, backbone)
-    yield quantised(network, blank(backbone.size), exact)
-
-
-def for_cpu(trunk: Trunk, backbone: Backbone) -> Trunk:
-    """A copy that is ready to be `quantised`."""
-    if isinstance(trunk := copy.deepcopy(trunk), DinoTrunk):
-        rng = np.random.default_rng(0)
-        pixels = np.stack([backbone.frame(drawn.leaf(kind, rng)) for kind in drawn.KINDS])
-        sizes = channel_sizes(trunk.model, lambda: trunk(torch.tensor(pixels)))
-        _fold_layer_scales(trunk)
-        # The fourth root, as more would round the weights too coarsely. In steps, so that every
-        # processor makes the same graph.
-        smooth(trunk.model, 2 ** ((2 * sizes.log2()).round() / 8), _LOUD_IN_DINO)
+    for trunk in [each for each in module.modules() if isinstance(each, DinoTrunk)]:
+        # The close look needs each patch as it is, and the quick one rounds as its projects expect.
+        if backbone.look == FULL:
+            smooth(trunk.model, _gains(trunk, backbone), _LOUD_IN_DINO)
+            exact = ()
         _pack_attention(trunk.model)
-        if not backbone.is_close:  # which is there for the single patches
+        if not backbone.is_close:
             merge_tokens(trunk.model)
-    return trunk
+    return _quantised(module, blank(backbone.size), exact)
+
+
+def _gains(trunk: DinoTrunk, backbone: Backbone) -> Tensor:
+    """The fourth root of the channels' sizes, as more would round the weights too coarsely."""
+    rng = np.random.default_rng(0)
+    pixels = np.stack([backbone.frame(drawn.leaf(kind, rng)) for kind in drawn.KINDS])
+    sizes = channel_sizes(trunk.model, lambda: trunk(torch.tensor(pixels)))
+    return torch.exp2((2 * sizes.log2()).round() / 8)  # in steps, to be the same on any processor
 
 
 def compile_for_webgpu(backbone: Backbone, weights: Path | None) -> Iterator[bytes]:
@@ -99,13 +104,11 @@ def _exported(
 
 def compile_text_tower(weights: Path, tokens: int) -> Iterator[bytes]:
     """For a helper process."""
-    yield quantised(TextTower(weights), torch.zeros(1, tokens, IMAGE_TEXT.width), _EXACT_IN_TOWERS)
+    yield _quantised(TextTower(weights), torch.zeros(1, tokens, IMAGE_TEXT.width), _EXACT_IN_TOWERS)
 
 
-def quantised(module: nn.Module, sample: Tensor, exact: Container[int] = ()) -> bytes:
+def _quantised(module: nn.Module, sample: Tensor, exact: Container[int]) -> bytes:
     """The graph for one input like `sample`, with the trunk's linear layers in 8 bits."""
-    module = copy.deepcopy(module).eval()
-    _fold_layer_scales(module)
     graph = _exported(module, sample, OPSET, {})
     del graph.graph.value_info[:]  # the exporter's notes of shapes trip the quantiser's inference
     # The quantiser recommends a pre-processing step, which the exporter has done already.

@@ -14,7 +14,7 @@ from torch.nn import functional
 
 # The share of the tokens that each run of blocks keeps. A run ends where a view reads the patches.
 _KEPT = {range(7, 9): 0.62, range(9, 12): 0.53}
-_LEAST_KEPT = 96  # tokens
+_LEAST_KEPT = 84  # tokens
 
 
 class MergedBlocks(nn.Module):

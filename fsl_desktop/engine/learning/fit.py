@@ -1,7 +1,7 @@
 """A fit, and scoring subjects with it."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ from fsl_desktop.support.arrays import Array, chunks, one_hot, place_of
 from fsl_desktop.support.progress import Check, checked
 
 _MUCH_ALIKE, _CONFUSED, _ENOUGH_TESTED = 0.5, 0.95, 6
-_CHUNK = 1024  # fewer, and the threads would spend their time passing the GIL
+_CHUNK = 2048  # fewer, and the threads would spend their time passing the GIL
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +57,11 @@ class Fit:
         examples: TeachingParts,
         task: Task,
         check: Check,
+        last: "Fit | None" = None,
     ) -> "Fit":
+        """A quick fit borrows the coverage of the `last`."""
         policy, classes = training_set.policy, training_set.classes
+        borrows = last and np.array_equal(last.classes, classes)
         return cls(
             number,
             combination,
@@ -68,7 +71,7 @@ class Fit:
             task.unbiased,
             accuracy.estimates(classifier.left_out, task, policy, classes, check),
             sameness(task.folder, combination.backbone.prior),
-            Coverage.of(classifier, task, policy),
+            last.coverage if last and borrows else Coverage.of(classifier, task, policy),
         )
 
     @property
@@ -181,22 +184,19 @@ class Fit:
         scores = Scores(
             *(np.empty(e, np.float32) for e in ((len(rows), len(self.classes)), len(rows)))
         )
+        theirs = vectors.tower_rows(items, rows) if vectors.tower else np.full(len(rows), NO_ROW)
         are_waiting = np.zeros(len(rows), bool)
+
+        def ask(part: slice, own: Embeddings, needs: Array) -> tuple[Array, Embeddings | None]:
+            gets = needs & (theirs[part] != NO_ROW)
+            are_waiting[part] = needs & ~gets
+            if not (vectors.tower and gets.any()):
+                return gets, None
+            return gets, own[gets].beside(vectors.tower.store.embeddings(theirs[part][gets]))
+
         for part in checked(chunks(len(rows), _CHUNK), check):
             own = vectors.store.embeddings(rows[part])
-            needs = self.classifier.needs_tower(own)
-            kinds = [(np.arange(len(own)), own)]
-            if needs.any() and vectors.tower:
-                theirs = vectors.tower_rows(items[part], rows[part])
-                if (gets := needs & (theirs != NO_ROW)).any():
-                    both = own[gets].beside(vectors.tower.store.embeddings(theirs[gets]))
-                    kinds = [(np.flatnonzero(~gets), own[~gets]), (np.flatnonzero(gets), both)]
-                    needs &= ~gets
-            are_waiting[part] = needs
-            for places, embeddings in kinds:
-                if len(places):
-                    for whole, found in zip(scores, self.scorer.score(embeddings), strict=True):
-                        whole[part.start + places] = found
+            scores.replaced(part, self.scorer.score_asking(own, partial(ask, part, own)))
         return scores, are_waiting
 
     def _pooled(self, kind: Kind, owners: Array, parts: Scores) -> Pooled:

@@ -228,7 +228,8 @@ class Fitter:
         combination = self._combination(backbone, training_set, has_tower=bool(lesson))
         learner = combination.learner()
         task_later = training_set.task_later(self._project, backbone, vectors)
-        previous, table = self.fit.classifier if self.fit else None, self._table.snapshot()
+        last, table = None if thorough else self.fit, self._table.snapshot()
+        previous = last.classifier if last else None
         number = self._count = self._count + 1
 
         def work(job: Job) -> None:
@@ -238,7 +239,9 @@ class Fitter:
                 job.post(self._texts.keep, training_set, texts)
                 task = replace(task, texts=texts)
             classifier = learner.fit(task, job.check) if thorough else learner.refit(task, previous)
-            fit = Fit.of(number, combination, classifier, training_set, examples, task, job.check)
+            fit = Fit.of(
+                number, combination, classifier, training_set, examples, task, job.check, last
+            )
             visible = self.visible[self.visible < len(table)]
             shown = list(_scored(fit, vectors, table, visible[table.embedded[visible]], job))
             job.post(self._show, fit, shown)

@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
+from fsl_desktop.embedding.backbones import QUICK, Backbone
 from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.engine.learning.automatic import AutomaticLook
-from fsl_desktop.engine.learning.close_up import CloseUp
 from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.learning.fitter import Fitter
 from fsl_desktop.engine.learning.model import Model
 from fsl_desktop.engine.learning.second_look import SecondLook
+from fsl_desktop.engine.learning.side_model import SideModel
 from fsl_desktop.engine.learning.tower_lesson import TOWER_SAMPLE
 from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.engine.library.item_table import ItemTable
@@ -37,7 +40,7 @@ class Learning:
         self._bursts = BurstFinder(project, table)
         self._second_look: SecondLook | None = None
         self._automatic = AutomaticLook(shared, reading)
-        self._close_up: CloseUp | None = None
+        self._side_models: dict[str, SideModel] = {}  # by look
         self._when_final: list[tuple[Callable[[], object], bool]] = []
 
     @property
@@ -90,9 +93,20 @@ class Learning:
         """As `heat_source`, for pictures from elsewhere."""
         if self.combination.backbone.is_close:
             return self.model if self.fit and self.fit.combination.backbone.is_close else None
-        close_up = self._looking_closely()
-        embedder = close_up.embeddings.reader.embedder
-        return Model(close_up.fit, embedder) if close_up.fit and embedder else None
+        return self._looking_closely().model
+
+    @property
+    def quick_model(self) -> Model | None:
+        """For a camera, where the project's own is too slow, once it knows the same classes."""
+        own, quick = self.model, model_choice.first_look(self._shared.project)
+        if not (own and quick and own.embedder.runtime.device == "cpu"):
+            return None
+        found = self._side_model(quick).model
+        return found if found and np.array_equal(found.fit.classes, own.fit.classes) else None
+
+    def drop_quick_model(self) -> None:
+        if quick := self._side_models.pop(QUICK, None):
+            quick.close()
 
     @property
     def training_set(self) -> TrainingSet:
@@ -120,8 +134,8 @@ class Learning:
 
     @property
     def is_idle(self) -> bool:
-        tower, close_up = self._reading.tower, self._close_up
-        is_busy = tower.is_preparing or tower.remaining or (close_up and not close_up.is_idle)
+        tower, others = self._reading.tower, self._side_models.values()
+        is_busy = tower.is_preparing or tower.remaining or not all(e.is_idle for e in others)
         is_due = self._when_final or self._wants_close_trial
         return not (is_busy or is_due) and self.fitter.is_final(all_read=True)
 
@@ -147,8 +161,8 @@ class Learning:
             shared.versions.model = encoders.swaps + tower.swaps
             self.fitter.start_over()
             self.close()
-        if self._close_up and len(touched):
-            self._close_up.update(touched)
+        for each in self._side_models.values() if len(touched) else ():
+            each.update(touched)
         if tower.embeddings and len(read := tower.embeddings.take_changed()):
             self.fitter.notice_tower(read)
             shared.versions.count_scores()
@@ -176,8 +190,7 @@ class Learning:
         if due:
             fitter.hurry()
         fitter.step(serving, tower, all_read, self._shared.is_window)
-        if self._close_up:
-            self._step_close_up(self._close_up, missing_folders)
+        self._step_side_models(missing_folders)
         if due and fitter.is_final(all_read):
             self._when_final.remove(due[0])
             due[0][0]()
@@ -192,23 +205,28 @@ class Learning:
                 self._automatic.note_close_trial(self.checked_fit, close_up.fit)
 
     def close(self) -> None:
-        if self._close_up:
-            self._close_up.close()
-        self._close_up = None
+        while self._side_models:
+            self._side_models.popitem()[1].close()
 
-    def _looking_closely(self) -> CloseUp:
-        if not self._close_up:
-            shared, reading = self._shared, self._reading
-            embeddings = reading.start(self.combination.backbone.closer(), reading.hardware)
-            worker, changed = shared.worker("close up"), shared.versions.count_scores
-            self._close_up = CloseUp(shared.project, self._table, embeddings, worker, changed)
-        return self._close_up
+    def _looking_closely(self) -> SideModel:
+        return self._side_model(self.combination.backbone.closer())
 
-    def _step_close_up(self, close_up: CloseUp, missing_folders: set[int]) -> None:
-        close_up.step(self.training_set, missing_folders)
-        if failure := close_up.embeddings.reader.failure:
-            self._reading.model_failed(failure)
-            self.close()
+    def _side_model(self, backbone: Backbone) -> SideModel:
+        if backbone.look not in self._side_models:
+            shared, embeddings = self._shared, self._reading.start(backbone, self._reading.hardware)
+            worker, changed = shared.worker("side fit"), shared.versions.count_scores
+            self._side_models[backbone.look] = SideModel(
+                shared.project, self._table, embeddings, worker, changed
+            )
+        return self._side_models[backbone.look]
+
+    def _step_side_models(self, missing_folders: set[int]) -> None:
+        for each in self._side_models.values():
+            each.step(self.training_set, missing_folders)
+            if failure := each.embeddings.reader.failure:
+                self._reading.model_failed(failure)
+                self.close()
+                return
 
     def _follow_second_look(self, touched: Array) -> None:
         shared, second = self._shared, self._second_look

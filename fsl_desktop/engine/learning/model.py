@@ -18,6 +18,7 @@ class Model:
     fit: Fit
     embedder: Embedder
     tower: Embedder | None = None
+    takes_all_cores: bool = True  # for a picture in memory
 
     def read(self, requests: Iterable[EmbeddingRequest], reporter: Reporter) -> list["ReadFile"]:
         """The tower reads only the files that need it."""
@@ -35,10 +36,14 @@ class Model:
         return bool(self.tower and self.fit.classifier.needs_tower(own).any())
 
     def embed(self, picture: Image.Image, region: Region) -> Embeddings:
-        own = embed_now(self.embedder, picture, region)
+        own = self.embed_by(self.embedder, picture, region)
         if self.tower and self.needs_tower(own):
-            return own.beside(embed_now(self.tower, picture, region))
+            return own.beside(self.embed_by(self.tower, picture, region))
         return own
+
+    def embed_by(self, embedder: Embedder, picture: Image.Image, region: Region) -> Embeddings:
+        encoder = embedder.encoder
+        return encoder.embed([encoder.frame(picture, region)], self.takes_all_cores)
 
 
 @dataclass
@@ -55,8 +60,3 @@ class ReadFile:
         if tower and self.by_tower and self.by_tower.content == self.result.content:
             return own.beside(tower.store.embeddings(self.by_tower.rows))
         return own
-
-
-def embed_now(embedder: Embedder, picture: Image.Image, region: Region) -> Embeddings:
-    encoder = embedder.encoder
-    return encoder.embed([encoder.frame(picture, region)], at_once=True)

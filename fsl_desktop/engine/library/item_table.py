@@ -110,11 +110,13 @@ class ItemTable(Columns):
 
     def example_counts(self) -> Array:
         """Of images, by class id."""
-        return self.label_counts(self.has(Status.CONFIRMED))
+        return self.label_counts(np.flatnonzero(self.has(Status.CONFIRMED)))
 
     def label_counts(self, among: Array) -> Array:
         """By class id."""
-        labels = np.concatenate([self.label[among], label_sets.members(self.others[among])[1]])
+        labels = self.label[among]
+        if self.others.any():
+            labels = np.concatenate([labels, label_sets.members(self.others[among])[1]])
         return np.bincount(labels, minlength=self._classes.max(initial=0) + 1)
 
     def labels_of(self, item: int) -> tuple[int, ...]:

@@ -9,10 +9,12 @@ from functools import cached_property
 import numpy as np
 from PIL import Image
 
-from fsl_desktop.engine.learning.model import Model, embed_now
+from fsl_desktop.embedding.devices import core_count
+from fsl_desktop.engine.jobs.ui_priority import lower_priority
+from fsl_desktop.engine.learning.model import Model
 from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.media.decode import reduced_jpeg
-from fsl_desktop.media.framing import WHOLE, Region, fingerprint, frame
+from fsl_desktop.media.framing import FINGERPRINT_SIDE, WHOLE, Region, fingerprint
 from fsl_desktop.media.video.camera import Capture, Frame
 from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.project.sources import COPY_SIZE
@@ -21,7 +23,9 @@ from fsl_desktop.review.layout import Layout
 from fsl_desktop.support.arrays import Array
 
 MOST_FRAMES = 200
-_STALE = 0.008  # seconds; the next frame is then worth waiting for, as its answer is fresher
+_STALE = 0.004  # seconds; the next frame is then worth waiting for, as its answer is fresher
+_PAUSED = 0.2  # seconds without a frame, after which a new model answers for the last one
+_MANY_CORES = 4
 _FRAME_GAP = 0.12  # seconds between the frames of a take
 
 
@@ -50,6 +54,37 @@ class LiveModel:
         )
 
 
+@dataclass(frozen=True)
+class QuickModel:
+    """Answers in the time of a frame or two. Where the scene has not changed, `best` stands."""
+
+    quick: LiveModel
+    best: "LiveAnswer | None"  # the newest of the project's own model
+
+    def answer(self, seen: Frame, _scene: "StillScene | None" = None) -> "LiveAnswer":
+        if not (best := self.best):
+            return self.quick.answer(seen)
+        now, then = (
+            _mark_of(Image.fromarray(each.pixels), self.quick.region) for each in (seen, best.frame)
+        )
+        if not _differs(now, [then]):
+            return replace(best, frame=seen)
+        return replace(self.quick.answer(seen), position=best.position, overlay=best.overlay)
+
+
+def sharing_cores(
+    own: LiveModel | None, quick: Model | None, best: "LiveAnswer | None"
+) -> tuple[LiveModel | None, QuickModel | None]:
+    """The two that run side by side. With few cores they get one each, or both would stall."""
+    if not (own and quick):
+        return own, None
+    slow, quick = (
+        replace(e, takes_all_cores=core_count() >= _MANY_CORES) for e in (own.model, quick)
+    )
+    heat = slow if own.heat_model == own.model else own.heat_model
+    return replace(own, model=slow, heat_model=heat), QuickModel(LiveModel(quick, own.region), best)
+
+
 class StillScene:
     """The tower takes too long for every frame, so one reading serves while nothing moves."""
 
@@ -58,7 +93,7 @@ class StillScene:
         self._read: tuple[object, Embeddings] | None = None  # by which tower
 
     def embed(self, model: Model, picture: Image.Image, region: Region) -> Embeddings:
-        own, mark = embed_now(model.embedder, picture, region), _mark_of(picture, region)
+        own, mark = model.embed_by(model.embedder, picture, region), _mark_of(picture, region)
         is_still = self._mark is not None and not _differs(mark, [self._mark])
         if not is_still:
             self._mark, self._read = mark, None
@@ -66,12 +101,13 @@ class StillScene:
         if not (model.tower and (is_still or model.fit.named_only) and model.needs_tower(own)):
             return own
         if not self._read or self._read[0] is not model.tower:
-            self._read = model.tower, embed_now(model.tower, picture, region)
+            self._read = model.tower, model.embed_by(model.tower, picture, region)
         return own.beside(self._read[1])
 
 
 def _mark_of(picture: Image.Image, region: Region) -> Array:
-    return fingerprint(frame(picture, 64, region))
+    cells = picture.resize((FINGERPRINT_SIDE,) * 2, Image.Resampling.BOX, region.box(*picture.size))
+    return fingerprint(np.asarray(cells))
 
 
 def _differs(mark: Array, others: list[Array]) -> bool:
@@ -132,11 +168,11 @@ class LiveClassifier:
     It runs beside the folder's readers, and shares the cores with them.
     """
 
-    def __init__(self, capture: Capture) -> None:
-        self.model: LiveModel | None = None
+    def __init__(self, capture: Capture, is_urgent: bool) -> None:
+        self.model: LiveModel | QuickModel | None = None
         self.latest: LiveAnswer | None = None
         self.failure: Exception | None = None
-        self._capture = capture
+        self._capture, self._is_urgent = capture, is_urgent
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._serve, name="fsl-live", daemon=True)
         self._thread.start()
@@ -147,8 +183,10 @@ class LiveClassifier:
 
     def _serve(self) -> None:
         seen: Frame | None = None
-        used: LiveModel | None = None
+        used: LiveModel | QuickModel | None = None
         scene = StillScene()
+        if not self._is_urgent:
+            lower_priority(4)  # which is still above the folder's readers
         while not self._closed.wait(0.03 if self._capture.ended else 0):
             newer = self._capture.newer_than(seen, 0.03)
             if newer and time.monotonic() > newer.arrived + _STALE:
@@ -156,7 +194,7 @@ class LiveClassifier:
             seen, model = newer or seen, self.model
             if not (model and seen):
                 self.latest = None
-            elif newer or model != used:  # a still picture is answered again after a refit
+            elif newer or (model != used and time.monotonic() > seen.arrived + _PAUSED):
                 try:
                     self.latest, used = model.answer(seen, scene), model
                 except Exception as error:

@@ -27,7 +27,8 @@ class Subjects:
     def one_each(self, items: Array) -> Array:
         """In a subject's first place stands its deciding item, if that is among them."""
         table = self._table
-        places = np.flatnonzero(table.subject_size[items] > 1)
+        if not len(places := np.flatnonzero(table.subject_size[items] > 1)):
+            return items
         shared = items[places]
         _, firsts = np.unique(subjects := table.subject[shared], return_index=True)
         order = np.lexsort((~table.is_deciding[shared], subjects))

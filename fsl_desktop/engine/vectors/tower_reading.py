@@ -67,7 +67,7 @@ class TowerReading:
 
     @property
     def remaining(self) -> int:
-        return len(self.awaited(self._wanted))
+        return len(self._wanted)
 
     def awaited(self, items: Array) -> Array:
         return self.embeddings.awaited(items) if self.embeddings else ids()
@@ -107,6 +107,7 @@ class TowerReading:
         if not self.embeddings:
             return hardware
         self.embeddings.step()
+        self._wanted = self.awaited(self._wanted)
         if isinstance(failure := self.embeddings.reader.failure, GpuFailed):
             return hardware.after(failure, self._shared.notices.warn)
         if isinstance(failure, CacheDamaged):

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QHideEvent, QImage, QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from fsl_desktop.engine.live.answers import LiveAnswer, LiveClassifier, LiveModel
+from fsl_desktop.engine.live.answers import LiveAnswer, LiveClassifier, LiveModel, sharing_cores
 from fsl_desktop.gui import preferences
 from fsl_desktop.gui.browser.tiles import counts_in_words
 from fsl_desktop.gui.camera.live_boxes import LiveBoxes
@@ -43,10 +43,11 @@ class CameraView(QWidget):
         super().__init__()
         self._controller, self._plot = controller, plot
         self.capture: Capture | None = None
-        self._live: LiveClassifier | None = None
+        self._live: tuple[LiveClassifier, ...] = ()  # by the project's model, and by a quick one
         self.frame: Frame | None = None
         self.answer: LiveAnswer | None = None  # smoothed
         self._raw: LiveAnswer | None = None
+        self._acted_on: LiveAnswer | None = None
         self._heard_at = 0.0
         self._advice = ""
         self._presented: object = None
@@ -112,7 +113,7 @@ class CameraView(QWidget):
         self.mirror.setChecked(source.isdecimal())
         self.pause.setChecked(False)
         self.capture = Capture(source)
-        self._live = LiveClassifier(self.capture)
+        self._live = tuple(LiveClassifier(self.capture, is_urgent) for is_urgent in (False, True))
 
     def stop(self) -> None:
         self._timer.stop()
@@ -120,10 +121,12 @@ class CameraView(QWidget):
         self.recorder.finish()
         self.performer.stop()
         self.boxes.stop()
-        for worker in (self.capture, self._live):
+        for worker in (self.capture, *self._live):
             if worker:
                 worker.close()
-        self.capture = self._live = self.frame = self.answer = self._raw = None
+        self._controller.session.learning.drop_quick_model()
+        self.capture = self.frame = self.answer = self._raw = None
+        self._live = ()
         self.picture.show_image(None)
         self.panel.show_answer(None, False)
         self._plot.show_live(None)
@@ -174,40 +177,47 @@ class CameraView(QWidget):
             )
         self.recorder.step(self.frame)
         if self._live:
-            self._classify(self._live)
+            self._classify(*self._live)
         self.boxes.step(self.frame, self.picture.region)
         self.picture.show_boxes(self._controller.project, self.boxes.objects)
         self._describe()
 
-    def _classify(self, live: LiveClassifier) -> None:
+    def _classify(self, own: LiveClassifier, quick: LiveClassifier) -> None:
+        """The bars may show a quick answer, but only the project's own model sets off actions."""
+        session = self._controller.session
+        if failure := own.failure or quick.failure:  # shown, and retried, as any of the model is
+            session.reading.model_failed(failure)
+            own.failure = quick.failure = None
+        own.model, quick.model = sharing_cores(
+            self._own_model(), session.learning.quick_model, best := own.latest
+        )
+        if (newest := quick.latest or best) is not self._raw:
+            self._show_answer(newest)
+        if best and best is not self._acted_on and not self.recorder.state:
+            self.performer.see(best)
+        self._acted_on = best
+
+    def _own_model(self) -> LiveModel | None:
         session = self._controller.session
         model, heat = session.learning.model, self._controller.heat
-        if live.failure:  # shown, and retried, as any failure of the model is
-            session.reading.model_failed(live.failure)
-            live.failure = None
-        live.model = None
-        if model and model.embedder.encoder.batch and not session.reading.state.failure:
-            is_loading = session.reading.tower.is_preparing
-            heat_model = session.learning.heat_model if heat.is_shown and not heat.problem else None
-            live.model = LiveModel(
-                replace(model, tower=None) if is_loading else model,
-                self.picture.region,
-                self._plot.plotting.layout,
-                heat_model if heat_model and heat_model.fit.classifier.has_heat_maps else None,
-            )
-        if (newest := live.latest) is not self._raw:
-            self._raw = newest
-            overlay = newest and newest.overlay
-            self.picture.overlay = to_qimage(overlay) if overlay else QImage()
-            self.answer = (
-                newest.smoothed(self.answer, self.panel.smoothing_seconds) if newest else None
-            )
-            self.panel.show_answer(self.answer, self._unknown)
-            self._plot.show_live(newest.position if newest else None)
-            if newest:
-                self.answered.emit(newest)
-                if not self.recorder.state:
-                    self.performer.see(newest)
+        if not (model and model.embedder.encoder.batch) or session.reading.state.failure:
+            return None
+        heat_model = session.learning.heat_model if heat.is_shown and not heat.problem else None
+        return LiveModel(
+            replace(model, tower=None) if session.reading.tower.is_preparing else model,
+            self.picture.region,
+            self._plot.plotting.layout,
+            heat_model if heat_model and heat_model.fit.classifier.has_heat_maps else None,
+        )
+
+    def _show_answer(self, newest: LiveAnswer | None) -> None:
+        self._raw, overlay = newest, newest and newest.overlay
+        self.picture.overlay = to_qimage(overlay) if overlay else QImage()
+        self.answer = newest and newest.smoothed(self.answer, self.panel.smoothing_seconds)
+        self.panel.show_answer(self.answer, self._unknown)
+        self._plot.show_live(newest.position if newest else None)
+        if newest:
+            self.answered.emit(newest)
 
     @property
     def _unknown(self) -> bool:

@@ -1,8 +1,10 @@
 """Starting the application."""
 
+import ctypes
 import gc
 import logging
 import os
+import platform
 import signal
 import sys
 from collections.abc import Callable
@@ -23,6 +25,8 @@ from fsl_desktop.gui.widgets import theme
 from fsl_desktop.support.paths import log_file, resource
 
 __all__ = ["Launch", "run", "set_up"]
+
+_ARENA_MAX = -8  # the number of that setting
 
 
 class Application(QApplication):
@@ -69,6 +73,8 @@ def set_up(application: QApplication) -> None:
     # A worker gives up the GIL sooner, or each of Qt's calls into Python would wait 5 ms for it.
     # Windows counts whole milliseconds, and at 0 the waiting threads would spin.
     sys.setswitchinterval(0.0011 if sys.platform == "win32" else 0.0002)
+    if platform.libc_ver()[0] == "glibc":  # else each of the many threads keeps what it has freed
+        ctypes.CDLL(None).mallopt(_ARENA_MAX, 2)
     # A full collection walks every record of a project, and stops all threads meanwhile.
     gc.set_threshold(50_000, 20, 100)
     QPixmapCache.setCacheLimit(64 * 1024)  # KB: a few screens of tiles

@@ -103,9 +103,9 @@ class StatusLine(QWidget):
     def _summarise(self) -> None:
         controller, table = self._controller, self._controller.table
         statuses = {"yours": YOURS, "suggested": SUGGESTED, "unsure": (Status.UNKNOWN,)}
-        counts = {name: (table.listed & table.has(*each)).sum() for name, each in statuses.items()}
+        counts = {n: np.count_nonzero(table.listed & table.has(*e)) for n, e in statuses.items()}
         parts = (f"{count:,} {name}" for name, count in counts.items() if count)
-        self._summary = " · ".join([counted(int(table.listed.sum()), "image"), *parts])
+        self._summary = " · ".join([counted(int(np.count_nonzero(table.listed)), "image"), *parts])
         if not controller.project.shown_folders():
             self._summary = counted(int(controller.table.example_counts().sum()), "example")
         passed = sum(
@@ -113,10 +113,8 @@ class StatusLine(QWidget):
         )
         closed = sum(len(scan.closed) for scan in controller.session.folders.skipped.values())
         problems = {
-            "unreadable": int(
-                (
-                    table.has(Status.UNREADABLE) & (table.listed | (table.decision != UNDECIDED))
-                ).sum()
+            "unreadable": np.count_nonzero(
+                table.has(Status.UNREADABLE) & (table.listed | (table.decision != UNDECIDED))
             )
             + closed,
             "other file" if passed == 1 else "other files": passed,

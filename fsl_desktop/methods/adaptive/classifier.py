@@ -6,6 +6,7 @@ image's point, so a folder is relabelled by one matrix product.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from array_api_compat import array_namespace
@@ -38,6 +39,7 @@ from fsl_desktop.support.progress import Check
 _FOLDER_FADE = (1, 5, 10, 20)
 _FULL_REACH = 0.2  # above the least, from where the folder has its whole share
 _STRETCHED = 200  # of the examples, and of the folder's images
+_MOST_DRIFT = 0.04  # of the numbers of classes, examples and folder images, for a basis to be kept
 _AXES_A_CLASS, _HALF_STRETCHED = 1.5, 10  # and with this many images in the folder
 
 
@@ -68,8 +70,22 @@ class SupportFit:
         return closeness, xp.max(along + products[:, count : 2 * count], axis=1) / 2 - foreign
 
 
+class Basis(NamedTuple):
+    """The maps from embeddings to points, which a few more labels hardly change."""
+
+    prior: Prior
+    copies: Space  # in which duplicates are told
+    stretch: Stretch
+    sizes: Array  # of the task that it was made for
+
+    def suits(self, task: Task, prior: Prior) -> bool:
+        is_near = np.abs(_sizes(task) - self.sizes) <= _MOST_DRIFT * self.sizes
+        return prior is self.prior and bool(is_near.all())
+
+
 @dataclass(frozen=True)
 class AdaptiveClassifier(Classifier):
+    basis: Basis
     support: SupportFit
     with_folder: Prototypes | None
     folder_share: float
@@ -96,7 +112,8 @@ class AdaptiveLearner(Learner):
     def fit(self, task: Task, check: Check = lambda: None) -> AdaptiveClassifier:
         """Adapts the view weights and the calibration to this task."""
         prior = self.prior
-        space, kept = self._space(task, np.array(prior.view_weights))
+        copies, sizes = copy_space(task, prior), _sizes(task)
+        space, kept = self._space(task, copies, np.array(prior.view_weights))
         task = task.part(kept)
         examples, labels, folder = task.examples.matrix, task.labels, task.folder.matrix
         groups = folds.groups(copy_space(task, prior).points(examples), labels, task.takes)
@@ -118,7 +135,7 @@ class AdaptiveLearner(Learner):
             class_overlap(points, labels),
             *(each[task.unbiased[tested]] for each in left_out),
         )
-        fitted = self._assemble(task, space, stretch, calibration)
+        fitted = self._assemble(task, space, Basis(prior, copies, stretch, sizes), calibration)
         shares = softmax(fitted.sharpness * closeness)
         return replace(fitted, left_out=LeftOut(kept[tested], shares, groups[tested]))
 
@@ -126,9 +143,12 @@ class AdaptiveLearner(Learner):
         weights, calibration = np.array(self.prior.view_weights), Calibration()
         if isinstance(previous, AdaptiveClassifier):
             weights, calibration = previous.space.weights, previous.calibration
-        space, kept = self._space(task, weights)
-        task = task.part(kept)
-        return self._assemble(task, space, self._stretch(task, space), calibration)
+            if (basis := previous.basis).suits(task, self.prior):
+                kept = folds.distinct(basis.copies.points(task.examples.matrix), task.labels)
+                return self._assemble(task.part(kept), previous.space, basis, calibration)
+        space, kept = self._space(task, copies := copy_space(task, self.prior), weights)
+        basis = Basis(self.prior, copies, self._stretch(task.part(kept), space), _sizes(task))
+        return self._assemble(task.part(kept), space, basis, calibration)
 
     def _stretch(self, task: Task, space: Space) -> Stretch:
         examples = task.examples.matrix[folds.balanced(task.labels, _STRETCHED)]
@@ -136,17 +156,18 @@ class AdaptiveLearner(Learner):
         gain = self.prior.stretch * count / (count + _HALF_STRETCHED) * (task.class_count > 1)
         return stretching(space.points(rows), round(_AXES_A_CLASS * task.class_count), gain)
 
-    def _space(self, task: Task, weights: Array) -> tuple[Space, Array]:
+    def _space(self, task: Task, copies: Space, weights: Array) -> tuple[Space, Array]:
         """The space, and which examples are distinct: duplicates do not even move its centre."""
-        copies, prior = copy_space(task, self.prior), self.prior
+        prior = self.prior
         kept = folds.distinct(copies.points(task.examples.matrix), task.labels)
         distinct = task.part(kept)
         centre = copies.centre if len(kept) == len(task.has) else centre_of(distinct, prior)
         return Space(partly_centred(centre, distinct, prior), prior.view_sizes, weights), kept
 
     def _assemble(
-        self, task: Task, space: Space, stretch: Stretch, calibration: Calibration
+        self, task: Task, space: Space, basis: Basis, calibration: Calibration
     ) -> AdaptiveClassifier:
+        stretch = basis.stretch
         points, negatives = (
             stretch(space.points(e.matrix)) for e in (task.examples, task.negatives)
         )
@@ -170,6 +191,7 @@ class AdaptiveLearner(Learner):
             directions = np.hstack([directions, with_folder.directions.T])
         return AdaptiveClassifier(
             space=space,
+            basis=basis,
             support=support,
             with_folder=with_folder,
             folder_share=float(share),
@@ -192,6 +214,10 @@ class AdaptiveLearner(Learner):
             joint = fit_prototypes(everything, weights.argmax(1), prior, weights.max(1))
             closeness = own + prior.guess_pull * (joint.closeness_of(folder) - own)
         return joint
+
+
+def _sizes(task: Task) -> Array:
+    return np.array([task.class_count, len(task.examples), len(task.folder)])
 
 
 def _effective_counts(task: Task) -> Array:

@@ -10,9 +10,9 @@ import torch
 
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.embedding.devices import core_count
-from fsl_desktop.embedding.networks.network import Trunk, blank
+from fsl_desktop.embedding.networks.network import Trunk
 from fsl_desktop.embedding.runtimes.cpu import CpuRuntime
-from fsl_desktop.embedding.runtimes.to_onnx import for_cpu, quantised
+from fsl_desktop.embedding.runtimes.to_onnx import for_cpu
 from fsl_desktop.errors import UnreadableImage
 from fsl_desktop.media.decode import decode
 from fsl_desktop.media.framing import frame
@@ -80,8 +80,7 @@ def _tokens(
 ) -> Iterator[tuple[Item, Sequence[Array]]]:
     size = backbone.size
     # On the CPU the head learns from the same 8-bit trunk that will feed it.
-    graph = quantised(for_cpu(trunk, backbone), blank(size)) if device == "cpu" else None
-    runtime = CpuRuntime(graph) if graph else None
+    runtime = CpuRuntime(lambda: for_cpu(trunk, backbone)) if device == "cpu" else None
     trunk.to(device)
 
     def picture(index: int) -> Array | None:

@@ -1,4 +1,4 @@
-"""The close look at a few pictures, in a project that does not look closely at all of them."""
+"""Another look than the project's own, taught from only a few of the pictures."""
 
 from collections.abc import Callable
 
@@ -8,6 +8,7 @@ from fsl_desktop.embedding.cache.store import NO_ROW
 from fsl_desktop.embedding.combination import Combination
 from fsl_desktop.engine.jobs.workers import Job, Worker
 from fsl_desktop.engine.learning.fit import Fit
+from fsl_desktop.engine.learning.model import Model
 from fsl_desktop.engine.learning.training_set import TrainingSet
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.vectors.item_embeddings import ItemEmbeddings
@@ -15,13 +16,14 @@ from fsl_desktop.methods.folds import balanced
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.arrays import Array, ids, is_among
 
-_MOST_LABELS, _SAMPLE = 48, 24
+_MOST_LABELS, _MOST_FOR_CLOSE_LOOK, _SAMPLE = 96, 48, 24
 
 
-class CloseUp:
-    """Fits patch detectors to some of the examples, and reads the images that are asked for.
+class SideModel:
+    """Fits to some of the examples, and reads the images that are asked for.
 
-    It gives heat maps, and shows whether looking closely would help. For the owner's thread.
+    With the close look it gives heat maps, and shows whether looking closely would help. With the
+    quick look it answers for a camera while the scene moves. For the owner's thread.
     """
 
     def __init__(
@@ -46,6 +48,11 @@ class CloseUp:
         is_read = not len(self.embeddings.awaited(self._asked))
         return self._is_fitted and is_read and not self._worker.busy()
 
+    @property
+    def model(self) -> Model | None:
+        embedder = self.embeddings.reader.embedder
+        return Model(self.fit, embedder) if self.fit and embedder else None
+
     def ask(self, items: Array) -> None:
         if len(new := items[~is_among(items, self._asked)]):
             self._asked = np.r_[self._asked, new]
@@ -57,7 +64,8 @@ class CloseUp:
 
     def step(self, whole: TrainingSet, missing_folders: set[int]) -> None:
         self._missing_folders = missing_folders
-        labels = np.sort(balanced(whole.labels, _MOST_LABELS)) if len(whole.labels) else ids()
+        most = _MOST_FOR_CLOSE_LOOK if self.embeddings.backbone.is_close else _MOST_LABELS
+        labels = np.sort(balanced(whole.labels, most)) if len(whole.labels) else ids()
         lesson, last = whole.only(labels, whole.folder[:_SAMPLE]).without_texts(), self._lesson
         if not (last and lesson.has_same_labels(last)):
             self._lesson, self._is_fitted = lesson, False
