@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from conftest import TAUGHT
+from timm.layers import AttentionPoolLatent
 
 from fsl_desktop import Labeler
 from fsl_desktop.embedding import backbones, device_trials, devices
@@ -14,6 +15,7 @@ from fsl_desktop.embedding.encoder import BackboneEncoder, Hardware
 from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.embedding.networks.head import Head
 from fsl_desktop.embedding.networks.network import build
+from fsl_desktop.embedding.runtimes.attention import OneQueryPool
 from fsl_desktop.embedding.runtimes.cpu import CpuRuntime, prepared_graph
 from fsl_desktop.embedding.runtimes.gpu import GpuRuntime
 from fsl_desktop.embedding.runtimes.smoothing import channel_sizes, smooth
@@ -120,3 +122,9 @@ def test_smoothing_changes_nothing_before_the_rounding(weights, pixels):
     expected = trunk(given)[-1]
     smooth(trunk.model, channel_sizes(trunk.model, lambda: trunk(given)), r"\.[01]\.|fc2")
     assert torch.allclose(trunk(given)[-1], expected, atol=0.01)
+
+
+def test_the_shorter_attention_pool_gives_the_same():
+    torch.manual_seed(0)
+    pool, tokens = AttentionPoolLatent(32, num_heads=4).requires_grad_(False), torch.randn(1, 9, 32)
+    assert torch.allclose(OneQueryPool(pool)(tokens), pool(tokens), atol=1e-5)

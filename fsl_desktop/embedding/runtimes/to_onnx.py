@@ -11,7 +11,6 @@ import numpy as np
 import onnx
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
-from timm.layers.attention import Attention
 from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
@@ -24,6 +23,7 @@ from fsl_desktop.embedding.networks.network import (
     build,
 )
 from fsl_desktop.embedding.networks.siglip import TextTower, TowerWithHead
+from fsl_desktop.embedding.runtimes.attention import OneQueryPool, pack_attention
 from fsl_desktop.embedding.runtimes.smoothing import channel_sizes, smooth
 from fsl_desktop.embedding.runtimes.token_merging import merge_tokens
 from fsl_desktop.media import drawn
@@ -52,14 +52,15 @@ def for_cpu(module: nn.Module, backbone: Backbone) -> bytes:
     exact: Container[int] = _EXACT_IN_TOWERS if backbone.base == IMAGE_TEXT else _EXACT_LAYERS
     if isinstance(module, TowerWithHead):
         smooth(module.trunk, module.channel_sizes.sqrt(), _LOUD_IN_TOWER)
-        _pack_attention(module.trunk)
+        pack_attention(module.trunk)
+        module.trunk.attn_pool = OneQueryPool(module.trunk.attn_pool)
         exact = _AFTER_BLOCKS
     for trunk in [each for each in module.modules() if isinstance(each, DinoTrunk)]:
         # The close look needs each patch as it is, and the quick one rounds as its projects expect.
         if backbone.look == FULL:
             smooth(trunk.model, _gains(trunk, backbone), _LOUD_IN_DINO)
             exact = ()
-        _pack_attention(trunk.model)
+        pack_attention(trunk.model)
         if not backbone.is_close:
             merge_tokens(trunk.model)
     return _quantised(module, blank(backbone.size), exact)
@@ -154,24 +155,3 @@ def _fold_layer_scales(module: nn.Module) -> None:
                     linear.weight.mul_(scale[:, None])
                     linear.bias.mul_(scale)
                     setattr(block, name, nn.Identity())
-
-
-class _PackedAttention(nn.Module):
-    """timm's attention without its copies: ONNX's operator parts the heads by itself."""
-
-    def __init__(self, attention: Attention) -> None:
-        super().__init__()
-        self.qkv, self.proj, self.heads = attention.qkv, attention.proj, attention.num_heads
-
-    def forward(self, tokens: Tensor, attn_mask: Tensor | None = None, **_: object) -> Tensor:
-        query, key, value = self.qkv(tokens).chunk(3, 2)
-        mixed = torch.onnx.ops.attention(
-            query, key, value, attn_mask, q_num_heads=self.heads, kv_num_heads=self.heads
-        )[0]
-        projected: Tensor = self.proj(mixed)
-        return projected
-
-
-def _pack_attention(model: Any) -> None:
-    for block in model.blocks:
-        block.attn = _PackedAttention(block.attn)

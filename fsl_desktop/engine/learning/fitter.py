@@ -31,7 +31,7 @@ _IDLE = 1.0  # seconds without a change before the slow adaptation runs
 _ALWAYS_THOROUGH = 60  # examples; up to here adapting is as quick as not
 _SCORED_WITH_FIT = 2048  # so that under quick keys, which cut scoring short, all get their turn
 _SHOWN_CHUNK = 8192
-_SHOWN_EVERY = 0.5  # seconds; a redraw takes the cores from the scoring
+_SHOWN_EVERY, _MANY = 0.75, 300_000  # seconds, and images that double them: a redraw slows scoring
 _MOST_THREADS = 4
 _WORTH_WAITING_FOR = 4  # new examples, that the tower is about to read
 
@@ -284,7 +284,7 @@ class Fitter:
         self._table.put(items, scored_by=fit.number)
         own = ~self._table.is_improved[items]
         self._table.set(items[own], **{name: values[own] for name, values in columns.items()})
-        if time.monotonic() > self._shown_at + _SHOWN_EVERY:
+        if time.monotonic() > self._shown_at + _SHOWN_EVERY * (1 + len(self._table) / _MANY):
             self._announce()
 
     def _announce(self) -> None:

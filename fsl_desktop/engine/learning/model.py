@@ -1,6 +1,7 @@
 """A fit with the networks behind it, for pictures that are not the project's. For any thread."""
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -22,14 +23,22 @@ class Model:
 
     def read(self, requests: Iterable[EmbeddingRequest], reporter: Reporter) -> list["ReadFile"]:
         """The tower reads only the files that need it."""
-        with closing(self.embedder.read(requests, reporter)) as results:
-            files = [ReadFile(self, each) for each in results]
-        if self.tower:
-            doubtful = [e for e in files if not e.result.error and self.needs_tower(e.parts)]
-            again = (e.result.request._replace(content=e.result.content) for e in doubtful)
-            with closing(self.tower.read(again, reporter)) as results:
-                for file, result in zip(doubtful, results, strict=True):
-                    file.by_tower = result
+        files, doubtful = list[ReadFile](), deque[ReadFile]()
+
+        def again(results: Iterable[EmbeddingResult]) -> Iterator[EmbeddingRequest]:
+            for result in results:
+                files.append(file := ReadFile(self, result))
+                if self.tower and not result.error and self.needs_tower(file.parts):
+                    doubtful.append(file)
+                    yield result.request._replace(content=result.content)
+
+        # Both at once, so that no core waits for the end of the first.
+        with (
+            closing(self.embedder.read(requests, reporter)) as first,
+            closing((self.tower or self.embedder).read(again(first), reporter)) as second,
+        ):
+            for result in second:
+                doubtful.popleft().by_tower = result
         return files
 
     def needs_tower(self, own: Embeddings) -> bool:
