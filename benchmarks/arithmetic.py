@@ -51,7 +51,10 @@ def multiplications(graph, pixels):
         kind = node["op_name"]
         if kind.endswith(("MatMul", "Gemm", "Attention", "Conv")):
             [given], [made] = (node[f"{e}_type_shape"][0].values() for e in ("input", "output"))
-            depths = {"Attention": 2 * given[-2], "Conv": math.prod(given) / math.prod(made[2:])}
+            depths = {
+                "Attention": 2 * math.prod(given[:-1]),
+                "Conv": math.prod(given) / math.prod(made[2:]),
+            }
             counts[int("Quantize" not in kind)] += math.prod(made) * depths.get(kind, given[-1])
     return counts
 
