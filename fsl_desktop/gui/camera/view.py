@@ -188,9 +188,9 @@ class CameraView(QWidget):
         if failure := own.failure or quick.failure:  # shown, and retried, as any of the model is
             session.reading.model_failed(failure)
             own.failure = quick.failure = None
-        own.model, quick.model = sharing_cores(
-            self._own_model(), session.learning.quick_model, best := own.latest
-        )
+        model, best = self._own_model(), own.latest
+        faster = session.learning.quick_model if model else None  # asking for it starts it
+        own.model, quick.model = sharing_cores(model, faster, best)
         if (newest := quick.latest or best) is not self._raw:
             self._show_answer(newest)
         if best and best is not self._acted_on and not self.recorder.state:
