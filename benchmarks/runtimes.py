@@ -34,7 +34,7 @@ def guesses(matrix, labels, taught, prior):
 def main(root, device="cuda"):
     backbone = backbones.resolve()
     runtimes = (
-        CpuRuntime(lambda: prepared_graph(backbone, None, SILENT)),
+        CpuRuntime(prepared_graph(backbone, None, SILENT)),
         GpuRuntime.load(backbone, device, None, SILENT),
     )
     if device == "cpu":

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from conftest import TAUGHT
+from PIL import Image, ImageDraw
 from timm.layers import AttentionPoolLatent
 
 from fsl_desktop import Labeler
@@ -51,10 +52,24 @@ def test_the_shipped_part_is_small_and_changes_the_embedding(weights):
 def test_the_runtimes_agree(weights, pixels):
     exact = build(DEFAULT, weights)(torch.tensor(pixels)).numpy()
     half = GpuRuntime(build(DEFAULT, weights), devices.for_torch("auto"), 4)
-    for runtime in (CpuRuntime(lambda: prepared_graph(DEFAULT, None, SILENT)), half):
+    for runtime in (CpuRuntime(prepared_graph(DEFAULT, None, SILENT)), half):
         found = runtime.embed(pixels)
         centred = [unit(each - each.mean(0)) for each in (found, exact)]
         assert (centred[0] * centred[1]).sum(1).min() > 0.95
+
+
+def test_the_cpu_reads_white_pages_as_it_does_other_pictures(weights):
+    """Most of their patches are the same, so that rounding errors add up."""
+    rng, pages = np.random.default_rng(0), []
+    for lines in range(3, 33, 5):
+        pen = ImageDraw.Draw(page := Image.new("RGB", (760, 1000), "white"))
+        for top in rng.uniform(40, 900, lines):
+            pen.text((60, top), "some words " * rng.integers(1, 6), "black", font_size=18)
+        pages.append(DEFAULT.frame(page))
+    exact = build(DEFAULT, weights)(torch.tensor(np.stack(pages))).numpy()
+    found = CpuRuntime(prepared_graph(DEFAULT, None, SILENT)).embed(np.stack(pages))
+    points = DEFAULT.prior.space(exact.mean(0)).points
+    assert (points(found) * points(exact)).sum(1).mean() > 0.85
 
 
 def scarce_gpu(weights, most):

@@ -30,13 +30,14 @@ class CpuRuntime:
 
     batch = 1
 
-    def __init__(self, graph: Callable[[], bytes]) -> None:
-        """The graph is asked for again when a camera needs it, since it is large."""
-        self._graph, self._session = graph, on_cpu(graph(), threads=1)
+    def __init__(self, graph: bytes, again: Callable[[], bytes] | None = None) -> None:
+        """The graph is too large to keep, so `embed_at_once` gets it `again`."""
+        self._again, self._session = again, on_cpu(graph, threads=1)
 
     @cached_property
     def _on_all_cores(self) -> Any:
-        return on_cpu(self._graph(), threads=min(core_count(), _MOST_THREADS))
+        threads = min(core_count(), _MOST_THREADS)
+        return on_cpu(self._again(), threads) if self._again else self._session
 
     def embed_at_once(self, pixels: Array) -> Array:
         """As `embed`, for one picture that a person is waiting for."""

@@ -1,5 +1,6 @@
 """Starting a backbone on a device. Each runtime's libraries are loaded only when it is used."""
 
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -26,8 +27,8 @@ def start(
     if device == "cpu":
         from fsl_desktop.embedding.runtimes.cpu import CpuRuntime, prepared_graph
 
-        reporters = iter([reporter])  # whose job has ended by the time of a second call
-        return CpuRuntime(lambda: prepared_graph(backbone, model_folder, next(reporters, SILENT)))
+        graph = partial(prepared_graph, backbone, model_folder)
+        return CpuRuntime(graph(reporter), again=partial(graph, SILENT))
     if device == "webgpu":
         from fsl_desktop.embedding.runtimes.webgpu import WebGpuRuntime
 

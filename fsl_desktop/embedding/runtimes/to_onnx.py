@@ -16,12 +16,7 @@ from torch import Tensor, nn
 
 from fsl_desktop.embedding.backbones import FULL, Backbone
 from fsl_desktop.embedding.checkpoints import IMAGE_TEXT
-from fsl_desktop.embedding.networks.network import (
-    CloseNetwork,
-    DinoTrunk,
-    blank,
-    build,
-)
+from fsl_desktop.embedding.networks.network import CloseNetwork, DinoTrunk, blank, build
 from fsl_desktop.embedding.networks.siglip import TextTower, TowerWithHead
 from fsl_desktop.embedding.runtimes.attention import OneQueryPool, pack_attention
 from fsl_desktop.embedding.runtimes.smoothing import channel_sizes, smooth
@@ -32,9 +27,9 @@ from fsl_desktop.support.paths import using_temporary_folder
 
 OPSET = 23
 _WEBGPU_OPSET = 21  # its provider lacks the later attention operator
-# By order: the first block's MLP and the third's last layer. In DINOv2 their inputs have outliers,
-# and rounding them unsmoothed causes more error than all the other layers together.
-_EXACT_LAYERS = (2, 3, 11)
+# By order. In DINOv2's first block the patches of a plain ground, such as a page, all round the
+# same way, and the third block's last layer has outliers. Each does more harm than all the others.
+_EXACT_LAYERS, _EXACT_WHEN_SMOOTHED = (2, 3, 11), (1, 2)
 _AFTER_BLOCKS = range(48, 60)  # of a tower: its pooling and its head
 _EXACT_IN_TOWERS = {*range(3, 48, 4), *_AFTER_BLOCKS}  # and each MLP's last layer
 _LOUD_IN_DINO, _LOUD_IN_TOWER = r"\.[02]\.mlp\.fc2", r"\.[01]\.|fc2"
@@ -56,12 +51,11 @@ def for_cpu(module: nn.Module, backbone: Backbone) -> bytes:
         module.trunk.attn_pool = OneQueryPool(module.trunk.attn_pool)
         exact = _AFTER_BLOCKS
     for trunk in [each for each in module.modules() if isinstance(each, DinoTrunk)]:
-        # The close look needs each patch as it is, and the quick one rounds as its projects expect.
-        if backbone.look == FULL:
+        if backbone.look == FULL:  # the others' stored projects expect their own rounding
             smooth(trunk.model, _gains(trunk, backbone), _LOUD_IN_DINO)
-            exact = ()
+            exact = _EXACT_WHEN_SMOOTHED
         pack_attention(trunk.model)
-        if not backbone.is_close:
+        if not backbone.is_close:  # which needs each patch as it is
             merge_tokens(trunk.model)
     return _quantised(module, blank(backbone.size), exact)
 

@@ -15,7 +15,7 @@ from fsl_desktop.embedding.model_files import fetch
 from fsl_desktop.embedding.runtimes.cpu import compiled
 from fsl_desktop.embedding.runtimes.onnx_session import session_options
 from fsl_desktop.errors import DeviceMissing
-from fsl_desktop.support.arrays import Array, chunks
+from fsl_desktop.support.arrays import Array
 from fsl_desktop.support.helper_process import Helper, HelperLost
 from fsl_desktop.support.progress import Reporter
 
@@ -40,13 +40,10 @@ class WebGpuRuntime:
     def embed(self, pixels: Array) -> Array:
         """(n, height, width, 3) uint8 to (n, dimensions)."""
         with _as_runtime_error():
-            parts = [
-                self._helper.ask(pixels[each], _PATIENCE)
-                for each in chunks(len(pixels), self.batch)
-            ]
-        if not all(np.isfinite(part).all() for part in parts):
+            rows: Array = self._helper.ask(pixels, _PATIENCE)
+        if not np.isfinite(rows).all():
             raise RuntimeError("it gave numbers that are not finite")
-        return np.concatenate(parts)
+        return rows
 
 
 def float_graph(backbone: Backbone, model_folder: Path | None, reporter: Reporter) -> bytes:

@@ -80,7 +80,7 @@ def _tokens(
 ) -> Iterator[tuple[Item, Sequence[Array]]]:
     size = backbone.size
     # On the CPU the head learns from the same 8-bit trunk that will feed it.
-    runtime = CpuRuntime(lambda: for_cpu(trunk, backbone)) if device == "cpu" else None
+    runtime = CpuRuntime(for_cpu(trunk, backbone)) if device == "cpu" else None
     trunk.to(device)
 
     def picture(index: int) -> Array | None:
