@@ -4,11 +4,10 @@ from fsl_desktop.engine.learning.fit import Fit
 from fsl_desktop.engine.shared import Mode, Shared
 from fsl_desktop.engine.vectors.reading import Reading
 from fsl_desktop.engine.vectors.tower_reading import has_text_tower
-from fsl_desktop.methods.close.classifier import CloseClassifier
 from fsl_desktop.project import findings, model_choice
 from fsl_desktop.project.findings import NO, YES
 
-_HELPFUL = 0.25  # the patches' weight, from which they are worth three times the reading
+_LEAST_GAIN = 0.03  # in the left-out examples' mean chance of getting their labels
 _GROWTH = 1.5  # of the examples, between two trials
 
 
@@ -47,8 +46,10 @@ class AutomaticLook:
         )
 
     def note_close_trial(self, checked: Fit, close: Fit | None) -> None:
-        classifier = close and close.classifier
-        helps = isinstance(classifier, CloseClassifier) and classifier.mixture[0] > _HELPFUL
+        """It must beat the answers that it would replace, which may have the tower's help."""
+        before, after = checked.left_out_chances, close.left_out_chances if close else {}
+        gains = [after[item] - before[item] for item in before.keys() & after.keys()]
+        helps = sum(gains) > _LEAST_GAIN * len(gains)
         findings.note(
             self._project,
             close_look_helps=YES if helps else NO,

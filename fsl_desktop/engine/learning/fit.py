@@ -115,11 +115,18 @@ class Fit:
         """Whether the pictures are much alike, and whole ones do not tell the classes apart."""
         if self.classifier.has_heat_maps or self.sameness < _MUCH_ALIKE:
             return False
-        if not (self.left_out and len(self.left_out.examples) >= _ENOUGH_TESTED):
-            return self.knows_only_background
+        chances = [*self.left_out_chances.values()]
+        is_confused = len(chances) >= _ENOUGH_TESTED and bool(np.mean(chances) < _CONFUSED)
+        return self.knows_only_background or is_confused
+
+    @cached_property
+    def left_out_chances(self) -> dict[int, float]:
+        """By item, the probability that the other examples give to its labels."""
+        if not self.left_out:
+            return {}
         tested, probabilities, _ = self.left_out
         chances = np.exp(-self.policy.loss(probabilities, self.examples.has[tested]))
-        return self.knows_only_background or bool(chances.mean() < _CONFUSED)
+        return dict(zip(self.examples.items[tested].tolist(), chances.tolist(), strict=True))
 
     def heat_map(self, embedding: Embeddings, region: Region, label: int | None = None) -> HeatMap:
         """For a class id; by default for the best class."""
