@@ -51,6 +51,7 @@ class LiveModel:
             float(scores.novelty[0]),
             self.layout.place(embedding.matrix)[0] if self.layout else None,
             overlay,
+            self.region,
         )
 
 
@@ -64,10 +65,7 @@ class QuickModel:
     def answer(self, seen: Frame, _scene: "StillScene | None" = None) -> "LiveAnswer":
         if not (best := self.best):
             return self.quick.answer(seen)
-        now, then = (
-            _mark_of(Image.fromarray(each.pixels), self.quick.region) for each in (seen, best.frame)
-        )
-        if not _differs(now, [then]):
+        if not _differs(_mark_of(Image.fromarray(seen.pixels), self.quick.region), [best.mark]):
             return replace(best, frame=seen)
         return replace(self.quick.answer(seen), position=best.position, overlay=best.overlay)
 
@@ -122,6 +120,11 @@ class LiveAnswer:
     novelty: float
     position: Array | None  # in the plot
     overlay: Image.Image | None = None
+    region: Region = WHOLE
+
+    @cached_property
+    def mark(self) -> Array:
+        return _mark_of(Image.fromarray(self.frame.pixels), self.region)
 
     @property
     def arrived(self) -> float:
