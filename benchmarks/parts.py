@@ -47,7 +47,7 @@ PARTS = {
         "centring on the folder": ("centre._FOLDER_PULL", 0),
         "but not on one class": ("centre._variety", lambda *_: 1),
         "a prototype's noise": ("adaptive.classifier.fit_prototypes", without_noise),
-        "guesses": ("adaptive.classifier.AdaptiveLearner._with_folder", lambda *_: None),
+        "guesses": ("adaptive.classifier._FOLDER_FADE", (-3, -2, -1, 0)),
     },
     "close": {
         "agreement between examples": ("close.detector._AGREEMENT", 0),

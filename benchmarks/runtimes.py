@@ -17,7 +17,6 @@ from fsl_desktop.embedding.runtimes.cpu import CpuRuntime, prepared_graph
 from fsl_desktop.embedding.runtimes.gpu import GpuRuntime
 from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.media.decode import decode
-from fsl_desktop.media.framing import frame
 from fsl_desktop.methods.adaptive.classifier import AdaptiveLearner
 from fsl_desktop.methods.base import Task
 from fsl_desktop.methods.embeddings import Embeddings
@@ -42,15 +41,8 @@ def main(root, device="cuda"):
     agreed = []
     for name in class_folders(root):
         classes = [paths[: SHOTS + OTHERS] for paths in class_folders(root / name).values()]
-        pixels = np.stack(
-            [
-                frame(
-                    decode(p, backbone.size).image, backbone.size, keeps_shape=backbone.keeps_shape
-                )
-                for each in classes
-                for p in each
-            ]
-        )
+        images = (decode(path, backbone.size).image for each in classes for path in each)
+        pixels = np.stack([*map(backbone.frame, images)])
         labels = np.repeat(np.arange(len(classes)), [len(each) for each in classes])
         taught = np.concatenate([np.arange(len(each)) < SHOTS for each in classes])
         one, other = (

@@ -22,6 +22,7 @@ from fsl_desktop.engine.objects.shown import shown
 from fsl_desktop.engine.objects.teaching import Sample, Teaching
 from fsl_desktop.errors import FslError, UnreadableImage
 from fsl_desktop.media.decode import in_memory, tones_for
+from fsl_desktop.media.find import is_video
 from fsl_desktop.media.framing import WHOLE, Region
 from fsl_desktop.media.tones import NO_TONES
 from fsl_desktop.project import box_edits
@@ -166,6 +167,8 @@ def _model_of(project: Project, reader: ObjectReader) -> ObjectModel:
     if learned := stored_model.unpacked(stored_model.stored(project), teaching.fingerprint, reader):
         return learned.model
     items = project.items.ids[project.are_listed(project.items.ids)].tolist()
-    others = sorted(set(items) - teaching.pictures.keys(), key=lambda e: project.file_of(e).content)
+    files = {item: project.file_of(item) for item in set(items) - teaching.pictures.keys()}
+    others = [e for e in files if not (project.is_excluded(e) or is_video(files[e].path))]
+    others.sort(key=lambda item: (not files[item].content, files[item].content))
     folder = Sample.of(project, others[:MOST_SAMPLED]).readable()
     return ObjectLearner(reader).learn(teaching.boxed(WARNING), folder, WARNING)

@@ -197,6 +197,8 @@ class Labeler:
             deciding, scores = model.fit.of_file(files[0].parts)
             shown = key or int(model.fit.classes[scores.probabilities.argmax()])
             close, region = files[1], files[1].result.request.region
+            if key and key not in close.model.fit.classes:
+                raise FslError(f"“{label}” has no example, so it has no heat map.")
             return close.model.fit.heat_map(close.parts[[deciding]], region, shown).over_picture()
 
         return session.with_model(answer, WARNING)
@@ -250,7 +252,7 @@ class Labeler:
                 raise FslError(f"{path} is not one of the unlabeled images.")
             names = [truth] if isinstance(truth, str) else truth or ()
             if said := set(table.labels_of(item)):
-                judged[item] = said == {project.class_named(name) for name in names}
+                judged[item] = said == {project.class_named(class_name(name)) for name in names}
         return judged
 
     def _listed(self, query: Query) -> list[Path]:
@@ -301,7 +303,7 @@ class Labeler:
         return self._prediction(path, file.model.fit, file.model.fit.of_file(file.parts)[1])
 
     def _of_picture(self, picture: Image.Image | Array, model: Model) -> Prediction:
-        """It is taken for a camera's frame."""
+        """The project's camera region applies to it."""
         project = self._fitted().project
         try:
             image = in_memory(picture, project.tones)
@@ -334,14 +336,10 @@ def _require_count(count: int) -> None:
 
 def _require_examples(session: Session, names: Mapping[int, str]) -> None:
     project, errors = session.project, session.reading.errors
-    for key in sorted(names.keys() - set(session.learning.training_set.classes.tolist())):
-        problems = [
-            f"Cannot read {project.file_of(i).path}: {errors[i]}"
-            for i in project.labelled_as([key])
-        ]
-        problems += [
-            "Its name says nothing, so describe it."
-        ] * session.learning.combination.has_words
-        raise FslError(
-            " ".join([f"The class “{names[key]}” has no readable example.", *problems[:1]])
-        )
+    if untaught := names.keys() - set(session.learning.training_set.classes.tolist()):
+        key = min(untaught)
+        if item := next(iter(project.labelled_as([key])), None):
+            why = f" Cannot read {project.file_of(item).path}: {errors[item]}"
+        else:
+            why = " Its name says nothing, so describe it." * session.learning.combination.has_words
+        raise FslError(f"The class “{names[key]}” has no readable example.{why}")

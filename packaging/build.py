@@ -56,7 +56,8 @@ def stage():
     for backbone in (*(backbones.resolve(look=each) for each in looks), trained_tower()):
         (folder := STAGED / "bundled" / backbone.base.name).mkdir(parents=True, exist_ok=True)
         (folder / f"{backbone.key}.onnx").write_bytes(prepared_graph(backbone, None, SILENT))
-        save_in_half_precision(backbone.base, folder / backbone.base.weights)
+        if not (weights := folder / backbone.base.weights).exists():
+            save_in_half_precision(backbone.base, weights)
     reader = QImageReader(str(resource("icon.svg")))
     reader.setScaledSize(reader.size() * (512 / reader.size().width()))
     if not reader.read().save(str(STAGED / "icon.png")):

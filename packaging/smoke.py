@@ -9,6 +9,7 @@ import argparse
 import csv
 import json
 import os
+import shlex
 import shutil
 import sqlite3
 import subprocess
@@ -78,7 +79,7 @@ class Program:
 
     def run(self, line):
         started = time.monotonic()
-        with self.start(*line.split(), stdout=subprocess.PIPE, text=True) as process:
+        with self.start(*shlex.split(line), stdout=subprocess.PIPE, text=True) as process:
             printed = process.communicate(timeout=900)[0]
         assert not process.returncode, line
         print(f"{time.monotonic() - started:5.1f} s  {line}", flush=True)
@@ -179,7 +180,10 @@ def check_extras(program, root, options):
     given = "label photos --strictness 0 --out labels.csv"
     for wanted, flags in (
         (options.webgpu, "--examples examples --device webgpu"),
-        (options.words, f"--words --classes oak,willow --model-folder {options.words}"),
+        (
+            options.words,
+            f"--words --classes oak,willow --model-folder {shlex.quote(options.words or '')}",
+        ),
     ):
         if wanted:
             program.run(f"{given} {flags}")
@@ -191,7 +195,7 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("program", nargs="?", type=Path, default=default)
     parser.add_argument("--webgpu", action="store_true", help="this computer has a driver for it")
-    parser.add_argument("--words", metavar="DIR", help="a model folder that holds SigLIP 2")
+    parser.add_argument("--words", type=os.path.abspath, metavar="DIR", help="holds SigLIP 2")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         make_pictures(root := Path(scratch))

@@ -22,12 +22,12 @@ LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
 
 class Driver:
-    def __init__(self):
+    def __init__(self, launch=None):
         application = QApplication.instance() or QApplication([])
         application.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
         if not application.styleSheet():
             app.set_up(application)
-        self.window = MainWindow(COMMANDS)
+        self.window = MainWindow(COMMANDS, launch or app.Launch())
         self.window.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.window.resize(1280, 720)
         self.window.show()

@@ -122,3 +122,10 @@ def test_class_names_follow_the_window_s_rules(leaves):
     assert list(answer.probabilities) == ["Oak ", "Birch"]
     with pytest.raises(FslError, match="needs a name"):
         Labeler().fit({**examples, "": leaves["Maple"]})
+
+
+def test_an_answer_counts_in_any_spelling_of_its_class(colours, fake_models):
+    names = {"red": "rose\u0301 ", "lime": "lime", "blue": "blue"}
+    truth = {path: names[name] for name, paths in colours.items() for path in paths[4:]}
+    labeler = Labeler().fit({names[name]: paths[:4] for name, paths in colours.items()}, [*truth])
+    assert labeler.estimate(truth)[1] > 0.9

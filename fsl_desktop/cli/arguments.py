@@ -40,7 +40,9 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     _background_option(window)
     _channel_option(window)
     _model_options(window)
-    _model_options(command("demo", "window:demo", "open a ready project on drawn pictures"))
+    demo = command("demo", "window:demo", "open a ready project on drawn pictures")
+    demo.set_defaults(classes=None, describe=None, background=None)
+    _model_options(demo)
 
     label = command("label", "label:label", "label a folder and write a CSV file")
     label.add_argument("folder", type=Path, metavar="FOLDER")
@@ -260,7 +262,7 @@ def _folder_option(parser: argparse.ArgumentParser) -> None:
 
 def _word_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--words", action="store_true", help="use the classes' names too; downloads 1.5 GB once"
+        "--words", action="store_true", help="use the classes' names too; downloads up to 1.5 GB"
     )
     parser.add_argument("--classes", metavar="LIST", help="such as fox,badger; with --words")
     parser.add_argument(
@@ -297,8 +299,8 @@ def _column_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _heading_options(table: argparse._ActionsContainer) -> None:
-    table.add_argument("--file-column", metavar="HEADING", help="the one that names the images")
-    table.add_argument("--label-column", metavar="HEADING", help="the one that gives their classes")
+    table.add_argument("--file-column", metavar="HEADING", help="the column that names the images")
+    table.add_argument("--label-column", metavar="HEADING", help="the column of their classes")
 
 
 def _episode_options(parser: argparse.ArgumentParser, trains: bool) -> None:
@@ -322,7 +324,7 @@ def _model_options(parser: argparse.ArgumentParser) -> None:
     model.add_argument(
         "--backbone",
         metavar="NAME",
-        help="dinov2-small (default), dinov2-base, conv4-omniglot, pixels, timm/NAME, "
+        help="dinov2-small (default), dinov2-base, conv4-omniglot, conv4, pixels, timm/NAME, "
         "or a file from `train`",
     )
     model.add_argument(
@@ -343,7 +345,7 @@ def _hardware_options(parser: argparse.ArgumentParser) -> None:
         "--model-folder",
         type=Path,
         metavar="DIR",
-        help="holds model.safetensors, instead of a download",
+        help="holds the models' files, in place of a download",
     )
 
 

@@ -14,12 +14,12 @@ from fsl_desktop.engine.output.problems import problems, split_leaks
 from fsl_desktop.engine.output.results import Selection, items_under
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.errors import FslError
-from fsl_desktop.exchange.formats import EVERY_FORMAT, Format, ObjectFormat, Option
+from fsl_desktop.exchange.formats import EVERY_FORMAT, Format, ModelFormat, ObjectFormat, Option
 from fsl_desktop.exchange.readers import any_source
 from fsl_desktop.exchange.readers.boxes import imported as boxes
 from fsl_desktop.exchange.readers.columns import ColumnChoice, ColumnsNeeded
 from fsl_desktop.exchange.readers.imported import import_edit
-from fsl_desktop.exchange.readers.named import Reading
+from fsl_desktop.exchange.readers.named import Importing
 from fsl_desktop.exchange.splits import parse_shares
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Status
@@ -31,7 +31,7 @@ from fsl_desktop.support.progress import Reporter
 def import_boxes(project: Project, source: Path, options: Namespace, reporter: Reporter) -> str:
     """Returns what the source has, in words."""
     columns = ColumnChoice(options.file_column or "", options.label_column or "")
-    reading = Reading([*project.regions()], reporter.check, columns)
+    reading = Importing([*project.regions()], reporter.check, columns)
     pictures = boxes.read(source, reading, reporter)
     project.apply(boxes.import_edit(project, pictures, options.complete))
     for note in reading.problems:
@@ -43,7 +43,7 @@ def import_source(project: Project, source: Path, options: Namespace, reporter: 
     """Returns what the source has, in words."""
     columns = ColumnChoice(options.file_column or "", options.label_column or "")
     choices, allowed = Choices(frozenset(options.read_as or ())), project.policy.allows_several
-    reading = Reading(
+    reading = Importing(
         [*project.regions()],
         reporter.check,
         columns,
@@ -80,10 +80,10 @@ def import_labels(options: Namespace) -> None:
             project = on_failure.enter_context(
                 closing(Project.new() if is_new else Project.open(path))
             )
-            shared.choose_contents(project, options)
-            shared.choose_model(project, options)
+            shared.choose_settings(project, options)
             bring = import_boxes if options.boxes else import_source
             count = bring(project, options.source, options, reporter)
+            shared.choose_settings(project, options)
             if is_new:
                 project.save_as(path, may_replace=False)
             on_failure.pop_all()
@@ -102,7 +102,9 @@ def export(options: Namespace) -> None:
     shares = () if options.split is None else parse_shares(options.split)
     project = Project.open_copy(options.project)
     shared.choose_contents(project, options)
-    is_bare_model = not kind.statuses and bool(kind.suffix)  # a page tells how it did on the folder
+    is_bare_model = isinstance(kind, ModelFormat) and bool(
+        kind.suffix
+    )  # a page tells how it did on the folder
     with (
         terminal_reporter() as reporter,
         Session(
@@ -124,7 +126,9 @@ def export(options: Namespace) -> None:
         )
         job.check(session)
         if job.needs_objects(session):
-            session.finding.start(keep_fit=is_bare_model, with_outside=outside or not kind.statuses)
+            session.finding.start(
+                keep_fit=is_bare_model, with_outside=outside or isinstance(kind, ModelFormat)
+            )
         session.finish(reporter)
         if session.learning.method_problem:
             raise FslError(session.learning.method_problem)
@@ -154,13 +158,13 @@ def _check_flags(options: Namespace, kind: Format) -> None:
         if value is not None and value is not False and option not in kind.options:
             names = " or ".join(e.name for e in EVERY_FORMAT.values() if option in e.options)
             raise FslError(f"--{option.flag} {option.does}, so it goes with --format {names}.")
-    if options.folder and not kind.statuses:
+    if options.folder and isinstance(kind, ModelFormat):
         raise FslError("A model holds no images, so --folder does not apply to it.")
 
 
 def _statuses(options: Namespace, kind: Format) -> tuple[Status, ...]:
     chooses = options.statuses or options.include_predicted or options.min_confidence is not None
-    if chooses and not kind.statuses:
+    if chooses and isinstance(kind, ModelFormat):
         raise FslError("A model holds no images, so statuses and confidence do not apply to it.")
     words = [word.strip() for word in options.statuses.split(",")] if options.statuses else None
     if wrong := [word for word in words or () if word not in kind.possible]:

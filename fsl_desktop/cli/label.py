@@ -16,7 +16,7 @@ from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.writers import csv_table
 from fsl_desktop.media.find import require_folder
 from fsl_desktop.media.framing import Region
-from fsl_desktop.project import edits, model_choice, settings
+from fsl_desktop.project import edits, model_choice
 from fsl_desktop.project.project import Project
 from fsl_desktop.support.formatting import counted
 from fsl_desktop.support.paths import file_identity
@@ -36,15 +36,12 @@ def label(options: Namespace) -> None:
     shared.check_save(options)
     project = Project.open_copy(options.project) if options.project else Project.new()
     with terminal_reporter() as reporter:
-        if options.strictness is not None:
-            project.apply(settings.choose_strictness(options.strictness))
-        shared.choose_contents(project, options)
-        shared.choose_model(project, options)
+        shared.choose_settings(project, options)
         if not options.project:
             project.apply(edits.add_folder(project, options.folder))
         if options.examples:
             import_source(project, options.examples, options, reporter)
-            shared.choose_model(project, options)  # again, to overrule another project's choices
+            shared.choose_settings(project, options)
         shared.choose_classes(project, options)
         if options.heat_maps:
             heat_maps.require_heat_maps(model_choice.combination(project))

@@ -1,4 +1,4 @@
-"""The model options that several commands share."""
+"""Applying the flags that several commands share."""
 
 import csv
 from argparse import Namespace
@@ -28,6 +28,14 @@ def backbone(options: Namespace) -> Backbone:
     return backbones.resolve(
         options.backbone or backbones.DEFAULT, options.look or backbones.FULL
     ).at_size(options.detail)
+
+
+def choose_settings(project: Project, options: Namespace) -> None:
+    """Call it again after an import, which may bring another project's settings."""
+    if getattr(options, "strictness", None) is not None:
+        project.apply(settings.choose_strictness(options.strictness))
+    choose_contents(project, options)
+    choose_model(project, options)
 
 
 def choose_contents(project: Project, options: Namespace) -> None:

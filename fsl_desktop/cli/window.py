@@ -37,10 +37,9 @@ def _run(options: Namespace, first: Callable[["MainWindow"], object]) -> int:
         ) from error
 
     def prepare(project: "Project") -> None:
-        from fsl_desktop.cli.options import choose_classes, choose_contents, choose_model
+        from fsl_desktop.cli.options import choose_classes, choose_settings
 
-        choose_contents(project, options)
-        choose_model(project, options)
+        choose_settings(project, options)
         choose_classes(project, options)
 
     return app.run(app.Launch(options.device, options.model_folder, prepare), first)

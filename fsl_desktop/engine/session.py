@@ -110,6 +110,10 @@ class Session:
         self.finding.look_again()
         self._encoders.working.retry(at_once=True)
 
+    def use(self, hardware: Hardware) -> None:
+        self.reading.use(hardware)
+        self.finding.use(hardware)
+
     def open_folders(self, keep_fit: bool) -> None:
         """From MODEL_ONLY: label the folders too."""
         if self._shared.mode is Mode.MODEL_ONLY:
@@ -123,7 +127,7 @@ class Session:
         self._encoders.working.favour(self._fitter.visible)
         self.finding.favour(visible)
 
-    def with_model(self, work: Callable[[Model], Result], reporter: Reporter = SILENT) -> Result:
+    def with_model(self, work: Callable[[Model], Result], reporter: Reporter) -> Result:
         """Blocks. If the GPU or the cache fails, the fit is made again and the work is repeated."""
         while True:
             try:
@@ -140,6 +144,7 @@ class Session:
             files=self.project.files.snapshot(),
             items=self.project.items.snapshot(),
             vectors=self.reading.vectors,
+            tower=self.reading.tower.vectors,
             prior=self.reading.backbone.prior,
             combination=self.learning.combination,
             fit=self.learning.fit,
@@ -214,7 +219,7 @@ class Session:
             return
         self._is_closed = True
         try:
-            self.learning.close()
+            self.learning.drop_side_models()
             for embeddings in self.reading.all:
                 embeddings.close()
             if self._saves:
@@ -264,7 +269,7 @@ class Session:
         before, self._choice = self._choice, self._model_state()
         if before[:2] != self._choice[:2]:
             self._encoders.drop_candidate()
-            self.learning.close()
+            self.learning.drop_side_models()
         if before != self._choice:
             self.reading.tower.follow(self.reading.hardware)
             self._fitter.fit_again()

@@ -30,6 +30,7 @@ class Snapshot:
     files: FileTable
     items: ItemRecords
     vectors: Vectors
+    tower: Vectors | None  # which has read only some items
     prior: Prior  # of the model that serves
     combination: Combination
     fit: Fit | None

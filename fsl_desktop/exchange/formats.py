@@ -15,7 +15,7 @@ BOX_SOURCES = "a table, COCO's or MegaDetector's JSON, or a folder of YOLO or Pa
 
 DECIDED = (Status.CONFIRMED, Status.ACCEPTED)
 LABELLED = (*DECIDED, Status.PREDICTED)
-EVERY = tuple(status for status in Status if status is not Status.WAITING)
+EXPORTABLE = tuple(status for status in Status if status is not Status.WAITING)
 _ANSWERED = (*LABELLED, Status.UNKNOWN, Status.NONE)
 _OF_OBJECTS = (Status.CONFIRMED, Status.PREDICTED)
 _ONE_CLASS_AN_IMAGE = EVERY_FEATURE - {Feature.SEVERAL_LABELS}
@@ -109,7 +109,7 @@ FORMATS = {
             "csv",
             "CSV table",
             "A row for each image. Nothing is copied.",
-            EVERY,
+            EXPORTABLE,
             suffix="csv",
             options=(Option.DETAILS, Option.SPLIT),
         ),
@@ -117,7 +117,7 @@ FORMATS = {
             "changes",
             "Changes since the import (CSV)",
             "A row for each imported label that has been changed or removed, with what it was.",
-            EVERY,
+            EXPORTABLE,
             suffix="csv",
         ),
         KeywordFormat(

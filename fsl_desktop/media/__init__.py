@@ -1,1 +1,1 @@
-"""Pictures as files and frames: finding, decoding and framing them. Nothing here knows a model."""
+"""Pictures, clips and sounds: finding, decoding and framing them. Nothing here knows a model."""

@@ -16,7 +16,7 @@ from fsl_desktop.media.content import Source
 from fsl_desktop.media.decoders import jpeg, others, png
 from fsl_desktop.media.decoders.budget import MAX_PIXELS
 from fsl_desktop.media.decoders.metadata import Metadata
-from fsl_desktop.media.decoders.stored import Reading, StoredPicture
+from fsl_desktop.media.decoders.stored import Decoding, StoredPicture
 from fsl_desktop.media.find import is_raw
 from fsl_desktop.media.rendering import rendered
 from fsl_desktop.media.tones import NO_TONES, Ranges, Tones, can_be_deep
@@ -112,14 +112,14 @@ def tones_for(paths: Sequence[Path]) -> Tones:
     return Tones(NO_TONES.covering(filter(None, measured)))
 
 
-def _head(reading: Reading) -> bytes:
+def _head(reading: Decoding) -> bytes:
     reading.file.seek(0)
     head = reading.file.read(32)
     reading.file.seek(0)
     return head
 
 
-def _stored(reading: Reading, name: str) -> StoredPicture:
+def _stored(reading: Decoding, name: str) -> StoredPicture:
     """By what the file holds, since names lie. The libraries that few need are loaded late."""
     head = _head(reading)
     if head.startswith(jpeg.START):
@@ -138,14 +138,14 @@ def _stored(reading: Reading, name: str) -> StoredPicture:
 
 
 @contextmanager
-def _reading(source: Source, least: int | None) -> Iterator[Reading]:
+def _reading(source: Source, least: int | None) -> Iterator[Decoding]:
     """Any failure within the block becomes UnreadableImage."""
     try:
         with ExitStack() as held:
             if isinstance(source, Path) and source.exists() and not source.is_file():
                 raise UnreadableImage("not a file")  # opening a pipe would wait for ever
             file: BinaryIO = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
-            yield Reading(held.enter_context(file), least, held)
+            yield Decoding(held.enter_context(file), least, held)
     except UnreadableImage:
         raise
     except UnidentifiedImageError as error:

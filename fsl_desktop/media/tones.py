@@ -4,7 +4,6 @@ import functools
 import hashlib
 import json
 import math
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -47,7 +46,7 @@ class Tones:
         return f" {hashlib.sha256(text.encode()).hexdigest()[:16]}" * (self != NO_TONES)
 
     def for_file(self, name: str) -> "Tones":
-        """None for a format that has only 8-bit colour, so that its cache entries still hold."""
+        """NO_TONES for a format of only 8-bit colour, so that its cache entries still hold."""
         return self if self.key and can_be_deep(name) else NO_TONES
 
     def covering(self, measured: Iterable[tuple[str, Ranges]]) -> dict[str, Ranges]:
@@ -68,7 +67,7 @@ NO_TONES = Tones()
 
 
 def can_be_deep(name: str) -> bool:
-    return os.fspath(name)[-5:].lower().endswith(_SUFFIXES)
+    return name[-5:].lower().endswith(_SUFFIXES)
 
 
 def parse_channels(text: str) -> tuple[int, ...]:

@@ -34,8 +34,8 @@ class Prior:
     view_pull: float = 0.2  # of a project's view weights towards the learned ones
     stretch: float = 0.0  # of the folder's main axes
     first_folder_share: float = 0.75  # of the scores, at one example a class
-    lasting_folder_share: float = 0.0  # and from five on
-    least_reach: float = 0.0  # see `guessing.reach`: under this they get no share. 0 is no limit.
+    lasting_folder_share: float = 0.0  # from five to ten; none from twenty
+    least_reach: float = 0.0  # see `guessing.reach`: under this the folder gets no share
     guess_rounds: int = 2  # in which the folder's images are guessed, and then teach
     guess_pull: float = 0.5  # of one round's prototypes on the next round's guesses
     guess_sharpness: float = 8.0

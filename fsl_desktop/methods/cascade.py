@@ -1,6 +1,6 @@
 """The backbone answers alone where it is sure, and with the image tower where it is in doubt.
 
-The tower takes twice the backbone's time, and seldom changes a sure answer.
+The tower takes three times as long, and seldom changes a sure answer.
 """
 
 from concurrent.futures import ThreadPoolExecutor

@@ -1,4 +1,4 @@
-"""The one way in which the folder's images teach: as guessed examples, weighted and capped.
+"""How the folder's images teach: as guessed examples, weighted and capped.
 
 A classifier that compares whole pictures first smooths its guesses by label propagation.
 """

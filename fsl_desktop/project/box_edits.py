@@ -95,8 +95,8 @@ def note_drawn(project: Project, item: int, found: Sequence[tuple[int, Edges]]) 
 
 
 def joined(old: PictureBoxes, new: Sequence[StoredBox]) -> PictureBoxes:
-    """A new box takes the place of one that is all but the same, or of its object's rejection."""
-    given, edges = _edges([e for e in new if e.state is BoxState.CONFIRMED]), _edges(old.boxes)
+    """A new, confirmed box replaces one that is all but the same, or its object's rejection."""
+    given, edges = _edges(new), _edges(old.boxes)
     is_same, is_overruled = (
         are_among(edges, given, are_same_box),
         are_among(edges, given, are_alike),

@@ -88,9 +88,7 @@ class EditBuilder:
 
     @cached_property
     def _item_of_file(self) -> np.ndarray:
-        items, found = self._project.items, np.zeros(len(self._project.files), np.int64)
-        found[items.file[items.exists]] = items.ids
-        return found
+        return self._project.items.by_file(len(self._project.files))
 
     @cached_property
     def _pictures(self) -> dict[str, int]:
@@ -98,7 +96,7 @@ class EditBuilder:
         project = self._project
         outside = np.flatnonzero(project.files.folder[project.items.file] == 0).tolist()
         files = ((item, project.file_of(item)) for item in outside if item in project.decisions)
-        return {file.content: item for item, file in files if file.is_in_project}
+        return {file.content: item for item, file in files if file.was_never_on_disk}
 
     def _describe(self, path: Path) -> File:
         path = main_file(path.parent.resolve() / path.name)

@@ -213,7 +213,7 @@ def accept(project: Project, predictions: Iterable[tuple[int, Classes, float]]) 
     return Edit("accept suggestions", {"decisions": decisions})
 
 
-def set_aside(items: Iterable[int], status: Status, origin: Origin = Origin.CORRECTED) -> Edit:
+def give_status(items: Iterable[int], status: Status, origin: Origin = Origin.CORRECTED) -> Edit:
     name = "exclude" if status == Status.EXCLUDED else "mark as none of these"
     return Edit(name, {"decisions": dict.fromkeys(items, Decision.now(status, None, origin))})
 

@@ -39,7 +39,8 @@ class Contents:
         self.files, self.items = FileTable(), ItemRecords()
         try:
             self._read(store)
-            is_sound = self._values_make_sense()
+            if not self._values_make_sense():
+                raise ValueError
         except (
             ValueError,
             TypeError,
@@ -49,8 +50,6 @@ class Contents:
             FslError,
         ) as error:
             raise sqlite3.DatabaseError("a value is not of its kind") from error
-        if not is_sound:
-            raise sqlite3.DatabaseError("a value is not of its kind")
         labels = {label.class_id for each in self.decisions.values() for label in each.labels}
         labels |= {box.class_id for e in self.boxes.values() for box in e.boxes if box.class_id}
         if not (all(key in self.items for key in self.worked_on) and labels <= self.classes.keys()):

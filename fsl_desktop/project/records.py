@@ -1,4 +1,4 @@
-"""What a project holds. Each record is one row of its table, without the key."""
+"""What a project holds. Most records are one row of their table, without the key."""
 
 import os
 import time
@@ -75,8 +75,8 @@ class File(NamedTuple):
         return self._replace(size=size, modified=modified, mark=mark_of(status))
 
     @property
-    def is_in_project(self) -> bool:
-        """Whether it never was on disk: it was pasted, recorded or taken from an archive."""
+    def was_never_on_disk(self) -> bool:
+        """It was pasted, recorded or taken from an archive."""
         return self.folder is None and not os.path.dirname(self.path)
 
 
@@ -86,7 +86,7 @@ class Item(NamedTuple):
     file: int
     taken: str = ""  # the camera's local time, in ISO 8601
     take: int | None = None  # equal for the frames of one recording; stored as "burst"
-    video_time: float | None = None  # seconds, for one frame of a video
+    video_time: float | None = None  # unused, but the file has the column
 
 
 class Label(NamedTuple):

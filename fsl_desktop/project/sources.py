@@ -56,9 +56,7 @@ class PictureSources:
             if source:
                 with suppress(UnreadableImage):
                     if isinstance(source, Path) and is_video(source.name):
-                        from fsl_desktop.media.video.clip import (
-                            still,
-                        )  # FFmpeg takes a moment to load
+                        from fsl_desktop.media.video.clip import still  # slow to load
 
                         return still(source, self.time)
                     return decode(source, least, self.tones).image

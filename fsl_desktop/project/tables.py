@@ -112,6 +112,12 @@ class ItemRecords(Columns):
     def ids(self) -> Array:
         return np.flatnonzero(self.exists)
 
+    def by_file(self, file_count: int) -> Array:
+        """Each file's item, or 0."""
+        found = np.zeros(file_count, np.int64)
+        found[self.file[self.exists]] = self.ids
+        return found
+
     def records(self, keys: Array) -> list[Item]:
         columns = (self.file, self.taken, self.take, self.video_time)
         return [

@@ -10,7 +10,15 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from fsl_desktop.media.framing import FINGERPRINT_SIDE
-from fsl_desktop.support.arrays import Array, LazyRows, Rows, chunks, squared_distances
+from fsl_desktop.support.arrays import (
+    Array,
+    LazyRows,
+    Rows,
+    chunks,
+    run_starts,
+    squared_distances,
+    unit,
+)
 from fsl_desktop.support.progress import Check
 
 _NEIGHBOURS = 8
@@ -41,7 +49,7 @@ def duplicate_groups(
     _join_near_copies(leaders, distinct, fingerprints, embeddings, check)
     leaders = leaders[leaders]
     order = np.argsort(leaders, kind="stable")
-    starts = np.flatnonzero(np.diff(leaders[order], prepend=-1))
+    starts = run_starts(leaders[order])
     ends = np.append(starts[1:], len(order))
     shared = ends - starts > 1
     sets = (order[start:end] for start, end in zip(starts[shared], ends[shared], strict=True))
@@ -144,5 +152,4 @@ def cell_differences(fingerprint: Array, others: Array) -> Array:
 
 
 def _likeness(one: Array, other: Array) -> float:
-    one, other = one.astype(np.float32), other.astype(np.float32)
-    return float(one @ other / np.sqrt((one @ one) * (other @ other) + 1e-12))
+    return float(np.dot(*unit(np.array([one, other], np.float32))))

@@ -15,13 +15,13 @@ LEAST_FOR_TSNE = 30 if find_spec("openTSNE") else math.inf  # it has no wheel fo
 _NEIGHBOURS = 4
 
 
-def principal_axes(points: Array, count: int = DIMENSIONS) -> Array:
-    """(d, at most `count`), by subspace iteration: a full SVD would take seconds."""
+def principal_axes(points: Array) -> Array:
+    """(d, at most DIMENSIONS), by subspace iteration: a full SVD would take seconds."""
     centred = points - points.mean(0)
-    axes = np.random.default_rng(0).standard_normal((points.shape[1], count + 10), np.float32)
+    axes = np.random.default_rng(0).standard_normal((points.shape[1], DIMENSIONS + 10), np.float32)
     for _ in range(3):
         axes = centred.T @ np.linalg.qr(centred @ axes)[0]
-    found: Array = np.linalg.svd(axes, full_matrices=False)[0][:, :count]
+    found: Array = np.linalg.svd(axes, full_matrices=False)[0][:, :DIMENSIONS]
     return np.pad(found, ((0, 0), (0, max(0, 2 - found.shape[1]))))
 
 

@@ -54,7 +54,7 @@ def one_hot(columns: Array, count: int) -> Array:
 
 
 def run_starts(ascending: Array) -> Array:
-    """Where each run of equal values begins. None is negative."""
+    """Where each run of equal values begins. No value may be negative."""
     return np.flatnonzero(np.diff(ascending, prepend=-1))
 
 

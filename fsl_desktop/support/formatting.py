@@ -28,7 +28,7 @@ def byte_size(count: int) -> str:
 
 
 def valid_text(name: str) -> str:
-    """A file's name need not be: what cannot be written as UTF-8 becomes a question mark."""
+    """What UTF-8 cannot hold, as in some files' names, becomes a question mark."""
     return name.encode("utf-8", "replace").decode()
 
 

@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,8 @@ from fsl_desktop.embedding.runtimes import starting
 from fsl_desktop.embedding.runtimes.gpu import GpuRuntime
 from fsl_desktop.exchange.rows import Row
 from fsl_desktop.exchange.writers import csv_table
+from fsl_desktop.project import settings
+from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Status
 
 
@@ -225,3 +228,15 @@ def test_sigterm_unwinds_a_command(photos, examples, tmp_path, monkeypatch):
     assert run("label", photos, "--examples", examples, "--out", out / "o.csv") == 143
     assert not list(out.iterdir())
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
+def test_flags_overrule_the_settings_that_come_with_another_project(colour_card, tmp_path):
+    card, given = tmp_path / "card", ("--examples", tmp_path / "given")
+    for name, gap in (("a.fsl", 5), ("b.fsl", 30)):
+        flags = ("--burst-gap", gap, "--strictness", gap / 100, "--save", tmp_path / name)
+        assert run("label", card, *given, "--out", tmp_path / "out.csv", *flags) == 0
+        given = ("--examples", tmp_path / name)
+    assert run("import", tmp_path / "c.fsl", tmp_path / "a.fsl", "--burst-gap", 9) == 0
+    for name, expected in (("b.fsl", (30, 0.3)), ("c.fsl", (9, 0.05))):
+        with closing(Project.open_copy(tmp_path / name)) as project:
+            assert (settings.burst_gap(project), settings.strictness(project)) == expected

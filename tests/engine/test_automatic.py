@@ -4,6 +4,7 @@ import shutil
 import socket
 import warnings
 from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
 
 import huggingface_hub
@@ -18,6 +19,8 @@ from PIL import Image, ImageDraw
 from fsl_desktop import Labeler
 from fsl_desktop.embedding import backbones, image_text
 from fsl_desktop.embedding.model_files import fetch
+from fsl_desktop.engine.browsing.arranging import Arranger
+from fsl_desktop.engine.browsing.query import Order, Query
 from fsl_desktop.engine.learning.model import Model
 from fsl_desktop.engine.live.answers import StillScene
 from fsl_desktop.errors import ModelUnavailable
@@ -192,3 +195,14 @@ def test_the_real_models_export_as_they_answer(both_models, examples, leaves, tm
         expected = [*said.probabilities.values(), said.novelty]
         assert [*probabilities, novelty] == pytest.approx(expected, abs=0.01)
         assert said.unknown == (said.path.parent.name not in TAUGHT)
+
+
+def test_the_likeliest_come_first_by_the_answers_that_their_tiles_show(colours, blends):
+    examples = {name: paths[:5] for name, paths in colours.items()}
+    labeler = Labeler().fit(examples, blends)
+    chances = {e.path.name: e.probabilities["red"] for e in labeler.predict(blends)}
+    session = labeler._with_folders()
+    query = Query(order=Order.PROBABILITY, order_label=session.project.class_named("red"))
+    items = Arranger().arrange(query, session.snapshot(), SILENT.check).images.tolist()
+    names = [Path(session.project.file_of(item).path).name for item in items]
+    assert [e for e in names if e in chances] == sorted(chances, key=lambda e: -chances[e])

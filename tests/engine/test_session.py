@@ -66,7 +66,7 @@ def test_new_content_at_an_old_path_inherits_nothing(session, photos, leaves):
 
 def test_an_unplugged_drive_loses_nothing_and_a_moved_folder_is_relinked(session, photos, tmp_path):
     confirm(session, "Oak-05.jpg", "Birch")
-    session.apply(edits.set_aside([image_id(session.project, "Oak-06.jpg")], Status.EXCLUDED))
+    session.apply(edits.give_status([image_id(session.project, "Oak-06.jpg")], Status.EXCLUDED))
     before = labels(session)
     moved = photos.rename(tmp_path / "moved")
     assert labels(session) == before
@@ -135,7 +135,7 @@ def test_a_region_hides_a_banner(leaves, tmp_path):
 def test_an_exclusion_follows_a_rename_but_does_not_pass_to_a_copy(session, photos):
     shutil.copy(photos / "Oak-05.jpg", photos / "copy.jpg")
     labels(session)
-    session.apply(edits.set_aside([image_id(session.project, "copy.jpg")], Status.EXCLUDED))
+    session.apply(edits.give_status([image_id(session.project, "copy.jpg")], Status.EXCLUDED))
     (photos / "copy.jpg").rename(photos / "spare.jpg")
     assert labels(session)["spare.jpg"] == ("", Status.EXCLUDED)
     (photos / "spare.jpg").unlink()

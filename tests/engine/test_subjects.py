@@ -63,7 +63,7 @@ def test_trials_learn_only_the_frames_that_show_the_class(session):
 
 def test_a_burst_of_no_class_does_not_make_its_empty_frames_unknown(session, colour_card):
     teach(session, red=burst(session, 0))
-    session.apply(edits.set_aside(burst(session, 1) + burst(session, 3), Status.NONE))
+    session.apply(edits.give_status(burst(session, 1) + burst(session, 3), Status.NONE))
     session.finish()
     parts = session.learning.training_set.teaching(
         session.reading.vectors, session.snapshot().prior
@@ -94,7 +94,7 @@ def test_a_burst_is_scored_again_without_a_frame_that_is_excluded(session):
     teach(session, red=burst(session, 0), blue=burst(session, 1))
     first, shown, _ = burst(session, 2)
     assert session.table.labels_of(first) == (session.project.class_named("red"),)
-    session.apply(edits.set_aside([shown], Status.EXCLUDED))
+    session.apply(edits.give_status([shown], Status.EXCLUDED))
     session.finish()
     assert session.table.labels_of(first) == (session.project.background,)
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.readers.boxes import imported
-from fsl_desktop.exchange.readers.named import Reading
+from fsl_desktop.exchange.readers.named import Importing
 from fsl_desktop.project import edits
 from fsl_desktop.project.objects.records import BoxState
 from fsl_desktop.project.project import Project
@@ -45,7 +45,7 @@ def take(project, root, files, source=None):
     for name, text in files.items():
         (root / name).parent.mkdir(exist_ok=True)
         (root / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    reading = Reading([*project.regions()], lambda: None)
+    reading = Importing([*project.regions()], lambda: None)
     pictures = imported.read(
         root / (next(iter(files)) if source is None else source), reading, SILENT
     )
@@ -102,11 +102,13 @@ def test_guesses_and_pictures_that_are_not_here_are_left_out_with_a_note(project
     lines = (
         "a.1.png,no,20,10,60,90,confirmed",
         "a.1.png,no,1,1,9,9,predicted",
+        "a.1.png,,101,1,109,9,unknown",
         "b.png,no,1,1,9,9,",
     )
     notes = take(project, tmp_path, {"b.csv": "\n".join([f"{HEADER[:-1]},status", *lines])})
     assert project.boxed_classes.total() == 1
-    assert "model's answer" in notes[0]
+    assert not any(each.is_detected for each in project.boxes.values())
+    assert "model's answer were left out: 2" in notes[0]
     assert "“b.png” matches no image" in notes[1]
 
 

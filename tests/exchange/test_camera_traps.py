@@ -20,7 +20,7 @@ from fsl_desktop.exchange.camera_traps import deployments
 from fsl_desktop.exchange.camera_traps.events import cameras_of
 from fsl_desktop.exchange.camera_traps.study import Study, Taxon
 from fsl_desktop.exchange.readers import any_source
-from fsl_desktop.exchange.readers.named import Reading
+from fsl_desktop.exchange.readers.named import Importing
 from fsl_desktop.exchange.rows import Row
 from fsl_desktop.project import edits
 from fsl_desktop.project.project import Project
@@ -233,7 +233,7 @@ def test_another_tools_package_gives_an_events_label_to_its_pictures(project, pl
     )
     resources = [{"name": e, "path": f"{e}.csv"} for e in ("deployments", "media", "observations")]
     (root / "datapackage.json").write_text(json.dumps({"resources": resources}))
-    found = any_source.read(root, Reading([tmp_path / "card"], lambda: None))
+    found = any_source.read(root, Importing([tmp_path / "card"], lambda: None))
     assert {e.source.parts[-2:]: (e.name, e.status) for e in found.labels} == {
         ("2024", "2.jpg"): ("Vulpes vulpes", Status.CONFIRMED),
         ("2024", "3.jpg"): ("Vulpes vulpes", Status.CONFIRMED),
@@ -243,7 +243,7 @@ def test_another_tools_package_gives_an_events_label_to_its_pictures(project, pl
     resources[1]["path"] = "../../places.csv"
     (root / "datapackage.json").write_text(json.dumps({"resources": resources}))
     with pytest.raises(FslError, match="no table of media"):
-        any_source.read(root, Reading([], lambda: None))
+        any_source.read(root, Importing([], lambda: None))
 
 
 def test_what_is_left_out_is_never_taken_for_an_absence(project, places, tmp_path, capsys):
@@ -337,3 +337,11 @@ def test_a_package_gives_the_counts_of_objects(tmp_path):
         for number, boxes in enumerate(truth.values())
         for label, count in counts(boxes).items()
     }
+
+
+def test_a_kind_that_a_person_chose_is_kept_even_for_the_background(project):
+    project.apply(edits.name_background(project, "Oak"))
+    chosen = {"Oak": Taxon("animal"), RISKY: Taxon("human")}
+    project.apply(Study(taxa=chosen).edit(project.class_named, project.background))
+    merged = Study.of(project).filled_from(Study(taxa={RISKY: Taxon("animal")}))
+    assert {name: merged.taxa[name] for name in chosen} == chosen

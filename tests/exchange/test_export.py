@@ -27,7 +27,7 @@ from fsl_desktop.exchange.formats import FORMATS, Option
 from fsl_desktop.exchange.onnx.framing_graph import framing_graph
 from fsl_desktop.exchange.readers import any_source
 from fsl_desktop.exchange.readers.imported import import_edit
-from fsl_desktop.exchange.readers.named import Reading
+from fsl_desktop.exchange.readers.named import Importing
 from fsl_desktop.exchange.splits import Member, splits_of
 from fsl_desktop.media.class_layout import class_folders
 from fsl_desktop.media.framing import Region
@@ -122,7 +122,7 @@ def test_what_is_exported_comes_back(session, photos, tmp_path_factory, answers)
     steps = len(project.done)
     for place, answer in answers:
         if answer in (Status.NONE, Status.EXCLUDED):
-            session.apply(edits.set_aside([images[place]], answer))
+            session.apply(edits.give_status([images[place]], answer))
         elif answer is Status.ACCEPTED:
             session.apply(edits.accept(project, [(images[place], 1, 0.875)]))
         else:
@@ -148,7 +148,7 @@ def test_what_is_exported_comes_back(session, photos, tmp_path_factory, answers)
         if expected := decided(project, keys):
             with closing(Project.new()) as fresh:
                 fresh.apply(
-                    import_edit(fresh, any_source.read(path, Reading([photos], lambda: None)))[0]
+                    import_edit(fresh, any_source.read(path, Importing([photos], lambda: None)))[0]
                 )
                 assert decided(fresh, None) == expected
     while len(project.done) > steps:
@@ -158,7 +158,7 @@ def test_what_is_exported_comes_back(session, photos, tmp_path_factory, answers)
 def test_statuses_and_confidence_choose_what_goes_out(session, tmp_path, capsys):
     project = session.project
     session.apply(edits.accept(project, [(image_id(project, "Oak-05.jpg"), 1, 0.6)]))
-    session.apply(edits.set_aside([image_id(project, "Oak-06.jpg")], Status.EXCLUDED))
+    session.apply(edits.give_status([image_id(project, "Oak-06.jpg")], Status.EXCLUDED))
     session.finish()
 
     def count(*flags):
@@ -270,7 +270,7 @@ def test_the_graph_frames_a_picture_to_the_last_level(shape, look):
 def test_the_exported_model_answers_as_the_project_does(session, leaves, tmp_path):
     project = session.project
     session.apply(edits.set_region(project, 1, Region(0.125, 0.0, 1.0, 0.875)))
-    session.apply(edits.set_aside([image_id(project, "Oak-06.jpg")], Status.NONE))
+    session.apply(edits.give_status([image_id(project, "Oak-06.jpg")], Status.NONE))
     session.apply(edits.clear(project, list(project.labelled_as([1]))[:3]))
     session.finish()
     assert session.learning.fit.classifier.with_folder
@@ -302,8 +302,8 @@ def test_sorting_copies_every_file_as_it_is_into_each_of_its_labels(colour_card,
     project.apply(edits.add_examples(project, examples))
     with Session(project, Hardware(), Mode.COMMAND) as session:
         session.finish()
-        session.apply(edits.set_aside([image_id(project, "2-0.jpg")], Status.EXCLUDED))
-        session.apply(edits.set_aside([image_id(project, "3-0.jpg")], Status.NONE))
+        session.apply(edits.give_status([image_id(project, "2-0.jpg")], Status.EXCLUDED))
+        session.apply(edits.give_status([image_id(project, "3-0.jpg")], Status.NONE))
         session.finish()
         assert export(session, "sorted", out := tmp_path / "out") == []
     copies = {path.relative_to(out).as_posix(): path for path in out.glob("*/*")}

@@ -10,7 +10,7 @@ from conftest import TAUGHT, kind_of, rows, run
 from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.readers import any_source
 from fsl_desktop.exchange.readers.imported import import_edit
-from fsl_desktop.exchange.readers.named import Reading
+from fsl_desktop.exchange.readers.named import Importing
 from fsl_desktop.project import edits
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Origin, Status
@@ -22,7 +22,7 @@ LABELS = {"Oak-05.jpg": "Oak", "más tarde/Birch-13.jpg": "Birch, silver"}
 def read(photos, content):
     table = photos.parent / "labels.csv"
     table.write_bytes(content if isinstance(content, bytes) else content.encode())
-    found = any_source.read(table, Reading([photos], lambda: None))
+    found = any_source.read(table, Importing([photos], lambda: None))
     return {e.source.relative_to(photos).as_posix(): e.name for e in found.labels}, found.problems
 
 
@@ -90,7 +90,9 @@ def test_a_models_answers_never_come_in_as_a_persons(photos):
             "file_name;label;confidence;status\nOak-05.jpg;Birch;0,9;accepted\nOak-06.jpg;Birch;;\n"
             "Oak-07.jpg;Oak;0,75;accepted\nOak-08.jpg;Oak;0,99;predicted\nOak-09.jpg;;;excluded\n"
         )
-        edit, notes = import_edit(project, any_source.read(table, Reading([photos], lambda: None)))
+        edit, notes = import_edit(
+            project, any_source.read(table, Importing([photos], lambda: None))
+        )
         project.apply(edit)
         assert {
             project.file_of(k).path: (e.status, e.label, e.confidence, e.origin)

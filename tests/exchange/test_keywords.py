@@ -15,7 +15,7 @@ from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.keywords.embedded import embedded_in
 from fsl_desktop.exchange.keywords.xmp import Keywords, keywords_in, with_labels
 from fsl_desktop.exchange.readers import any_source
-from fsl_desktop.exchange.readers.named import Reading
+from fsl_desktop.exchange.readers.named import Importing
 from fsl_desktop.project import edits
 from fsl_desktop.project.project import Project
 from fsl_desktop.project.records import Status
@@ -64,7 +64,7 @@ def listed(xmp, name):
 
 
 def read(folder, parent="", **settings):
-    found = any_source.read(folder, Reading([], lambda: None, keywords=parent, **settings))
+    found = any_source.read(folder, Importing([], lambda: None, keywords=parent, **settings))
     return {each.source.name: each.names for each in found.labels}, found
 
 

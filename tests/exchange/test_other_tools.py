@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.readers import any_source
-from fsl_desktop.exchange.readers.named import Reading
+from fsl_desktop.exchange.readers.named import Importing
 from fsl_desktop.project.records import Status
 
 
@@ -29,7 +29,7 @@ def survey(leaves, tmp_path):
 
 def read(source, content, *folders):
     source.write_bytes(content if isinstance(content, bytes) else content.encode())
-    found = any_source.read(source, Reading(folders, lambda: None))
+    found = any_source.read(source, Importing(folders, lambda: None))
     return {f"{e.source.parent.name}/{e.source.name}": e.name for e in found.labels}, found.problems
 
 
@@ -141,7 +141,7 @@ def test_an_unverified_detection_is_only_accepted(survey):
     (table := survey / "t.csv").write_text(
         "relative_path,label,confidence,human_verified\nsiteA/0.jpg,fox,0.8,False\n"
     )
-    [label] = any_source.read(table, Reading([survey], lambda: None)).labels
+    [label] = any_source.read(table, Importing([survey], lambda: None)).labels
     assert (label.status, label.confidence) == (Status.ACCEPTED, 0.8)
 
 
@@ -149,7 +149,7 @@ def test_zips_of_samples_are_classes(leaves, tmp_path):
     for name in ("red oak-samples.zip", "Birch-samples (1).zip"):
         with zipfile.ZipFile(tmp_path / name, "w") as archive:
             archive.write(leaves["Oak"][0], "0.jpg")
-    found = any_source.read(tmp_path, Reading([], lambda: None))
+    found = any_source.read(tmp_path, Importing([], lambda: None))
     assert [each.name for each in found.labels] == ["Birch", "red oak"]
 
 
@@ -160,13 +160,13 @@ def test_splits_and_unlabelled_folders_are_not_classes(examples, tmp_path):
     shutil.copytree(examples / "Oak", tmp_path / "set" / "train" / "_unlabeled")
     (tmp_path / "set" / "train" / "Elm").mkdir()
     (tmp_path / "set" / "train" / "Elm" / "scan.pdf").touch()
-    found = any_source.read(tmp_path / "set", Reading([], lambda: None))
+    found = any_source.read(tmp_path / "set", Importing([], lambda: None))
     assert sorted(each.name for each in found.labels) == sorted(TAUGHT * 10)
     for words in ("Left out 5 images", "unlabelled images", "“Elm” was left out", "1 .pdf"):
         assert words in " ".join(found.problems)
     (examples / "Oak").rename(examples / "train")
     assert "train" in {
-        each.name for each in any_source.read(examples, Reading([], lambda: None)).labels
+        each.name for each in any_source.read(examples, Importing([], lambda: None)).labels
     }
 
 

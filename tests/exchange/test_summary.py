@@ -95,7 +95,7 @@ def test_an_export_can_be_limited_to_one_folder(session, leaves, tmp_path):
 def test_a_new_project_starts_from_anothers_examples(session, examples, leaves, tmp_path):
     old = session.project
     session.apply(edits.set_background(old, old.class_named("Willow")))
-    session.apply(edits.set_aside([image_id(old, "Oak-06.jpg")], Status.EXCLUDED))
+    session.apply(edits.give_status([image_id(old, "Oak-06.jpg")], Status.EXCLUDED))
     shutil.rmtree(examples)
     assert run("import", new := tmp_path / "new.fsl", old.path) == 0
     with closing(Project.open_copy(new)) as started:

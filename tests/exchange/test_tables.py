@@ -9,7 +9,7 @@ from conftest import rows, run
 
 from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.readers import any_source
-from fsl_desktop.exchange.readers.named import Reading
+from fsl_desktop.exchange.readers.named import Importing
 from fsl_desktop.support.choices import Ambiguous, Choices
 
 
@@ -32,7 +32,7 @@ def read(photos, content, *ways, several=False, name="t.csv"):
         content.save(table)
     choices = Choices(frozenset(ways))
     found = any_source.read(
-        table, Reading([photos], lambda: None, choices=choices, allows_several=several)
+        table, Importing([photos], lambda: None, choices=choices, allows_several=several)
     )
     assert found.turns_on_several == ("several" in ways and not several)
     marks = {"confirmed": "", "accepted": "?"}
@@ -185,7 +185,7 @@ def test_a_column_says_which_stations_picture_is_meant(photos, content):
     for name in ("1.jpg", "2.jpg"):
         (photos / "south" / name).write_bytes((photos / "north" / "6.jpg").read_bytes())
     (source := photos.parent / "t.csv").write_text(content)
-    labels = any_source.read(source, Reading([photos], lambda: None)).labels
+    labels = any_source.read(source, Importing([photos], lambda: None)).labels
     assert [(e.source.parent.name, e.name) for e in labels] == [("south", "a"), ("north", "b")]
 
 

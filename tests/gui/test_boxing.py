@@ -10,11 +10,13 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 from trays import SIZE, counts, edges, trays, write_table
 
+from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.engine.objects import search
+from fsl_desktop.gui.dialogs.expert_panel import use_hardware
 from fsl_desktop.gui.dialogs.export_panel import ExportPanel
 from fsl_desktop.gui.dialogs.imports import WaysPanel
 from fsl_desktop.gui.dialogs.summary_panel import SummaryPanel
-from fsl_desktop.project import box_edits
+from fsl_desktop.project import box_edits, edits
 from fsl_desktop.project.objects.records import BoxState
 
 
@@ -199,3 +201,22 @@ def test_the_plot_leads_to_objects_and_the_search_can_be_stopped(user, truth):
     plot.click(plot.box.mapViewToScene(QPointF(*beads[0].tolist())), double=False)
     assert user.work.shows_boxes
     assert user.work.boxes.canvas.selected_place is not None
+
+
+def test_the_search_follows_a_new_device_and_an_empty_class_changes_no_job(
+    user, truth, monkeypatch
+):
+    (path, boxes), used, reader = truth[0], [], search.ObjectReader
+    monkeypatch.setattr(search, "ObjectReader", lambda e: used.append(e.device) or reader(e))
+    user.select(path.name)
+    user.press("Ctrl+B")
+    user.wait(lambda: user.work.boxes.canvas.picture.pixmap().width() == SIZE[0])
+    draw(user, boxes[0])
+    user.type("bead")
+    user.press("Return")
+    user.wait(lambda: user.controller.session.finding.model)
+    use_hardware(user.controller, Hardware("cpu"))
+    draw(user, boxes[2])
+    user.wait(lambda: used == ["auto", "cpu"], 20)
+    user.controller.edit(lambda: edits.add_examples(user.project, {"Class 2": []}))
+    assert user.controller.counts_objects

@@ -229,6 +229,6 @@ def test_an_open_panel_follows_the_selection_and_the_classes(taught):
         taught.window.commands["accept"].trigger()
         panel = taught.panel(AcceptPanel)
         assert panel.within.findText(f"Those selected ({count} images)") > 0
-    taught.choose(panel.scope, "Oak")
+    taught.choose(panel.label, "Oak")
     taught.card_menu("Oak", "Delete class")
-    assert panel.scope.currentText() == "All classes"
+    assert panel.label.currentText() == "All classes"

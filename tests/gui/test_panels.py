@@ -235,7 +235,7 @@ def test_the_form_asks_for_places_and_names_and_the_project_keeps_them(
     for line, column in itertools.product((0, 1), (1, 2)):
         form.cameras.setCurrentCell(line, column)
         QTest.keyClicks(form.cameras.findChildren(QLineEdit)[-1], f"5{line},{column}")
-    form.close()
+    user.panel(ExportPanel).close()
     user.pause(0.05)
     form = open_form()
     assert form.cameras.item(1, 2).text() == "51,2"

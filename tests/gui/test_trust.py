@@ -81,7 +81,7 @@ def test_every_notice_is_kept_logged_and_listed(taught, tmp_path, caplog):
         taught.settle()
         taught.project.store._database.execute("PRAGMA query_only = ON")
         taught.press("1")
-    assert taught.window.problem.message.text().startswith("Could not save")
+    assert taught.window.notice_bar.message.text().startswith("Could not save")
     taught.click(taught.button("Show all"))
     for text in (taught.panel(NotesPanel).notes.toPlainText(), caplog.text):
         assert all(str(each) in text for each in (*bad, "Could not save"))

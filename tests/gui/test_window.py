@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import TAUGHT, image_id, kind_of
+from conftest import TAUGHT, image_id, kind_of, run
 from driver import Driver
 from fakes import FakeEncoder
 from PySide6.QtCore import QPoint, QPointF, Qt
@@ -27,6 +27,7 @@ from fsl_desktop.gui.dialogs.expert_panel import ExpertPanel
 from fsl_desktop.gui.dialogs.folders.folders_panel import FoldersPanel
 from fsl_desktop.gui.dialogs.folders.region_panel import RegionPanel
 from fsl_desktop.gui.dialogs.settings_panel import SettingsPanel
+from fsl_desktop.gui.shell import app
 from fsl_desktop.project import edits
 from fsl_desktop.project.records import LabelClass, Origin, Status
 from fsl_desktop.review.layout import LEAST_FOR_TSNE
@@ -148,11 +149,11 @@ def test_examples_come_from_the_grid_the_clipboard_and_a_dialog_and_go_again(tau
 def test_bad_drops_and_files_are_explained(taught, photos, tmp_path):
     (tmp_path / "notes.txt").write_text("x")
     taught.drop(taught.card("Oak"), tmp_path / "notes.txt")
-    taught.wait(lambda: "no images" in taught.window.problem.message.text())
+    taught.wait(lambda: "no images" in taught.window.notice_bar.message.text())
     (photos / "broken.png").write_text("x")
     shutil.copy(tmp_path / "notes.txt", photos)
     taught.drop(taught.card("Oak"), photos / "broken.png")
-    taught.wait(lambda: "Cannot read broken.png" in taught.window.problem.message.text())
+    taught.wait(lambda: "Cannot read broken.png" in taught.window.notice_bar.message.text())
     taught.wait(lambda: taught.work.status.problems.text() == "1 unreadable · 1 other file")
     assert taught.card("Oak").counts.examples == 5
     taught.click(taught.work.status.problems)
@@ -286,7 +287,7 @@ def test_duplicates_are_labelled_together_and_a_mistake_is_flagged(taught, photo
 def test_accepting_after_a_spot_check(taught):
     taught.press("Ctrl+K")
     panel = taught.panel(AcceptPanel)
-    taught.choose(panel.scope, "Oak")
+    taught.choose(panel.label, "Oak")
     count = len(taught.controller.spot_checker.candidates(0.9, taught.project.class_named("Oak")))
     assert panel.count.text().startswith(f"{count} of ")
     taught.click(panel.accept_now)
@@ -403,3 +404,17 @@ def test_the_sample_is_ready_and_says_that_it_is_drawn(user):
     assert 20 <= user.controller.table.has(Status.UNKNOWN).sum() <= 32
     user.press("?")
     assert any(each.text() == "None of these" for each in user.window.findChildren(QLabel))
+
+
+@pytest.mark.parametrize("command", ["demo", "open"])
+def test_each_command_that_opens_the_window_gets_to_its_project(
+    command, qapp, fake_models, photos, monkeypatch
+):
+    def drive(launch, first):
+        first((user := Driver(launch)).window)
+        user.wait(lambda: user.window.workspace, 20)
+        user.quit()
+        return 0
+
+    monkeypatch.setattr(app, "run", drive)
+    assert run(command, *[photos] * (command == "open"), "--look", "full") == 0

@@ -157,3 +157,9 @@ def test_the_command_takes_descriptions(colours, tmp_path, capsys):
     assert [rows(out)[colours[name][0].name]["label"] for name in ("red", "blue")] == ["A", "B"]
     assert run(*line, "--words", "--describe", "C", "lime") == 1
     assert "“C”" in capsys.readouterr().err
+
+
+def test_a_class_with_only_a_name_gets_no_other_class_heat_map(colours, fake_models):
+    examples = {"red": colours["red"][:3], "lime": colours["lime"][:3], "blue": []}
+    with pytest.raises(FslError, match="no example"):
+        Labeler(words=True).fit(examples).explain(colours["blue"][0], "blue")

@@ -134,9 +134,9 @@ def test_an_unexpected_error_is_logged_and_shown_and_work_goes_on(
     monkeypatch.setattr(user.work.labelling, "clear", lambda: {}["in a key"])
     with caplog.at_level(logging.ERROR):
         user.press("Backspace")
-        assert "Something went wrong: 'in a key'" in user.window.problem.message.text()
+        assert "Something went wrong: 'in a key'" in user.window.notice_bar.message.text()
         user.controller.background.submit("broken", lambda _: [][0])
-        user.wait(lambda: "in the background" in user.window.problem.message.text())
+        user.wait(lambda: "in the background" in user.window.notice_bar.message.text())
     assert [record.exc_info[0] for record in caplog.records] == [KeyError, IndexError]
     user.window.notices.all.clear()
     user.controller.select(user.work.grid.images[:1])

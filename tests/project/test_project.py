@@ -53,7 +53,7 @@ def test_any_edits_are_saved_and_can_be_undone(tmp_path_factory, steps):
             elif step == "delete":
                 project.apply(edits.delete_class(project, one))
             elif step == "exclude":
-                project.apply(edits.set_aside([image], Status.EXCLUDED))
+                project.apply(edits.give_status([image], Status.EXCLUDED))
             elif step == "accept":
                 project.apply(edits.accept(project, [(image, one, 0.9)]))
             else:

@@ -1,4 +1,4 @@
-"""The cache's thumbnails, prepared models and predictions: bytes by key."""
+"""The cache's thumbnails, patches, prepared models and predictions: bytes by key."""
 
 import logging
 import sqlite3

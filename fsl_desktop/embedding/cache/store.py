@@ -30,7 +30,7 @@ from fsl_desktop.support.paths import cache_folder
 _log = logging.getLogger(__name__)
 
 NO_ROW = -1
-_SMALL_SEGMENT = 1000  # a larger one is left as it is, so that each ages with the work that made it
+_SMALL_SHARD = 1000  # a larger one is left as it is, so that each ages with the work that made it
 _READ_AT_ONCE = 128
 _LAYOUT = 2  # raised when the rows or their facts change
 _END_MARK = 0xA5  # a row's last byte, by which one that was zeroed on disk is known
@@ -91,7 +91,7 @@ class EmbeddingStore:
         order = np.argsort(keys)
         self._keys, self._rows = keys[order], rows[order]
         self._added: dict[int, int] = {}
-        self._on_disk = next((n for n, size in enumerate(sizes) if size < _SMALL_SEGMENT), None)
+        self._on_disk = next((n for n, size in enumerate(sizes) if size < _SMALL_SHARD), None)
         self._in_memory: int | None = None
         self._is_writable, self.is_damaged = True, False
         self._lock = threading.Lock()

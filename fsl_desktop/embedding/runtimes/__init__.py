@@ -1,1 +1,1 @@
-"""The ways to run a network: 8-bit ONNX on the CPU, and half-precision torch on a GPU."""
+"""The ways to run a network: 8-bit ONNX on the CPU, float ONNX on WebGPU, and torch on a GPU."""

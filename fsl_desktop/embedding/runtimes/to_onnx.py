@@ -1,4 +1,4 @@
-"""Turning a torch module into the graph that the CPU runtime runs."""
+"""Turning a torch module into a graph for the CPU or for WebGPU."""
 
 import copy
 import logging
@@ -27,9 +27,9 @@ from fsl_desktop.support.paths import using_temporary_folder
 
 OPSET = 23
 _WEBGPU_OPSET = 21  # its provider lacks the later attention operator
-# By order. In DINOv2's first block the patches of a plain ground, such as a page, all round the
-# same way, and the third block's last layer has outliers. Each does more harm than all the others.
-_EXACT_LAYERS, _EXACT_WHEN_SMOOTHED = (2, 3, 11), (1, 2)
+# Linear layers that stay in float, by place: each block has qkv, proj, fc1 and fc2.
+_EXACT_LAYERS = (2, 3, 11)  # their inputs have outliers
+_EXACT_WHEN_SMOOTHED = (1, 2)  # the patches of a plain ground, such as a page, all round one way
 _AFTER_BLOCKS = range(48, 60)  # of a tower: its pooling and its head
 _EXACT_IN_TOWERS = {*range(3, 48, 4), *_AFTER_BLOCKS}  # and each MLP's last layer
 _LOUD_IN_DINO, _LOUD_IN_TOWER = r"\.[02]\.mlp\.fc2", r"\.[01]\.|fc2"

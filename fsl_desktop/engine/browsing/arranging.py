@@ -65,8 +65,7 @@ class Arranger:
             return Arrangement(ids(key for key in query.only if key in state.items))
         images = self._filtered(query, state, check)
         if query.tab is Tab.NEXT:
-            images = images[(table.open & (table.guess > 0))[images]]
-            images = state.subjects.one_each(images[~table.copies_of_examples(images)])
+            images = state.subjects.to_check(images)
             drawn = at_random(images[table.has(Status.PREDICTED)[images]], query.drawn, table)
             rest, scenes = images[~is_among(images, drawn)], self._compared(Scenes, state, check)
             chosen = _next(rest, query.count - len(drawn), state, scenes.missed(state, check))
@@ -77,8 +76,7 @@ class Arranger:
             found = _groups(images, query.group_scale, state, check)
             return Arrangement.of_sections(found, _GROUP_PREVIEW)
         if query.tab is Tab.DUPLICATES:
-            shown = np.zeros(len(table), bool)
-            shown[images] = True
+            shown = table.mask(images)
             copies = _copies(state, images, check) if query.only else self.copies(state, check)
             sets = [best_first(group, state) for group in copies if shown[group].any()]
             return Arrangement.of_sections(sorted(sets, key=lambda e: not disagree(e, table)))
@@ -209,7 +207,7 @@ def _ordered(images: Array, query: Query, state: Snapshot, check: Check) -> Arra
         column = int(np.searchsorted(fit.classes, query.order_label or 0))
         keys = np.full(len(table), np.inf)
         for some in state.subjects.batches(images[read], _SCORED_AT_ONCE):
-            scores, _ = fit.of_items(table, state.vectors, some, check)
+            scores, _ = fit.of_items(table, replace(state.vectors, tower=state.tower), some, check)
             keys[some] = -scores.probabilities[:, column]
         return images[np.lexsort((table.novelty[images], keys[images]))]
     return images[np.argsort(keys, kind="stable")]

@@ -1,9 +1,8 @@
 """Finding files by a part of their name."""
 
-import unicodedata
-
 import numpy as np
 
+from fsl_desktop.media.find import folded
 from fsl_desktop.project.tables import FileTable
 from fsl_desktop.support.arrays import Array, chunks
 from fsl_desktop.support.progress import Check
@@ -25,15 +24,11 @@ class NameFilter:
         if (more := len(files) - len(self._folded)) > 0:
             self._folded = np.pad(self._folded, (0, more))
             self._is_folded = np.pad(self._is_folded, (0, more))
-        text, found = _folded(text), np.empty(len(keys), bool)
+        text, found = folded(text), np.empty(len(keys), bool)
         for part in chunks(len(keys), _CHUNK):
             check()
             new = keys[part][~self._is_folded[keys[part]]]
-            self._folded[new] = [_folded(path) for path in files.path[new]]
+            self._folded[new] = [folded(path) for path in files.path[new]]
             self._is_folded[new] = True
             found[part] = [text in path for path in self._folded[keys[part]].tolist()]
         return found
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()

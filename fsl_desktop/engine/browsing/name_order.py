@@ -48,9 +48,7 @@ class NameOrder:
         if self._cache and len(new) >= _WORTH_KEEPING:
             kept = np.append(self._files, _checksum(files, self._files))
             self._cache.put(self._key, kept.astype(np.uint32).tobytes())
-        item_of = np.zeros(len(files), np.int64)
-        item_of[items.file[items.exists]] = items.ids
-        found: Array = item_of[self._files]
+        found: Array = items.by_file(len(files))[self._files]
         return found[np.flatnonzero(found)]
 
     def _recalled(self, files: FileTable) -> Array:

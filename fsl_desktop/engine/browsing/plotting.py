@@ -84,7 +84,9 @@ class Plotting:
         elif self.layout and self._prototypes_of != (session.learning.fit, self.layout):
             self._prototypes_of = (session.learning.fit, self.layout)
             self._quick.submit(
-                "place", partial(_prototypes, session.snapshot(), self.layout), self._starred
+                "place",
+                partial(_prototypes, session.snapshot(), self.layout),
+                self._take_prototypes,
             )
         elif (
             session.reading.is_done
@@ -137,7 +139,7 @@ class Plotting:
         self.positions[images] = positions
         self.version += 1
 
-    def _starred(self, prototypes: list[tuple[int, Array]]) -> None:
+    def _take_prototypes(self, prototypes: list[tuple[int, Array]]) -> None:
         self.prototypes = prototypes
         self.version += 1
 

@@ -1,1 +1,1 @@
-"""From labels to answers: the training set, fitting, scoring, spot checks and live frames."""
+"""From labels to answers: the training set, fitting, scoring and spot checks."""

@@ -116,8 +116,7 @@ class Fit:
         if self.classifier.has_heat_maps or self.sameness < _MUCH_ALIKE:
             return False
         chances = [*self.left_out_chances.values()]
-        is_confused = len(chances) >= _ENOUGH_TESTED and bool(np.mean(chances) < _CONFUSED)
-        return self.knows_only_background or is_confused
+        return len(chances) >= _ENOUGH_TESTED and bool(np.mean(chances) < _CONFUSED)
 
     @cached_property
     def left_out_chances(self) -> dict[int, float]:
@@ -178,7 +177,7 @@ class Fit:
         columns["own_guess"] = self.classes[own.probabilities.argmax(1)]
         columns["moment"] = times[frames]
         is_chosen = order[deciding][subjects] == np.arange(len(items))
-        columns["is_deciding"] = is_chosen & ~table.are_set_aside(items)
+        columns["is_deciding"] = is_chosen & ~table.are_without_class(items)
         columns["awaits_tower"] = np.bincount(owners, are_waiting) > 0
         if self.named_only:  # such a class can be seen only by the tower
             columns["guess"][columns["awaits_tower"]] = 0

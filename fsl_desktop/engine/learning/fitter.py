@@ -94,7 +94,7 @@ class Fitter:
     def notice(self, embedded: Array, touched: Array | None = None) -> None:
         """The table has changed: these items have new embeddings, and those new decisions."""
         self._training_set = None
-        if touched is not None:  # a frame that is set aside no longer speaks for its burst
+        if touched is not None:  # an excluded frame no longer speaks for its burst
             self._score_again(touched[self._table.subject_size[touched] > 1])
         if len(embedded):
             self._score_again(embedded)
@@ -148,6 +148,8 @@ class Fitter:
     ) -> None:
         if self._worker.busy("fit") or not (interactive or all_read):
             return
+        if self._worker.busy("score") and not self._outdated(all_read):
+            return  # what follows would take a fifth of a core from it
         vectors = replace(embeddings.vectors, tower=tower.vectors if tower else None)
         lesson = None
         if tower and not (self.frozen and self.fit):
@@ -243,11 +245,11 @@ class Fitter:
                 number, combination, classifier, training_set, examples, task, job.check, last
             )
             visible = self.visible[self.visible < len(table)]
-            shown = list(_scored(fit, vectors, table, visible[table.embedded[visible]], job))
+            shown = list(_score_batches(fit, vectors, table, visible[table.embedded[visible]], job))
             job.post(self._show, fit, shown)
             oldest = table.scored_by[table.embedded].min(initial=number)
             items = np.flatnonzero(table.embedded & (table.scored_by == oldest))[:_SCORED_WITH_FIT]
-            for batch in _scored(fit, vectors, table, items, job):
+            for batch in _score_batches(fit, vectors, table, items, job):
                 job.post(self._record, fit, batch)
 
         self._worker.submit("fit", work)
@@ -268,7 +270,7 @@ class Fitter:
     def _score(self, fit: Fit, vectors: Vectors, table: ItemTable, job: Job) -> None:
         """On the worker."""
         items = np.flatnonzero(table.embedded & (table.scored_by != fit.number))
-        for batch in _scored(fit, vectors, table, items, job):
+        for batch in _score_batches(fit, vectors, table, items, job):
             job.post(self._record, fit, batch)
 
     def _show(self, fit: Fit, batches: list[_Batch]) -> None:
@@ -296,7 +298,7 @@ class Fitter:
         self._relabelling = self._refining = False
 
 
-def _scored(
+def _score_batches(
     fit: Fit, vectors: Vectors, table: ItemTable, items: Array, job: Job
 ) -> Iterator[_Batch]:
     """The whole of each item's subject."""

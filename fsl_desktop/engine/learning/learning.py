@@ -160,7 +160,7 @@ class Learning:
         if shared.versions.model != encoders.swaps + tower.swaps:
             shared.versions.model = encoders.swaps + tower.swaps
             self.fitter.start_over()
-            self.close()
+            self.drop_side_models()
         for each in self._side_models.values() if len(touched) else ():
             each.update(touched)
         if tower.embeddings and len(read := tower.embeddings.take_changed()):
@@ -204,7 +204,7 @@ class Learning:
             if close_up.is_idle:
                 self._automatic.note_close_trial(self.checked_fit, close_up.fit)
 
-    def close(self) -> None:
+    def drop_side_models(self) -> None:
         while self._side_models:
             self._side_models.popitem()[1].close()
 
@@ -225,7 +225,7 @@ class Learning:
             each.step(self.training_set, missing_folders)
             if failure := each.embeddings.reader.failure:
                 self._reading.model_failed(failure)
-                self.close()
+                self.drop_side_models()
                 return
 
     def _follow_second_look(self, touched: Array) -> None:

@@ -40,7 +40,7 @@ class SideModel:
         self.fit: Fit | None = None
         self._asked = ids()
         self._missing_folders: set[int] = set()
-        self._lesson: TrainingSet | None = None
+        self._subset: TrainingSet | None = None
         self._is_fitted = False
 
     @property
@@ -66,40 +66,40 @@ class SideModel:
         self._missing_folders = missing_folders
         most = _MOST_FOR_CLOSE_LOOK if self.embeddings.backbone.is_close else _MOST_LABELS
         labels = np.sort(balanced(whole.labels, most)) if len(whole.labels) else ids()
-        lesson, last = whole.only(labels, whole.folder[:_SAMPLE]).without_texts(), self._lesson
-        if not (last and lesson.has_same_labels(last)):
-            self._lesson, self._is_fitted = lesson, False
-            self.ask(lesson.items)
+        subset, last = whole.only(labels, whole.folder[:_SAMPLE]).without_texts(), self._subset
+        if not (last and subset.has_same_labels(last)):
+            self._subset, self._is_fitted = subset, False
+            self.ask(subset.items)
         self.embeddings.step()
         if len(self.embeddings.take_changed()):
             self._changed()
-        assert self._lesson
+        assert self._subset
         is_read = self.embeddings.vectors.open_store and not len(
-            self.embeddings.awaited(self._lesson.items)
+            self.embeddings.awaited(self._subset.items)
         )
         if is_read and not self._is_fitted:
             self._is_fitted = True
-            self._start(self._lesson)
+            self._start(self._subset)
 
     def close(self) -> None:
         self._worker.close(0)
         self.embeddings.close()
 
-    def _start(self, lesson: TrainingSet) -> None:
+    def _start(self, subset: TrainingSet) -> None:
         backbone, vectors = self.embeddings.backbone, self.embeddings.vectors
-        folder = lesson.folder[vectors.rows[lesson.folder] != NO_ROW]
-        lesson = lesson.only(vectors.rows[lesson.labelled] != NO_ROW, folder)
-        if not len(lesson.classes):
+        folder = subset.folder[vectors.rows[subset.folder] != NO_ROW]
+        subset = subset.only(vectors.rows[subset.labelled] != NO_ROW, folder)
+        if not len(subset.classes):
             self._show(None)
             return
-        combination = Combination(backbone, policy=lesson.policy)
-        task_later = lesson.task_later(self._project, backbone, vectors)
+        combination = Combination(backbone, policy=subset.policy)
+        task_later = subset.task_later(self._project, backbone, vectors)
         number = self.fit.number + 1 if self.fit else 1
 
         def work(job: Job) -> Fit:
             examples, task = task_later()
             classifier = combination.learner().fit(task, job.check)
-            return Fit.of(number, combination, classifier, lesson, examples, task, job.check)
+            return Fit.of(number, combination, classifier, subset, examples, task, job.check)
 
         self._worker.submit("fit", work, self._show)
 

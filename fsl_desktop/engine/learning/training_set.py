@@ -86,7 +86,7 @@ class TrainingSet:
         )
 
     def only(self, labelled: Array, folder: Array) -> "TrainingSet":
-        """The first is a mask or places, and the second is items."""
+        """`labelled` is a mask or places among the labelled, and `folder` is items."""
         names = ("labelled", "labels", "others", "subjects", "place_keys")
         return replace(self, folder=folder, **{e: getattr(self, e)[labelled] for e in names})
 

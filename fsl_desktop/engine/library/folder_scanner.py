@@ -44,12 +44,12 @@ class FolderScanner:
         return {key for key, state in self._states.items() if state.missing}
 
     @property
-    def first_look(self) -> bool:
+    def is_listing(self) -> bool:
         """Whether some folder has not been listed yet."""
         return any(not (state.skipped or state.missing) for state in self._states.values())
 
     @property
-    def looking(self) -> bool:
+    def is_scanning(self) -> bool:
         return self._worker.busy()
 
     @property

@@ -45,7 +45,7 @@ class Folders:
     @property
     def is_listing(self) -> bool:
         """Whether some folder has not been looked through yet."""
-        return self._scanner.first_look
+        return self._scanner.is_listing
 
     @property
     def set_aside(self) -> dict[int, int]:
@@ -61,7 +61,7 @@ class Folders:
 
     @property
     def is_scanning(self) -> bool:
-        return self._scanner.looking
+        return self._scanner.is_scanning
 
     @property
     def is_following(self) -> bool:

@@ -104,7 +104,7 @@ class ItemTable(Columns):
 
     @property
     def worked_on(self) -> Array:
-        """As the project's."""
+        """A mask of the items that have a decision or boxes."""
         mask: Array = (self.decision != UNDECIDED) | self.is_boxed
         return mask
 
@@ -130,7 +130,7 @@ class ItemTable(Columns):
     def are_examples(self, items: Array) -> Array:
         return np.isin(self.decision[items], [CODE[Status.CONFIRMED], CODE[Status.NONE]])
 
-    def are_set_aside(self, items: Array) -> Array:
+    def are_without_class(self, items: Array) -> Array:
         return np.isin(self.decision[items], [CODE[Status.EXCLUDED], CODE[Status.NONE]])
 
     def copies_of_examples(self, items: Array) -> Array:

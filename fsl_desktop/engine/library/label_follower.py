@@ -57,7 +57,7 @@ class _Found(NamedTuple):
 class LabelFollower:
     """Finds a label's picture among the files that have come, by what they show.
 
-    Copies with the very same bytes are the library's to find. While images are being read, a label
+    `Folders` finds the copies that have the very same bytes. While images are being read, a label
     moves only to the same pixels, since a better match may be yet to come. One that is left over,
     where another picture has its file's name, is set aside. For the owner's thread.
     """

@@ -65,7 +65,9 @@ class QuickModel:
     def answer(self, seen: Frame, _scene: "StillScene | None" = None) -> "LiveAnswer":
         if not (best := self.best):
             return self.quick.answer(seen)
-        if not _differs(_mark_of(Image.fromarray(seen.pixels), self.quick.region), [best.mark]):
+        if not _differs(
+            _fingerprint_of(Image.fromarray(seen.pixels), self.quick.region), [best.fingerprint]
+        ):
             return replace(best, frame=seen)
         return replace(self.quick.answer(seen), position=best.position, overlay=best.overlay)
 
@@ -87,14 +89,17 @@ class StillScene:
     """The tower takes too long for every frame, so one reading serves while nothing moves."""
 
     def __init__(self) -> None:
-        self._mark: Array | None = None
+        self._fingerprint: Array | None = None
         self._read: tuple[object, Embeddings] | None = None  # by which tower
 
     def embed(self, model: Model, picture: Image.Image, region: Region) -> Embeddings:
-        own, mark = model.embed_by(model.embedder, picture, region), _mark_of(picture, region)
-        is_still = self._mark is not None and not _differs(mark, [self._mark])
+        own, cells = (
+            model.embed_by(model.embedder, picture, region),
+            _fingerprint_of(picture, region),
+        )
+        is_still = self._fingerprint is not None and not _differs(cells, [self._fingerprint])
         if not is_still:
-            self._mark, self._read = mark, None
+            self._fingerprint, self._read = cells, None
         # A class that has only a name can be seen only by the tower.
         if not (model.tower and (is_still or model.fit.named_only) and model.needs_tower(own)):
             return own
@@ -103,13 +108,13 @@ class StillScene:
         return own.beside(self._read[1])
 
 
-def _mark_of(picture: Image.Image, region: Region) -> Array:
+def _fingerprint_of(picture: Image.Image, region: Region) -> Array:
     cells = picture.resize((FINGERPRINT_SIDE,) * 2, Image.Resampling.BOX, region.box(*picture.size))
     return fingerprint(np.asarray(cells))
 
 
-def _differs(mark: Array, others: list[Array]) -> bool:
-    return bool(cell_differences(mark, np.stack(others)).max(1).min() > 1)
+def _differs(cells: Array, others: list[Array]) -> bool:
+    return bool(cell_differences(cells, np.stack(others)).max(1).min() > 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,8 +128,8 @@ class LiveAnswer:
     region: Region = WHOLE
 
     @cached_property
-    def mark(self) -> Array:
-        return _mark_of(Image.fromarray(self.frame.pixels), self.region)
+    def fingerprint(self) -> Array:
+        return _fingerprint_of(Image.fromarray(self.frame.pixels), self.region)
 
     @property
     def arrived(self) -> float:
@@ -210,7 +215,7 @@ class Take:
     def __init__(self, region: Region) -> None:
         self.pictures: list[bytes] = []
         self._region = region
-        self._marks: list[Array] = []
+        self._fingerprints: list[Array] = []
         self._due = 0.0
 
     def offer(self, seen: Frame) -> None:
@@ -219,7 +224,7 @@ class Take:
         self._due = seen.arrived + _FRAME_GAP
         whole = Image.fromarray(seen.pixels)
         picture = whole.crop(self._region.box(*whole.size))
-        mark = _mark_of(picture, WHOLE)
-        if not self._marks or _differs(mark, self._marks):
-            self._marks.append(mark)
+        cells = _fingerprint_of(picture, WHOLE)
+        if not self._fingerprints or _differs(cells, self._fingerprints):
+            self._fingerprints.append(cells)
             self.pictures.append(reduced_jpeg(picture, COPY_SIZE, 92))

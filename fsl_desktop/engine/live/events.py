@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fsl_desktop.engine.live.answers import LiveAnswer
 from fsl_desktop.project.actions import EventRule
 
-_MOST_FRAMES = 0.8  # that must agree, so that one odd frame neither starts nor ends an event
+_LEAST_AGREEING = 0.8  # that must agree, so that one odd frame neither starts nor ends an event
 
 
 class Event(NamedTuple):
@@ -46,4 +46,4 @@ class EventDetector:
 
 
 def _mostly(holds: list[bool]) -> bool:
-    return holds[0] and holds[-1] and sum(holds) >= _MOST_FRAMES * len(holds)
+    return holds[0] and holds[-1] and sum(holds) >= _LEAST_AGREEING * len(holds)

@@ -22,11 +22,12 @@ class ObjectAnswers:
     def __init__(self, project: Project, table: ItemTable) -> None:
         self._project, self._table = project, table
         self._answers: dict[int, Answer] = {}
-        self._shown: dict[int, tuple[object, object, Objects]] = {}  # holding what its ids name
+        # The second value keeps alive the objects whose id() is in the first.
+        self._shown: dict[int, tuple[object, object, Objects]] = {}
         self.errors: dict[int, str] = {}
 
     def take(self, item: int, answer: Answer | str) -> None:
-        """Or the reason why there is none."""
+        """A string is the reason why there is no answer."""
         self._answers.pop(item, None)
         self.errors.pop(item, None)
         if isinstance(answer, str):

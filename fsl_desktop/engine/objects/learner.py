@@ -60,7 +60,7 @@ class Unboxed(NamedTuple):
     detected: Array | None = None  # the edges of another detector's boxes, if one has searched it
 
 
-class _Study(NamedTuple):
+class _FolderFacts(NamedTuple):
     """What a correction leaves as it is."""
 
     sight: Sight
@@ -78,12 +78,12 @@ class ObjectLearner:
 
     def __init__(self, reader: ObjectReader) -> None:
         self._reader = reader
-        self._study: _Study | None = None
+        self._facts: _FolderFacts | None = None
         self._namer: Namer | None = None
 
     @property
     def can_amend(self) -> bool:
-        return self._study is not None
+        return self._facts is not None
 
     def learn(
         self,
@@ -118,7 +118,7 @@ class ObjectLearner:
         likely = Described.joined([each.objects.at(each.scores > threshold) for each in found])
         left_out = Outcomes.joined([*_left_out(pairs, patches, threshold, reporter)])
         detected = [*_detected(reader, folder, reporter)]
-        self._study = _Study(
+        self._facts = _FolderFacts(
             sight, patches, guesses, seen[:few], threshold - rough, likely, left_out, detected
         )
         return self.amend(boxed, reporter, names_crops)
@@ -127,10 +127,10 @@ class ObjectLearner:
         self, boxed: Sequence[Boxed], reporter: Reporter, names_crops: bool = False
     ) -> ObjectModel:
         """Quickly, with what the last `learn` saw of the folder."""
-        assert self._study
+        assert self._facts
         reader, (sight, patches, guesses, few, lift, likely, left_out, detected) = (
             self._reader,
-            self._study,
+            self._facts,
         )
         classes, useful = _classes(boxed), _most_useful(boxed, sight.scales)
         pairs = [(each, sight.see(reader, each.picture, reporter)) for each in useful]
@@ -195,11 +195,11 @@ def _sample(
         reporter.report(Progress("Learning from the folder", done, min(len(folder), MOST_SAMPLED)))
         with suppress(UnreadableImage):
             if (patches := patches + _patch_count(scales, picture)) > _MOST_PATCHES:
-                return picture.release()
+                picture.release()
+                return
             reader.grids(picture, scales.grids(picture.size), reporter)
             yield picture
         picture.release()
-    return None
 
 
 def _projection(
@@ -237,7 +237,8 @@ def _guessed(
 
 
 def _threshold(found: Sequence[Candidates], boxed: Sequence[Boxed]) -> float:
-    scores, log_odds = (np.concatenate([each[at] for each in found]) for at in (-2, -1))
+    scores = np.concatenate([each.scores for each in found])
+    log_odds = np.concatenate([each.log_odds for each in found])
     return threshold_for(scores, log_odds, _has_complete(boxed))
 
 

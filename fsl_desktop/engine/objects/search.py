@@ -84,6 +84,12 @@ class ObjectSearch:
         """At the files that could not be read."""
         self._looks += 1
 
+    def use(self, hardware: Hardware) -> None:
+        self._worker.cancel(_JOB)
+        self.close()
+        self._hardware = hardware
+        self.look_again()
+
     def pause(self, is_paused: bool) -> None:
         self.is_paused = is_paused
         self._worker.cancel(_JOB)
@@ -95,8 +101,9 @@ class ObjectSearch:
         self._open = [item] if item else []
 
     def close(self) -> None:
-        if "_reader" in vars(self):
-            self._reader.close()
+        vars(self).pop("_learner", None)
+        if reader := vars(self).pop("_reader", None):
+            reader.close()
 
     @property
     def model(self) -> ObjectModel | None:
@@ -150,7 +157,7 @@ class ObjectSearch:
 
     def is_current(self, item: int) -> bool:
         """Whether its objects follow from the boxes as they are now."""
-        return self._has_model and self._searched.get(item) == self._signature(item)
+        return self._has_model and self._searched.get(item) == self._inputs_of(item)
 
     def step(self, all_read: bool) -> None:
         while self._awaiting and self.is_idle:
@@ -201,16 +208,16 @@ class ObjectSearch:
 
     @property
     def _is_full(self) -> bool:
-        least = 0 if self._keeps_fit else min(self._unboxed, MOST_SAMPLED)
-        return bool(self._has_model and self._learned and self._learned.sampled >= least)
+        needed = 0 if self._keeps_fit else min(self._unboxed, MOST_SAMPLED)
+        return bool(self._has_model and self._learned and self._learned.sampled >= needed)
 
-    def _signature(self, item: int) -> object:
+    def _inputs_of(self, item: int) -> object:
         boxes = self._project.boxes.get(item, NO_BOXES)
         return int(self._project.items.file[item]), boxes.is_complete, boxes.is_detected and boxes
 
     def _is_due(self, item: int) -> bool:
         is_wanted = item < len(self._wanted) and bool(self._wanted[item])
-        return is_wanted and self._searched.get(item) != self._signature(item)
+        return is_wanted and self._searched.get(item) != self._inputs_of(item)
 
     def _notice(self) -> None:
         self._seen, before = self._state, self._teaching.fingerprint
@@ -312,11 +319,11 @@ class ObjectSearch:
                 self._remembered.put(own, answer.packed())
             return answer
 
-        done = partial(self._take_answer, item, self._signature(item))
+        done = partial(self._take_answer, item, self._inputs_of(item))
         self._worker.submit(_JOB, search, done, gives_way=item not in self._open)
 
-    def _take_answer(self, item: int, signature: object, answer: Answer | str) -> None:
-        self._searched[item] = signature
+    def _take_answer(self, item: int, inputs: object, answer: Answer | str) -> None:
+        self._searched[item] = inputs
         self._shared.versions.objects += 1
         self._answers.take(item, answer)
 

@@ -1,1 +1,1 @@
-"""Exports, and the list of results that they are written from."""
+"""What a session gives out: exports, summaries, the estimate, the next step and the check-up."""

@@ -88,10 +88,7 @@ def planned(session: Session, query: Query) -> Query:
 
 
 def _left(session: Session) -> int:
-    """Check next leaves out the copies of examples."""
-    table = session.table
-    items = np.flatnonzero(table.open & (table.guess > 0))
-    return len(session.subjects.one_each(items[~table.copies_of_examples(items)]))
+    return len(session.subjects.to_check(np.flatnonzero(session.table.open)))
 
 
 def skip(project: Project, step: Step) -> None:

@@ -26,7 +26,10 @@ class _Pictures(Selection):
 
 def counts_objects(session: Session) -> bool:
     """Whether that is all that the project does."""
-    return bool(session.project.boxes) and not session.project.picture_classes
+    project = session.project
+    if not project.boxes or any(each.classes for each in project.decisions.values()):
+        return False
+    return not (session.learning.combination.has_words and project.picture_classes)
 
 
 def why_no_objects(session: Session) -> str:

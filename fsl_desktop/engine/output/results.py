@@ -14,7 +14,7 @@ from fsl_desktop.engine.browsing.split_groups import split_groups
 from fsl_desktop.engine.library.item_table import ItemTable
 from fsl_desktop.engine.session import Session
 from fsl_desktop.errors import FslError
-from fsl_desktop.exchange.formats import EVERY, Format
+from fsl_desktop.exchange.formats import EXPORTABLE, Format
 from fsl_desktop.exchange.rows import ExportItem, Row
 from fsl_desktop.exchange.splits import Member, Shares, splits_of
 from fsl_desktop.media.find import natural_order
@@ -27,7 +27,7 @@ from fsl_desktop.support.progress import Check, Reporter, checked, sorted_order
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    statuses: tuple[Status, ...] = EVERY
+    statuses: tuple[Status, ...] = EXPORTABLE
     least_confidence: float = 0.0  # for the labels that have one
     outside: bool = False  # whether examples from outside the folders count too
     within: Array | None = None  # the only items that count, if it is limited

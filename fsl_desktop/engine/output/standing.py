@@ -16,7 +16,6 @@ from fsl_desktop.review.estimate import Checked, Estimate, estimate
 from fsl_desktop.support.arrays import Array, ids
 
 _UNLIKE, _LEAST_JUDGED = 0.35, 10  # a share of unknown images, and among how many
-_AGE_POWER = 1.0
 _REACH_POWER = 4  # so that answers say little of a folder that has grown much since
 
 
@@ -105,9 +104,7 @@ def _checked(session: Session, made: list[Draw], items: Array, scope: Array) -> 
     }
     shares = np.array([reach[each.folder, each.item_count] for each, _ in answers])
     odds, right = [each.odds for each, _ in answers], [right for _, right in answers]
-    return Checked(
-        np.array(odds), np.array(right, bool), shares**_REACH_POWER * learned**_AGE_POWER
-    )
+    return Checked(np.array(odds), np.array(right, bool), shares**_REACH_POWER * learned)
 
 
 def _spot_checked(session: Session, coverage: Coverage) -> Iterator[Draw]:

@@ -36,6 +36,12 @@ class Subjects:
         chosen[places[firsts]] = shared[order[run_starts(subjects[order])]]
         return np.delete(chosen, np.delete(places, firsts))
 
+    def to_check(self, items: Array) -> Array:
+        """One each of those with an answer that a person has not given, even to a copy."""
+        table = self._table
+        items = items[(table.open & (table.guess > 0))[items]]
+        return self.one_each(items[~table.copies_of_examples(items)])
+
     def batches(self, items: Array, size: int) -> Iterator[Array]:
         """The read members of these items' subjects, this many subjects at a time."""
         firsts = self.one_each(items)
@@ -44,9 +50,9 @@ class Subjects:
             yield members[self._table.embedded[members]]
 
     def numbered(self, items: Array) -> Array:
-        """From 0, equal for those that are scored together. One that was set aside is alone."""
+        """From 0, equal for those that are scored together. One without a class is alone."""
         table = self._table
-        keys = np.where(table.are_set_aside(items), -items, table.subject[items])
+        keys = np.where(table.are_without_class(items), -items, table.subject[items])
         numbers: Array = np.unique(keys, return_inverse=True)[1]
         return numbers
 

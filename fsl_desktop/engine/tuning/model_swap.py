@@ -16,13 +16,13 @@ def resume(session: Session) -> None:
 
     def take_over() -> None:
         session.apply(model_choice.use_awaited(project))
-        session.reading.drop_staged_model()
+        session.reading.drop_candidate()
         model_choice.await_backbone(project, None)
 
     if awaited := model_choice.awaited_backbone(project):
-        session.reading.stage_model(awaited, take_over)
+        session.reading.stage_candidate(awaited, take_over)
 
 
 def abandon(session: Session) -> None:
     model_choice.await_backbone(session.project, None)
-    session.reading.drop_staged_model()
+    session.reading.drop_candidate()

@@ -42,10 +42,10 @@ class _Due(IntEnum):
 
 class _State(Columns):
     row = Column(np.int32, NO_ROW)
-    has_fingerprint = Column(bool)  # what the project keeps has none
+    has_fingerprint = Column(bool)  # not if it came from the project file
     is_blank = Column(bool)
     has_gaps = Column(bool)
-    made_for = Column(np.uint64)  # a word of the key of its content and region
+    made_for = Column(np.uint64)  # the first 64 bits of its key in the store
     due = Column(np.int8)
 
 

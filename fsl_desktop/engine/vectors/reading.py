@@ -155,16 +155,16 @@ class Reading:
         self.encoders.serving.reader.failure = error
         self.encoders.step(self._shared.notices.warn)
 
-    def stage_model(self, backbone: Backbone, choose: Callable[[], None]) -> None:
+    def stage_candidate(self, backbone: Backbone, choose: Callable[[], None]) -> None:
         """Once it has read every image, `choose` is called to make the edit that chooses it."""
         self.encoders.stage_candidate(backbone)
         self._choose_candidate = choose
 
     @property
-    def has_staged_model(self) -> bool:
+    def has_candidate(self) -> bool:
         return self.encoders.has_candidate
 
-    def drop_staged_model(self) -> None:
+    def drop_candidate(self) -> None:
         if self.encoders.has_candidate:
             self.encoders.drop_candidate()
 

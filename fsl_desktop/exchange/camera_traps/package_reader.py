@@ -17,7 +17,7 @@ from fsl_desktop.exchange.camera_traps.study import DESIGNS, KINDS, TRIGGERS, St
 from fsl_desktop.exchange.readers.cells import share
 from fsl_desktop.exchange.readers.columns import word_of
 from fsl_desktop.exchange.readers.imported import ImportedLabels
-from fsl_desktop.exchange.readers.named import NamedLabel, Reading, matched
+from fsl_desktop.exchange.readers.named import Importing, NamedLabel, matched
 from fsl_desktop.exchange.readers.sheets import refuse_too_large, sheets_of
 from fsl_desktop.exchange.readers.table import BY_MACHINE
 from fsl_desktop.exchange.writers.csv_table import unescaped
@@ -35,7 +35,7 @@ _READ = """fileName timestamp eventStart eventEnd scientificName classificationM
 classifiedBy classificationProbability observationTags eventID observationID"""
 
 
-def read(descriptor: Path, reading: Reading) -> ImportedLabels:
+def read(descriptor: Path, reading: Importing) -> ImportedLabels:
     described, paths = _described(descriptor)
     media, observations = ([*_lines(paths[name], name, reading)] for name in _NEEDED)
     observations = [(line, each) for line, each in observations if _says_something(each)]
@@ -114,7 +114,7 @@ def _described(descriptor: Path) -> tuple[dict[str, Any], dict[str, Path]]:
     return described, paths
 
 
-def _lines(path: Path, table: str, reading: Reading) -> Iterator[tuple[int, Line]]:
+def _lines(path: Path, table: str, reading: Importing) -> Iterator[tuple[int, Line]]:
     spelled = {word_of(name): name for name in (*_NEEDED[table], *_READ.split())}
     missing = [*_NEEDED[table]]
     refuse_too_large(path)

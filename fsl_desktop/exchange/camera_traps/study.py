@@ -64,12 +64,12 @@ class Study:
             )
         return replace(study, taxa=taxa)
 
-    def edit(self, class_id: Callable[[str], int | None]) -> Edit:
+    def edit(self, class_id: Callable[[str], int | None], background: int | None = None) -> Edit:
         """Taxa are kept by id, so that they follow a class that is renamed."""
         taxa = {
             class_id(name): each
             for name, each in self.taxa.items()
-            if each != _usual_taxon(name) and class_id(name)
+            if class_id(name) and each != _usual_taxon(name, class_id(name) == background)
         }
         text = json.dumps(vars(self) | {"taxa": taxa})
         return change_settings("describe the camera traps", {_SETTING: text})
@@ -78,7 +78,7 @@ class Study:
         """With the other's word wherever this has none."""
         own = {each.get("deploymentID") for each in self.deployments}
         new = (each for each in other.deployments if each.get("deploymentID") not in own)
-        named = {name: each for name, each in self.taxa.items() if each.scientific_name}
+        named = {name: each for name, each in self.taxa.items() if each != _usual_taxon(name)}
         return Study(
             (*self.deployments, *new),
             {**self.taxa, **other.taxa, **named},

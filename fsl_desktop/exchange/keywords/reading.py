@@ -10,7 +10,7 @@ from fsl_desktop.exchange.keywords.embedded import embedded_in
 from fsl_desktop.exchange.keywords.sidecars import Sidecars
 from fsl_desktop.exchange.keywords.xmp import WHOLE_PATH, Keywords, Steps, split
 from fsl_desktop.exchange.readers.imported import ImportedLabels
-from fsl_desktop.exchange.readers.named import NamedLabel, Reading, matched
+from fsl_desktop.exchange.readers.named import Importing, NamedLabel, matched
 from fsl_desktop.media.find import folded, scan
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.formatting import quoted
@@ -20,7 +20,7 @@ _MOST_PARENTS = 4  # that are offered
 _EVERY = "every keyword"
 
 
-def read(folder: Path, reading: Reading, parent: str) -> ImportedLabels:
+def read(folder: Path, reading: Importing, parent: str) -> ImportedLabels:
     """With a `parent`, only the keywords that lie under it."""
     found, sidecars = dict[str, Keywords](), Sidecars()
     for file in scan(folder, check=reading.check, videos=reading.videos):
@@ -108,7 +108,7 @@ def _parents(found: Mapping[str, Keywords]) -> list[str]:
     return sorted(counts, key=lambda name: (-counts[name], name))
 
 
-def _chosen_parent(found: Mapping[str, Keywords], reading: Reading) -> str:
+def _chosen_parent(found: Mapping[str, Keywords], reading: Importing) -> str:
     """The only one that there is, or else a person's choice. Empty for all keywords."""
     parents = _parents(found)[:_MOST_PARENTS]
     tops = {path[0] if len(path) > 1 else "" for each in found.values() for path in each.paths}

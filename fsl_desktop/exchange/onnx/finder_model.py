@@ -70,7 +70,7 @@ class _Naming(torch.nn.Module):
 
 
 def assemble(about: dict[str, str], *given: Any) -> Iterator[bytes]:
-    """For a helper process. It is given the `FinderParts`, which only torch's importer can name."""
+    """For a helper process. It takes `FinderParts`' fields, so the caller needs no torch."""
     parts = FinderParts(*given)
     width = parts.backbone.shape.patch_width
     patches = {

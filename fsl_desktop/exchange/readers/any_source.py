@@ -16,7 +16,7 @@ from fsl_desktop.exchange.readers import (
     teachable_machine,
 )
 from fsl_desktop.exchange.readers.imported import ImportedLabels
-from fsl_desktop.exchange.readers.named import NamedLabel, Reading, matched
+from fsl_desktop.exchange.readers.named import Importing, NamedLabel, matched
 from fsl_desktop.exchange.readers.sheets import refuse_too_large
 from fsl_desktop.media.find import is_image, require_folder
 
@@ -39,7 +39,7 @@ _NOT_READ = {
 }
 
 
-def read(source: Path, reading: Reading) -> ImportedLabels:
+def read(source: Path, reading: Importing) -> ImportedLabels:
     """Safe on a worker. Raises if it has no labels, and Ambiguous if a person must choose."""
     is_widened = "several" in reading.choices.made and not reading.allows_several
     reading = replace(reading, allows_several=reading.allows_several or is_widened, problems=[])
@@ -82,7 +82,7 @@ def _descriptor(source: Path) -> Path | None:
     return descriptor if is_package and descriptor.is_file() else None
 
 
-def _named(source: Path, reading: Reading) -> Iterable[NamedLabel]:
+def _named(source: Path, reading: Importing) -> Iterable[NamedLabel]:
     suffix = source.suffix.lower()
     if suffix in _NOT_READ:
         raise FslError("{} is {}, which is not read. {}".format(source, *_NOT_READ[suffix]))

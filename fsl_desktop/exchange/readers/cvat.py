@@ -6,11 +6,11 @@ from pathlib import Path
 from defusedxml import ElementTree
 
 from fsl_desktop.errors import FslError, cause
-from fsl_desktop.exchange.readers.named import NamedLabel, Reading
+from fsl_desktop.exchange.readers.named import Importing, NamedLabel
 from fsl_desktop.project.records import Status
 
 
-def read(path: Path, reading: Reading) -> Iterator[NamedLabel]:
+def read(path: Path, reading: Importing) -> Iterator[NamedLabel]:
     try:
         root = ElementTree.parse(path).getroot()
     except (ElementTree.ParseError, ValueError, LookupError) as error:

@@ -17,7 +17,7 @@ from fsl_desktop.support.progress import Check, checked
 
 class ImportedLabel(NamedTuple):
     source: Source
-    names: tuple[str, ...]  # of its classes; none for an image that is set aside
+    names: tuple[str, ...]  # of its classes; none for an image that is of no class, or excluded
     status: Status = Status.CONFIRMED
     confidence: float | None = None
     origin: Origin = Origin.IMPORTED
@@ -107,7 +107,8 @@ def import_edit(project: Project, imported: ImportedLabels) -> tuple[Edit, list[
     )
     if imported.study:
         keys_by_name = {each.name: key for key, each in (project.classes | builder.classes).items()}
-        remembered.append(Study.of(project).filled_from(imported.study).edit(keys_by_name.get))
+        study = Study.of(project).filled_from(imported.study)
+        remembered.append(study.edit(keys_by_name.get, project.background))
     for edit in remembered:
         tables["settings"] = {**tables.get("settings", {}), **edit.tables["settings"]}
     return Edit("import labels", tables), notes

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from fsl_desktop.errors import FslError, cause
 from fsl_desktop.exchange.readers.columns import is_label_heading, word_of
-from fsl_desktop.exchange.readers.named import NamedLabel, Reading
+from fsl_desktop.exchange.readers.named import Importing, NamedLabel
 from fsl_desktop.media.find import is_image, is_video
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.formatting import quoted
@@ -34,7 +34,7 @@ class _Task(NamedTuple):
     status: Status = Status.CONFIRMED
 
 
-def read(path: Path, reading: Reading) -> Iterator[NamedLabel]:
+def read(path: Path, reading: Importing) -> Iterator[NamedLabel]:
     tasks = list(enumerate(_tasks(path), 1))
     if not any(isinstance(task.get("data"), dict) for _, task in tasks):
         return read_flat(tasks, "Task", reading)
@@ -42,7 +42,7 @@ def read(path: Path, reading: Reading) -> Iterator[NamedLabel]:
 
 
 def read_flat(
-    rows: Sequence[tuple[int, Mapping[str, Any]]], unit: str, reading: Reading
+    rows: Sequence[tuple[int, Mapping[str, Any]]], unit: str, reading: Importing
 ) -> Iterator[NamedLabel]:
     """Here a question cannot be told from a field that came with the image, but by its name."""
     tasks = []
@@ -80,7 +80,7 @@ def _nested(number: int, task: dict[str, Any]) -> _Task:
 
 
 def _labels(
-    tasks: list[_Task], unit: str, reading: Reading, are_questions: bool
+    tasks: list[_Task], unit: str, reading: Importing, are_questions: bool
 ) -> Iterator[NamedLabel]:
     asked = _questions(tasks, reading, are_questions)
     chosen = [[steps for name in asked for steps in task.answers.get(name, ())] for task in tasks]
@@ -97,7 +97,7 @@ def _labels(
         )
 
 
-def _questions(tasks: list[_Task], reading: Reading, are_questions: bool) -> list[str]:
+def _questions(tasks: list[_Task], reading: Importing, are_questions: bool) -> list[str]:
     """Those whose answers are the labels."""
     names = [*dict.fromkeys(name for task in tasks for name, own in task.answers.items() if own)]
     if wanted := reading.columns.label:

@@ -20,7 +20,7 @@ _GUESSES = (Status.PREDICTED, Status.UNKNOWN, Status.UNREADABLE)
 
 
 @dataclass
-class Reading:
+class Importing:
     """One reading of a source: what its project allows, what a person chose, what was left out."""
 
     folders: Sequence[Path]  # in which the images are looked for
@@ -45,7 +45,7 @@ class NamedLabel(NamedTuple):
     hints: Sequence[str] = ()  # names that may be its folder's, such as a station's
 
 
-def matched(named: Iterable[NamedLabel], source: Path, reading: Reading) -> ImportedLabels:
+def matched(named: Iterable[NamedLabel], source: Path, reading: Importing) -> ImportedLabels:
     """With each one's image found."""
     rows, problems = list(checked(named, reading.check)), list[str]()
     stated = [row for row in rows if row.status not in _GUESSES]

@@ -21,7 +21,7 @@ from fsl_desktop.exchange.readers.columns import (
     word_of,
 )
 from fsl_desktop.exchange.readers.label_lists import names_by_cell
-from fsl_desktop.exchange.readers.named import NamedLabel, Reading
+from fsl_desktop.exchange.readers.named import Importing, NamedLabel
 from fsl_desktop.exchange.readers.sheets import HEADER_WITHIN, Sheet, sheets_of
 from fsl_desktop.exchange.writers.csv_table import unescaped
 from fsl_desktop.media.find import is_image, is_video
@@ -71,7 +71,7 @@ class _Table:
         return f"Sheet “{self.sheet.title}”, line" if self.sheet.title else "Line"
 
 
-def read(path: Path, reading: Reading) -> Iterator[NamedLabel]:
+def read(path: Path, reading: Importing) -> Iterator[NamedLabel]:
     tables, notes = _tables(path, reading), Counter[str]()
     if "lead_time" in (first := tables[0]).columns:
         tasks = [(line, dict(zip(first.header, cells, strict=False))) for line, cells in first.body]
@@ -99,7 +99,7 @@ def _rows(
     table: _Table,
     label_columns: list[int],
     names: dict[str, list[str]],
-    reading: Reading,
+    reading: Importing,
     notes: Counter[str],
 ) -> Iterator[NamedLabel]:
     """`notes` counts the rows to which each remark applies."""
@@ -187,7 +187,7 @@ def _is_vouched(row: dict[str, str]) -> bool:
     return status in _STATUSES or any(e.fullmatch(method) for e in (_BY_PERSON, BY_MACHINE))
 
 
-def _holds_guesses(table: _Table, label_columns: list[int], reading: Reading) -> bool:
+def _holds_guesses(table: _Table, label_columns: list[int], reading: Importing) -> bool:
     """Whether it looks like a model's output, with nothing to say which rows a person checked."""
     if "verified" in table.columns:
         return False
@@ -225,7 +225,7 @@ def _folder(row: dict[str, str], name: str) -> tuple[str, bool]:
     return "/".join(filter(None, parts)), is_rough
 
 
-def _label_columns(table: _Table, reading: Reading) -> list[int]:
+def _label_columns(table: _Table, reading: Importing) -> list[int]:
     if "label" not in table.columns:
         return []
     further = further_label_columns(table.header, table.columns)
@@ -234,7 +234,7 @@ def _label_columns(table: _Table, reading: Reading) -> list[int]:
 
 
 def _note_unread_columns(
-    table: _Table, read: list[int], labels: set[str], reading: Reading
+    table: _Table, read: list[int], labels: set[str], reading: Importing
 ) -> None:
     """Those that are headed like labels or like one of the classes, or that hold the classes."""
     further = further_label_columns(table.header, table.columns) if read else []
@@ -253,7 +253,7 @@ def _note_unread_columns(
         )
 
 
-def _tables(path: Path, reading: Reading) -> list[_Table]:
+def _tables(path: Path, reading: Importing) -> list[_Table]:
     """Each sheet that has a header. A text is one, under the first delimiter that gives it one."""
     sheets = sheets_of(path)
     groups = [sheets] if sheets and sheets[0].delimiter else [[each] for each in sheets]
@@ -290,7 +290,7 @@ def _possible_headers(path: Path, sheets: list[Sheet], choice: ColumnChoice) -> 
     return found
 
 
-def _table_among(candidates: list[_Table], reading: Reading) -> _Table | None:
+def _table_among(candidates: list[_Table], reading: Importing) -> _Table | None:
     named = (each for each in candidates if "file_name" in each.columns and len(each.header) > 1)
     if not (table := next(named, None)) or table.columns.keys() & {"label", "lead_time"}:
         return table

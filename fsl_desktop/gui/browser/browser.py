@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QApplication, QToolButton, QWidget
 
 from fsl_desktop.engine.browsing.arranging import Arrangement, Arranger
@@ -113,9 +113,8 @@ class Browser(QWidget):
         self.query = (
             replace(query, only=tuple(self._frozen)) if query.tab is Tab.SPOT_CHECK else query
         )
-        self.tabs.blockSignals(True)
-        self.tabs.setCurrentIndex(TABS.index(query.tab))
-        self.tabs.blockSignals(False)
+        with QSignalBlocker(self.tabs):
+            self.tabs.setCurrentIndex(TABS.index(query.tab))
         self.filters.show_query(query)
         self.filters.setEnabled(query.tab is not Tab.SPOT_CHECK)
         self._filter()
@@ -160,7 +159,7 @@ class Browser(QWidget):
             )
 
     def more_like_selection(self) -> None:
-        self.show_query(Query(order=Order.LIKENESS))
+        self._controller.show_query(Query(order=Order.LIKENESS))
 
     def find_class(self, typed: str = "") -> None:
         if len(self._controller.selection):
@@ -279,7 +278,7 @@ class Browser(QWidget):
             and self._sorted_by_novelty != session.versions.model
         ):
             self._sorted_by_novelty = session.versions.model
-            if self.query in (Query(), odd_first):
+            if replace(self.query, stacks=False) in (Query(), odd_first):
                 self.show_query(odd_first)
 
     def _keep_up(self) -> None:

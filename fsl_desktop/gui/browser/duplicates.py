@@ -34,7 +34,7 @@ class Duplicates:
         agreed = [each for each in sets if not disagree(each, controller.table)]
         rest = np.concatenate([ids(), *(each[1:] for each in agreed)])
         rest = rest[~controller.table.has(Status.EXCLUDED)[rest]].tolist()
-        if controller.edit(lambda: edits.set_aside(rest, Status.EXCLUDED)):
+        if controller.edit(lambda: edits.give_status(rest, Status.EXCLUDED)):
             left = len(sets) - len(agreed)
             controller.said.emit(
                 f"Excluded {counted(len(rest), 'copy', 'copies')}. No file is deleted."

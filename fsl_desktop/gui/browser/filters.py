@@ -25,8 +25,8 @@ _PLAIN = {
     "Unsure": (Status.UNKNOWN,),
 }
 _FILE_NAME = re.compile(r"\S*([0-9_/]|\.\w)\S*")
-Place = tuple[int | None, str]  # a folder, and a subfolder of it
-Option = tuple[str, Place, None]
+Subfolder = tuple[int | None, str]  # a folder, and a subfolder of it
+Option = tuple[str, Subfolder, None]
 
 
 class Filters(QWidget):
@@ -39,7 +39,7 @@ class Filters(QWidget):
         self._controller = controller
         self.label = ValueCombo[int | None]("Filter by class")
         self.status = ValueCombo[tuple[Status, ...]]("Filter by status")
-        self.folder = ValueCombo[Place]("Filter by folder")
+        self.folder = ValueCombo[Subfolder]("Filter by folder")
         self.order = ValueCombo[tuple[Order, int | None]]("Sort by")
         self.name = QLineEdit(placeholderText="File name", clearButtonEnabled=True)
         self.name.setAccessibleName("Search")

@@ -25,7 +25,7 @@ from fsl_desktop.gui.browser import drops, tiles
 from fsl_desktop.gui.browser.grid_geometry import GAP, GridGeometry
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import number_keys, theme
-from fsl_desktop.gui.widgets.painting import elided
+from fsl_desktop.gui.widgets.painting import elided, paint_message
 from fsl_desktop.support.arrays import Array
 
 _SMALLEST, _USUAL, _LARGEST = 72, 130, 280
@@ -48,10 +48,8 @@ class Grid(QAbstractScrollArea):
         self._controller = controller
         self.arrangement = Arrangement(np.zeros(0, int))
         self.empty_text = ""
-        self.caption_of: Callable[[int], tiles.Caption] = lambda image: tiles.caption(
-            controller, image
-        )
-        self.heading_of: Callable[[int], Heading] = lambda _: Heading("", {})
+        self.caption_of: Callable[[int], tiles.Caption]  # the browser gives these two
+        self.heading_of: Callable[[int], Heading]
         self._tile = int(np.clip(preferences.recall("tile", _USUAL), _SMALLEST, _LARGEST))
         self._selected = np.zeros(0, bool)  # by position
         self._aspect, self._is_fitted = 1.0, False
@@ -206,9 +204,7 @@ class Grid(QAbstractScrollArea):
             )
             painter.fillRect(area, QColor(colours.surface))
             if not len(self.images):
-                painter.setPen(QColor(colours.muted))
-                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-                painter.drawText(area.adjusted(60, 0, -60, 0), flags, self.empty_text)
+                paint_message(painter, QRectF(area), self.empty_text, 60)
                 return
             painter.translate(0, -self._top)
             ends = self._top, self._top + area.height()
@@ -218,7 +214,7 @@ class Grid(QAbstractScrollArea):
             visible = list(self.shape.between(*ends))
             for position in visible:
                 image, rect = int(self.images[position]), self.shape.rect(position)
-                tiles.paint_kept_tile(
+                tiles.paint_cached_tile(
                     painter, self._controller, image, rect, self.caption_of(image)
                 )
                 if self._selected[position]:

@@ -44,7 +44,7 @@ class Labelling:
     def assign_key(self, number: int) -> None:
         classes = self._controller.classes
         if not number:
-            self.set_aside(Status.NONE)
+            self.give_status(Status.NONE)
         elif number <= len(classes):
             self.assign(classes[number - 1])
         else:
@@ -100,9 +100,9 @@ class Labelling:
         )
         answers = {}
         for image in self._selection:
-            decided = image in controller.project.decisions
+            is_frozen = frozen_predictions and image not in controller.project.decisions
             labels = controller.table.labels_of(image)
-            if (frozen := frozen_predictions.get(self._stack_of(image))) and not decided:
+            if is_frozen and (frozen := frozen_predictions.get(self._stack_of(image))):
                 labels = frozen[0]
             if labels and controller.project.classes.keys() >= set(labels):
                 answers[image] = labels
@@ -126,11 +126,12 @@ class Labelling:
         if len(controller.selection) > 1 and query.tab is Tab.SPOT_CHECK:
             controller.said.emit("In a spot check, answer one image at a time")
             return False
-        if len(labels) > 1:
-            controller.said.emit(f"Labelled {counted(len(labels), 'image')}")
         given = {image: labels[image] for image in self._changeable(list(labels), labels)}
         answers = with_origins(controller.table, query, given, is_agreeing)
-        return controller.edit(lambda: edits.confirm(controller.project, answers))
+        is_done = controller.edit(lambda: edits.confirm(controller.project, answers))
+        if is_done and len(given) == len(labels) > 1:
+            controller.said.emit(f"Labelled {counted(len(given), 'image')}")
+        return is_done
 
     def _changeable(
         self, images: Sequence[int], labels: Mapping[int, tuple[int, ...]] | None = None
@@ -150,10 +151,10 @@ class Labelling:
             self._controller.said.emit(f"Left {counted(len(spared), 'confirmed label')} unchanged")
         return [image for image in images if image not in spared]
 
-    def set_aside(self, status: Status) -> None:
+    def give_status(self, status: Status) -> None:
         origin = origin_in(self._query()) or Origin.CORRECTED
         images = self._changeable(self._selection)
-        if images and self._controller.edit(lambda: edits.set_aside(images, status, origin)):
+        if images and self._controller.edit(lambda: edits.give_status(images, status, origin)):
             self._move_on()
 
     def clear(self) -> None:

@@ -203,16 +203,18 @@ def _paint_badge(painter: QPainter, picture: QRectF, text: str) -> None:
     painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, text)
 
 
-def paint_kept_tile(
+def paint_cached_tile(
     painter: QPainter, controller: ProjectController, image: int, rect: QRectF, text: Caption
 ) -> None:
     """In one call where it is unchanged: each call into Qt may have to wait for the GIL."""
     thumbnail, ratio = _picture(controller, image), painter.device().devicePixelRatioF()
+    project = controller.project
     key = str(
         (
             thumbnail and thumbnail.cacheKey(),
             text,
             hash(b"".join(each.tobytes() for each in controller.session.objects.drawn_on(image))),
+            [each.colour for each in project.classes.values()] if project.boxes else None,
             rect.width(),
             rect.height(),
             ratio,

@@ -35,6 +35,13 @@ from fsl_desktop.project.records import Status
 
 _MOST_ZOOM = 16.0
 _LEAST_MARK = 4  # of the scene, which is 1000 wide
+ARROWS: dict[int, tuple[int, int]] = {
+    Qt.Key.Key_Left: (-1, 0),
+    Qt.Key.Key_Right: (1, 0),
+    Qt.Key.Key_Up: (0, -1),
+    Qt.Key.Key_Down: (0, 1),
+}
+_PAN = 80  # pixels on the screen
 _LARGEST_SIDE = 8192
 
 
@@ -137,6 +144,9 @@ class Canvas(QGraphicsView):
         for bar, step in ((self.horizontalScrollBar(), across), (self.verticalScrollBar(), down)):
             bar.setValue(bar.value() + step)
 
+    def pan_by_key(self, arrow: int) -> None:
+        self.pan(*(_PAN * each for each in ARROWS[arrow]))
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.zoom(event.angleDelta().y() / 120)
 
@@ -214,7 +224,7 @@ class Viewer(QWidget):
         is_example = self._controller.table.status_of(image) is Status.CONFIRMED
         can_mark = (
             is_example
-            and heat.is_at_hand
+            and heat.looks_closely
             and self._controller.table.label[image] != project.background
         )
         self.marking.setVisible(bool(can_mark))
@@ -247,16 +257,10 @@ class Viewer(QWidget):
         return number_keys.claims(event) or super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        pan = {
-            Qt.Key.Key_Left: (-1, 0),
-            Qt.Key.Key_Right: (1, 0),
-            Qt.Key.Key_Up: (0, -1),
-            Qt.Key.Key_Down: (0, 1),
-        }
         if event.key() == Qt.Key.Key_Escape:
             self.closed.emit()
-        elif event.key() in pan and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
-            self.canvas.pan(*(80 * step for step in pan[Qt.Key(event.key())]))
+        elif event.key() in ARROWS and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.canvas.pan_by_key(event.key())
         else:
             self._grid.keyPressEvent(event)
 

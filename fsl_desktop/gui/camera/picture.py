@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QFont, QFontMetrics, QImage, QPainter, QPaintE
 from fsl_desktop.engine.objects.shown import Objects
 from fsl_desktop.gui.browser.box_painting import paint_boxes
 from fsl_desktop.gui.widgets import theme
-from fsl_desktop.gui.widgets.painting import elided, fitted
+from fsl_desktop.gui.widgets.painting import elided, fitted, paint_message
 from fsl_desktop.gui.widgets.region_picker import RegionPicker
 from fsl_desktop.media.framing import WHOLE
 from fsl_desktop.project.project import Project
@@ -38,9 +38,7 @@ class CameraPicture(RegionPicker):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             if self.image.isNull():
-                painter.setPen(QColor(theme.colours().muted))
-                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-                painter.drawText(area.adjusted(40, 0, -40, 0), flags, self.message)
+                paint_message(painter, area, self.message, 40)
             elif self._boxes:
                 project, objects = self._boxes
                 edges = objects.edges

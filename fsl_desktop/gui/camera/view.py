@@ -37,7 +37,7 @@ _PATIENCE = 4.0  # seconds without a frame before saying so
 
 class CameraView(QWidget):
     closed = Signal()
-    answered = Signal(object)  # each Answer, as it reaches the bars
+    answered = Signal(object)  # each LiveAnswer, as it reaches the bars
 
     def __init__(self, controller: ProjectController, plot: Plot) -> None:
         super().__init__()

@@ -28,7 +28,7 @@ _NEWEST = 12
 _IMAGE_FILES = f"Images ({' '.join(f'*{s} *{s.upper()}' for s in sorted(SUFFIXES))})"
 
 
-class ClassPanel(QWidget):
+class ClassList(QWidget):
     renamed = Signal()
     objects_asked = Signal(int)  # of this class
 
@@ -213,9 +213,7 @@ class ClassPanel(QWidget):
         menu.addAction("Show the examples", partial(self._show_images, label, True))
         menu.addAction(
             "Find more of these",
-            lambda: controller.asked_to_show.emit(
-                Query(order=Order.PROBABILITY, order_label=label)
-            ),
+            lambda: controller.show_query(Query(order=Order.PROBABILITY, order_label=label)),
         )
         menu.addSeparator()
         menu.addAction("Rename", partial(self._rename, label))

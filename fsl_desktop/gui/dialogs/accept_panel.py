@@ -24,10 +24,10 @@ class AcceptPanel(Panel):
     def __init__(self, controller: ProjectController, parent: QWidget, within: ScopeCombo) -> None:
         super().__init__(parent, "Accept suggestions")
         self._controller, self.within = controller, within
-        self.scope = ValueCombo[int | None]("Class")
+        self.label = ValueCombo[int | None]("Class")
         self.plan = ValueCombo[tuple[float, int]]("Size of the spot check")
         self._list_classes()
-        self.scope.choose(within.query.label)
+        self.label.choose(within.query.label)
         controller.edited.connect(self._list_classes)
         self.threshold = theme.slider("Least confidence", 99)
         self.threshold.setValue(90)
@@ -35,7 +35,7 @@ class AcceptPanel(Panel):
         form = QFormLayout()
         form.setVerticalSpacing(8)
         form.addRow("&Images", within)
-        form.addRow("C&lass", self.scope)
+        form.addRow("C&lass", self.label)
         form.addRow("&Confidence", self.threshold)
         form.addRow("", self.count)
         form.addRow("&Spot check", self.plan)
@@ -47,7 +47,7 @@ class AcceptPanel(Panel):
         )
         self.check_first.setDefault(True)
         self._sizes: object = None
-        self.scope.activated.connect(self._show)
+        self.label.activated.connect(self._show)
         within.activated.connect(self._show)
         self.plan.activated.connect(self._show)
         self.threshold.valueChanged.connect(self._show)
@@ -58,16 +58,16 @@ class AcceptPanel(Panel):
     def _list_classes(self) -> None:
         classes = sorted(self._controller.project.classes.items())
         named = ((each.name, key, theme.swatch(each.colour)) for key, each in classes)
-        self.scope.offer([("All classes", None, None), *named])
+        self.label.offer([("All classes", None, None), *named])
 
     def _candidates(self) -> Array:
         return self._controller.spot_checker.candidates(
-            self.threshold.value() / 100, self.scope.value, self.within.items
+            self.threshold.value() / 100, self.label.value, self.within.items
         )
 
     def _show(self) -> None:
         controller, images = self._controller, self._candidates()
-        among = len(controller.spot_checker.candidates(0, self.scope.value, self.within.items))
+        among = len(controller.spot_checker.candidates(0, self.label.value, self.within.items))
         noun = "suggestions" if settings.burst_gap(controller.project) is None else "bursts"
         fit = controller.session.learning.fit
         least = f"{self.threshold.value()}% {'alike' if fit and len(fit.classes) == 1 else 'sure'}"
@@ -113,7 +113,7 @@ class AcceptPanel(Panel):
         checker, (rate, errors) = self._controller.spot_checker, self.plan.value
         size = sample_size(rate, errors, checker.attempt(self._candidates()))
         checker.start(
-            self.threshold.value() / 100, self.scope.value, size, errors, within=self.within.items
+            self.threshold.value() / 100, self.label.value, size, errors, within=self.within.items
         )
         self._controller.show_query(Query(tab=Tab.SPOT_CHECK))
 

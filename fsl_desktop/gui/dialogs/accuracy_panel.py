@@ -14,7 +14,7 @@ from fsl_desktop.review.accuracy import LEAST_GROUPS
 _METHOD = (
     "Each example is left out in turn, and is right if the others give it exactly its labels. Only "
     "examples that you picked count, since corrections are harder than most. Near copies count as "
-    f"one. A class needs {LEAST_GROUPS}. For a figure to defend, use Accept, with a spot check."
+    f"one. A class needs {LEAST_GROUPS}. For a figure to defend, accept with a spot check."
 )
 
 

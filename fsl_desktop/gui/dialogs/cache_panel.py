@@ -1,14 +1,14 @@
 """How much room the cache takes, its limit, and clearing it."""
 
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from functools import partial
 
-from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFormLayout, QWidget
 
 from fsl_desktop.embedding.cache import space
 from fsl_desktop.errors import FslError
 from fsl_desktop.gui.widgets import theme
+from fsl_desktop.gui.widgets.futures import when_done
 from fsl_desktop.gui.widgets.panel import Panel
 from fsl_desktop.gui.widgets.value_combo import ValueCombo
 from fsl_desktop.support.formatting import byte_size
@@ -64,13 +64,7 @@ class CachePanel(Panel):
 
     def _trim(self, most: int) -> None:
         self.clear.setEnabled(False)
-        self._await(self._helper.submit(space.trim, most))
-
-    def _await(self, trimming: Future[None]) -> None:
-        if trimming.done():
-            self._show()
-        else:
-            QTimer.singleShot(50, self, partial(self._await, trimming))
+        when_done(self._helper.submit(space.trim, most), self, lambda _: self._show())
 
     def _show(self) -> None:
         sizes = space.sizes()

@@ -31,11 +31,11 @@ _TIMM, _FILE = object(), object()
 def use_hardware(controller: ProjectController, hardware: Hardware) -> None:
     preferences.remember("device", hardware.device)
     preferences.remember("model folder", str(hardware.model_folder or ""))
-    controller.attempt(lambda: controller.session.reading.use(hardware))
+    controller.attempt(lambda: controller.session.use(hardware))
 
 
 def choose_model_folder(controller: ProjectController, parent: QWidget) -> None:
-    if folder := file_dialogs.folder(parent, "Choose the folder that holds model.safetensors"):
+    if folder := file_dialogs.folder(parent, "Choose the folder that holds the models' files"):
         use_hardware(controller, replace(controller.session.reading.hardware, model_folder=folder))
 
 

@@ -17,13 +17,13 @@ from fsl_desktop.engine.output.exporting import (
     why_not_exported,
 )
 from fsl_desktop.engine.output.model_export import why_no_heat_output
-from fsl_desktop.engine.output.object_results import counts_objects, pictures_for
+from fsl_desktop.engine.output.object_results import pictures_for
 from fsl_desktop.engine.output.results import Results, Selection
 from fsl_desktop.engine.output.trap_export import NO_TIMES, has_times
 from fsl_desktop.exchange.camera_traps.study import Study
 from fsl_desktop.exchange.formats import (
-    EVERY,
     EVERY_FORMAT,
+    EXPORTABLE,
     FORMATS,
     OBJECT_FORMATS,
     Format,
@@ -80,7 +80,7 @@ class ExportPanel(Panel):
         usual = kinds["counts" if controller.counts_objects else "csv"]
         self.format.choose(kinds.get(preferences.recall("export format", ""), usual))
         self._about = theme.label(role="muted", wrap=True)
-        self.statuses = {status: QCheckBox() for status in EVERY}
+        self.statuses = {status: QCheckBox() for status in EXPORTABLE}
         self.outside = QCheckBox("Examples from outside the folders")
         self.details = QCheckBox("Details: subfolder, burst and time in video")
         self.heat_map = QCheckBox("Give the heat map as a third output")
@@ -130,7 +130,7 @@ class ExportPanel(Panel):
     @property
     def _is_of_objects(self) -> bool:
         kind = self.format.value
-        is_counted = isinstance(kind, TrapFormat) and counts_objects(self._controller.session)
+        is_counted = isinstance(kind, TrapFormat) and self._controller.counts_objects
         return is_counted or isinstance(kind, ObjectFormat)
 
     def _why_not(self, is_timed: bool, kind: Format, selection: Selection | None = None) -> str:
@@ -179,7 +179,8 @@ class ExportPanel(Panel):
         is_of_objects = self._is_of_objects
         for status, box in self.statuses.items():
             if is_of_objects:
-                box.setText(f"{STATUS_NAMES[status]} boxes")
+                name = "Unknown" if status is Status.UNKNOWN else STATUS_NAMES[status]
+                box.setText(f"{name} boxes")
                 is_of_boxes = status in OBJECT_FORMATS["objects"].possible
                 box.setVisible(is_of_boxes and status in self.format.value.possible)
                 continue
@@ -208,7 +209,7 @@ class ExportPanel(Panel):
     def _describe_model(self) -> tuple[int, str]:
         if fit := self._controller.session.learning.fit:
             return 1, f"A model of {counted(len(fit.classes), 'class', 'classes')}."
-        if counts_objects(self._controller.session):
+        if self._controller.counts_objects:
             kinds = counted(len(self._controller.project.boxed_classes), "kind")
             return 1, f"A model that finds {kinds} of object."
         return 0, "Add examples first."
@@ -226,7 +227,7 @@ class ExportPanel(Panel):
         is_data_set = self.format.value.is_data_set
         clips = int((table.kind[chosen] == Kind.CLIP).sum()) * is_data_set
         outside = [] if is_data_set else np.flatnonzero(chosen & ~table.listed).tolist()
-        fileless = sum(project.file_of(key).is_in_project for key in outside)
+        fileless = sum(project.file_of(key).was_never_on_disk for key in outside)
         waiting = int((table.listed & table.has(Status.WAITING)).sum())
         count = int(chosen.sum()) - fileless
         sentences = [
@@ -297,6 +298,8 @@ class ExportPanel(Panel):
         self._waiting = None
         self._controller.exports.cancel(_JOB)
         self._controller.background.cancel("cameras")
+        for form in self.findChildren(StudyPanel):
+            form.close()  # which keeps what was typed
 
     def _start(self) -> None:
         export, self._waiting = self._waiting, None

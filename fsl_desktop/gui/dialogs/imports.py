@@ -14,7 +14,7 @@ from fsl_desktop.exchange.readers import any_source
 from fsl_desktop.exchange.readers.boxes import imported as boxes
 from fsl_desktop.exchange.readers.columns import USUAL_COLUMNS, ColumnChoice, ColumnsNeeded
 from fsl_desktop.exchange.readers.imported import ImportedLabels, import_edit
-from fsl_desktop.exchange.readers.named import Reading
+from fsl_desktop.exchange.readers.named import Importing
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
 from fsl_desktop.gui.widgets.notes_panel import NotesPanel
@@ -49,7 +49,7 @@ def import_source(
 
     def read(job: Job) -> Callable[[], None]:
         """Gives what the window does next."""
-        reading = Reading(folders, job.check, columns, choices, *allowed, keywords)
+        reading = Importing(folders, job.check, columns, choices, *allowed, keywords)
         try:
             return partial(take_in, any_source.read(source, reading))
         except ColumnsNeeded as error:
@@ -84,7 +84,7 @@ def import_boxes(controller: ProjectController, parent: QWidget, source: Path) -
     folders = [*controller.project.regions()]
 
     def read(job: Job) -> Callable[[], None]:
-        reading = Reading(folders, job.check)
+        reading = Importing(folders, job.check)
         pictures = boxes.read(source, reading, Reporter(check=job.check))
         take = partial(take_in, pictures, reading.problems)
         if not any(each.named for each in pictures):
@@ -102,7 +102,7 @@ def import_boxes(controller: ProjectController, parent: QWidget, source: Path) -
     controller.background.submit(f"import {source}", read, lambda next_step: next_step())
 
 
-def _outcome(source: Path, reading: Reading, way: str) -> str:
+def _outcome(source: Path, reading: Importing, way: str) -> str:
     """What reading it in this way would bring in."""
     choices = replace(reading.choices.with_way(way), can_ask=False)
     try:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Unpack
 
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QWidget
 
 from fsl_desktop.embedding.backbones import AUTO, CLOSE, FULL, QUICK
@@ -70,9 +71,8 @@ class SettingsPanel(Panel):
         theme.disable(self.look, "" if choice.has_looks else one_way)
         self.several.setChecked(bool(choice.several_labels))
         theme.disable(self.several, why_not(several_labels=not choice.several_labels))
-        self.strictness.blockSignals(True)
-        self.strictness.setValue(round(_STEPS * settings.strictness(project)))
-        self.strictness.blockSignals(False)
+        with QSignalBlocker(self.strictness):
+            self.strictness.setValue(round(_STEPS * settings.strictness(project)))
         self._show_state()
 
     def _show_state(self) -> None:

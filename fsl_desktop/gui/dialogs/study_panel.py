@@ -179,7 +179,7 @@ class StudyPanel(Panel):
         self.setFocus()  # which ends the typing in a cell
         if (study := self._edited()) != self._shown:
             self._shown, project = study, self._controller.project
-            self._controller.edit(lambda: study.edit(project.class_named))
+            self._controller.edit(lambda: study.edit(project.class_named, project.background))
 
     def _go_on(self) -> None:
         self._keep()

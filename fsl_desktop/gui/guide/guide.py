@@ -14,7 +14,7 @@ from fsl_desktop.engine.output.standing import Standing, standing_of
 from fsl_desktop.gui.browser.browser import Browser
 from fsl_desktop.gui.guide.advice import Advice, answer_keys
 from fsl_desktop.gui.guide.headline import Headline
-from fsl_desktop.gui.guide.object_advice import ObjectAdvice, ObjectPlaces
+from fsl_desktop.gui.guide.object_advice import ObjectAdvice, ObjectNavigation
 from fsl_desktop.gui.guide.offers import Offers
 from fsl_desktop.gui.guide.spot_check import spot_check_advice
 from fsl_desktop.gui.guide.views import search_advice, tab_advice
@@ -43,7 +43,7 @@ _WAYS = {
 }
 
 
-class Places(ObjectPlaces, Protocol):
+class Navigation(ObjectNavigation, Protocol):
     """Where the guide can send a person."""
 
     @property
@@ -65,14 +65,16 @@ class Places(ObjectPlaces, Protocol):
 class Guide(Banner):
     """It keeps its height, so that no tile moves when it changes."""
 
-    def __init__(self, controller: ProjectController, browser: Browser, places: Places) -> None:
+    def __init__(
+        self, controller: ProjectController, browser: Browser, navigation: Navigation
+    ) -> None:
         super().__init__("hint")
-        self._controller, self._browser, self._places = controller, browser, places
+        self._controller, self._browser, self._navigation = controller, browser, navigation
         self.headline = Headline()
         self._offers = Offers(
-            controller, places.clean, places.use_keywords, places.set_clock, self.advise
+            controller, navigation.clean, navigation.use_keywords, navigation.set_clock, self.advise
         )
-        self.objects = ObjectAdvice(controller, places, self.advise)
+        self.objects = ObjectAdvice(controller, navigation, self.advise)
         self.standing, self.next = Standing(0, 0, None), Next(Step.WAIT)
         self._advice = Advice("")
         self._written: tuple[str, Path] | None = None
@@ -108,7 +110,7 @@ class Guide(Banner):
     def advise(self) -> None:
         controller, browser = self._controller, self._browser
         sources: list[Callable[[], Advice | None]] = [self._offers.advice]
-        if not self._places.shows_camera:
+        if not self._navigation.shows_camera:
             is_checking = browser.query.tab is Tab.SPOT_CHECK
             sources = [
                 partial(spot_check_advice, controller, is_checking),
@@ -119,7 +121,7 @@ class Guide(Banner):
                 self._in_view,
                 self._of_step,
             ]
-        if self._places.shows_boxes or self._places.shows_crops:
+        if self._navigation.shows_boxes or self._navigation.shows_crops:
             sources = [self.objects.advice]
         self._advice = next(filter(None, (each() for each in sources)), Advice(""))
         self.say(self._advice.text, *self._advice.choices, is_urged=self._advice.is_urged)
@@ -182,7 +184,8 @@ class Guide(Banner):
         if not (advice := tab_advice(browser)):
             return None
         own = next(each for each in _WAYS if _WAYS[each][0] is tab)
-        choices: list[Choice] = [*advice.choices, ("Go on", partial(self._skip, own))]
+        can_skip = tab is not Tab.GROUPS or bool(self._controller.project.classes)
+        choices: list[Choice] = [*advice.choices, *[("Go on", partial(self._skip, own))] * can_skip]
         return Advice(advice.text, choices, advice.is_urged)
 
     def _checking(self) -> Advice:
@@ -190,7 +193,7 @@ class Guide(Banner):
         if left <= FEW_LEFT:
             return Advice(f"{counted(left, 'image')} to go. {keys}")
         is_known = bool(found and found.is_checked)
-        return Advice(keys, [("Stop and export…", self._places.show_export)] * is_known, False)
+        return Advice(keys, [("Stop and export…", self._navigation.show_export)] * is_known, False)
 
     def _skip(self, step: Step) -> None:
         """And go to the next one's view."""
@@ -200,7 +203,7 @@ class Guide(Banner):
     def _of_step(self) -> Advice:
         controller, (step, label, _) = self._controller, self.next
         if step is Step.ADD_FOLDER:
-            add = ("Add a folder…", self._places.add_folder)
+            add = ("Add a folder…", self._navigation.add_folder)
             return Advice("Add the folder of images that you want labelled.", [add])
         if step is Step.ADD_EXAMPLES and label in controller.project.classes:
             name = controller.project.classes[label].name[:30]
@@ -216,19 +219,19 @@ class Guide(Banner):
         sample = "These leaves are drawn by the program. " * bool(
             controller.project.setting("sample")
         )
-        return Advice(sample + text, [(button, partial(self._places.show_tab, tab))])
+        return Advice(sample + text, [(button, partial(self._navigation.show_tab, tab))])
 
     def _finish(self) -> Advice:
-        places, (_, unsure, found) = self._places, self.standing
+        navigation, (_, unsure, found) = self._navigation, self.standing
         if self.next.left and found:
             text = f"The suggestions are good: {found.interval} are right."
             text += f" The {unsure:,} unsure images stay without a label." * bool(unsure)
         else:
             text = "Every image has a label."
         choices: list[Choice] = [
-            ("Sort into folders…", partial(places.export_as, "sorted")),
-            ("Table…", partial(places.export_as, "csv")),
-            ("Report…", places.show_summary),
-            ("Model…", partial(places.export_as, "onnx")),
+            ("Sort into folders…", partial(navigation.export_as, "sorted")),
+            ("Table…", partial(navigation.export_as, "csv")),
+            ("Report…", navigation.show_summary),
+            ("Model…", partial(navigation.export_as, "onnx")),
         ]
         return Advice(text, choices)

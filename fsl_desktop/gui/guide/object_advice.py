@@ -17,7 +17,7 @@ _ENOUGH_BOXES = 3  # of a class
 _CORRECTING = "Click a wrong box to remove it, or a missed object to add it."
 
 
-class ObjectPlaces(Protocol):
+class ObjectNavigation(Protocol):
     @property
     def shows_boxes(self) -> bool: ...
 
@@ -35,17 +35,20 @@ class ObjectPlaces(Protocol):
 
 class ObjectAdvice:
     def __init__(
-        self, controller: ProjectController, places: ObjectPlaces, changed: Callable[[], None]
+        self,
+        controller: ProjectController,
+        navigation: ObjectNavigation,
+        changed: Callable[[], None],
     ) -> None:
-        self._controller, self._places, self._changed = controller, places, changed
+        self._controller, self._navigation, self._changed = controller, navigation, changed
         self._search, self._objects = controller.session.finding, controller.session.objects
         self._drawn: int | None = None  # and waiting for the model's count
         controller.pumped.connect(self._keep_up)
 
     def advice(self) -> Advice | None:
-        if self._places.shows_boxes:
+        if self._navigation.shows_boxes:
             return self._in_editor()
-        if self._places.shows_crops:
+        if self._navigation.shows_crops:
             return Advice(
                 "Enter confirms the selection, and Del says that it is no object. For another "
                 "class, press its number or type a name."
@@ -53,7 +56,7 @@ class ObjectAdvice:
         if not self._controller.counts_objects:
             return None
         if not self._search.is_taught:
-            show: Choice = ("See the objects", self._places.show_crops)
+            show: Choice = ("See the objects", self._navigation.show_crops)
             return Advice("Give three boxes of each kind a class. The rest are then named.", [show])
         if self._search.problem:
             return Advice(self._search.problem)
@@ -64,8 +67,8 @@ class ObjectAdvice:
             text = f"Complete {counted(left, 'random picture')}, and the counts get an interval."
             return Advice(f"{text} Each also teaches the model.", [check])
         choices: list[Choice] = [
-            ("Counts…", partial(self._places.export_as, "counts")),
-            ("Report…", self._places.show_summary),
+            ("Counts…", partial(self._navigation.export_as, "counts")),
+            ("Report…", self._navigation.show_summary),
         ]
         if not self._objects.next_draw():
             return Advice("Every picture has been looked at.", choices)
@@ -77,7 +80,7 @@ class ObjectAdvice:
     def draw(self) -> None:
         self._drawn = self._objects.next_draw()
         if self._drawn:
-            self._places.show_boxes(self._drawn)
+            self._navigation.show_boxes(self._drawn)
 
     def _in_editor(self) -> Advice:
         project, item = self._controller.project, self._controller.current or 0

@@ -208,10 +208,9 @@ class Offers:
         project, names = self._controller.project, self._survey.class_names
         if not names or project.classes or len(folders := list(project.regions())) != 1:
             return None
-        listed = ", ".join([name[:24] for name in names[:3]] + ["…"] * (len(names) > 3))
         return (
-            f"Are these {len(names):,} subfolders classes ({listed})? Then their labels can be "
-            "checked for mistakes and copies.",
+            f"Are these {len(names):,} subfolders classes ({quoted(names)})? Then their labels "
+            "can be checked for mistakes and copies.",
             ("Clean this data set", lambda: self._clean(folders[0])),
         )
 

@@ -14,7 +14,7 @@ from fsl_desktop.gui.inspector.player import Player
 from fsl_desktop.gui.inspector.strip import BurstFrames
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
-from fsl_desktop.gui.widgets.painting import fitted
+from fsl_desktop.gui.widgets.painting import fitted, paint_message
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.arrays import ids
 
@@ -55,9 +55,7 @@ class Preview(QWidget):
             elif current and self._controller.pictures.thumbnail(current):
                 self._controller.pictures.paint(painter, current, area)
             else:
-                painter.setPen(QColor(theme.colours().muted))
-                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-                painter.drawText(area.adjusted(16, 0, -16, 0), flags, self.message)
+                paint_message(painter, area, self.message)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.opened.emit()
@@ -113,7 +111,7 @@ class Inspector(QWidget):
     def _update(self) -> None:
         controller, image = self._controller, self._controller.current
         heat = controller.heat
-        self.heat.setVisible(image is not None and (heat.is_at_hand or heat.is_shown))
+        self.heat.setVisible(image is not None and (heat.looks_closely or heat.is_shown))
         self.heat.setChecked(heat.is_shown)
         self._load_preview(image)
         self.frames.show_burst(image)

@@ -96,6 +96,7 @@ class Scatter(pg.GraphicsView):  # type: ignore[misc]
         state = (*state, theme.colours())
         if is_due := state != self._drawn and time.monotonic() > self._drawn_at + _REDRAW_EVERY:
             self._drawn, self._drawn_at = state, time.monotonic()
+            self.setBackground(theme.colours().surface)
         return is_due
 
     def show_dots(self, points: Array, labels: Array, are_taught: Array) -> None:
@@ -105,7 +106,6 @@ class Scatter(pg.GraphicsView):  # type: ignore[misc]
         palette[list(classes)] = [QColor(each.colour).rgba() for each in classes.values()]
         drawn = are_taught | (np.arange(len(points)) % (1 + len(points) // MOST_DRAWN) == 0)
         examples, tones = points[are_taught], palette[labels]
-        self.setBackground(colours.surface)
         rings: list[Layer] = [(examples, colours.text, 8.0), (examples, tones[are_taught], 5.5)]
         self.dots.show_layers([(points[drawn], tones[drawn], 4.5), *rings])
 

@@ -1,1 +1,1 @@
-"""Boxing objects on one picture, and correcting those that the model finds."""
+"""Boxing objects, and reviewing those that the model finds."""

@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
 from fsl_desktop.gui.browser import tiles
 from fsl_desktop.gui.browser.finder import ClassFinder
 from fsl_desktop.gui.objects.canvas import as_edges
-from fsl_desktop.gui.objects.crops import Crop, Crops, Index, Place
+from fsl_desktop.gui.objects.crops import Crop, Crops, Index, ItemBox
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import number_keys, theme
 from fsl_desktop.gui.widgets.painting import paint_picture
@@ -83,7 +83,7 @@ class CropGrid(QWidget):
 
     closed = Signal()
     opened = Signal(int, object)  # an item, and the Edges of a box in it
-    chosen = Signal(object)  # the Place of the current tile, or None
+    chosen = Signal(object)  # the ItemBox of the current tile, or None
 
     def __init__(self, controller: ProjectController) -> None:
         super().__init__()
@@ -94,7 +94,7 @@ class CropGrid(QWidget):
             self.tabs.addTab(title)
             self.tabs.setTabToolTip(place, tip)
         self.crops.loaded.connect(self.view.viewport().update)
-        self._only: list[Place] = []  # those that the plot's lasso has caught
+        self._only: list[ItemBox] = []  # those that the plot's lasso has caught
         self.label, self._count = ValueCombo[int | None]("Class"), theme.label(role="muted")
         back = theme.button("‹ Pictures", self.closed.emit)
         top = theme.row(back, self.tabs, None, self._count, self.label, margins=(8, 3), spacing=10)
@@ -127,14 +127,14 @@ class CropGrid(QWidget):
     def is_checking(self) -> bool:
         return self.tabs.currentIndex() == _NEXT
 
-    def start(self, label: int | None = None, only: Sequence[Place] = ()) -> None:
+    def start(self, label: int | None = None, only: Sequence[ItemBox] = ()) -> None:
         project = self._controller.project
         own = ((project.classes[key].name, key, None) for key in sorted(project.boxed_classes))
         self.label.offer([("Every class", None, None), *own])
         self.label.choose(label)
         self.show_tab(_ALL, only)
 
-    def show_tab(self, tab: int, only: Sequence[Place] = ()) -> None:
+    def show_tab(self, tab: int, only: Sequence[ItemBox] = ()) -> None:
         with QSignalBlocker(self.tabs):
             self.tabs.setCurrentIndex(tab)
         self._only = [*only]

@@ -21,7 +21,7 @@ SIDE = 160
 _MARGIN, _HELD = 1.15, 1500
 
 Index = QModelIndex | QPersistentModelIndex
-Place = tuple[int, Edges]  # an item, and a box in it
+ItemBox = tuple[int, Edges]  # an item, and a box in it
 
 
 class Crop(NamedTuple):
@@ -38,8 +38,8 @@ class Crops(QAbstractListModel):
         super().__init__(controller)
         self._controller, self._worker = controller, controller.session.worker("crops")
         self.rows: list[Crop] = []
-        self._held: OrderedDict[Place, QPixmap] = OrderedDict()
-        self._wanted: dict[Place, None] = {}
+        self._held: OrderedDict[ItemBox, QPixmap] = OrderedDict()
+        self._wanted: dict[ItemBox, None] = {}
         controller.pumped.connect(self._load_wanted)
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
@@ -57,7 +57,7 @@ class Crops(QAbstractListModel):
         self.rows = rows
         self.endResetModel()
 
-    def picture(self, place: Place) -> QPixmap | None:
+    def picture(self, place: ItemBox) -> QPixmap | None:
         """None until it is loaded. What is no longer asked for is not loaded."""
         if place not in self._held:
             self._wanted[place] = None
@@ -80,7 +80,7 @@ class Crops(QAbstractListModel):
             cut = {(item, each): _cut(picture, each) if picture else QImage() for each in boxes}
             job.post(self._hold, cut)
 
-    def _hold(self, cut: dict[Place, QImage]) -> None:
+    def _hold(self, cut: dict[ItemBox, QImage]) -> None:
         self._held |= {place: QPixmap.fromImage(each) for place, each in cut.items()}
         while len(self._held) > _HELD:
             self._held.popitem(last=False)

@@ -1,7 +1,7 @@
 """The page on which one picture's objects are boxed and corrected."""
 
 import numpy as np
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QHideEvent, QImage, QKeyEvent, QPixmap
 from PySide6.QtWidgets import QCheckBox, QSizePolicy, QWidget
 
@@ -9,7 +9,7 @@ from fsl_desktop.engine.objects.shown import NO_OBJECTS
 from fsl_desktop.gui.browser import tiles
 from fsl_desktop.gui.browser.finder import ClassFinder
 from fsl_desktop.gui.browser.grid import Grid
-from fsl_desktop.gui.browser.viewer import bounded
+from fsl_desktop.gui.browser.viewer import ARROWS, bounded
 from fsl_desktop.gui.objects.boxing import Boxing
 from fsl_desktop.gui.objects.canvas import BoxCanvas
 from fsl_desktop.gui.state.controller import ProjectController
@@ -18,13 +18,7 @@ from fsl_desktop.project import box_edits
 from fsl_desktop.project.objects.records import NO_BOXES
 
 _Key, _Modifier = Qt.Key, Qt.KeyboardModifier
-_ARROWS: dict[int, tuple[int, int]] = {
-    _Key.Key_Left: (-1, 0),
-    _Key.Key_Right: (1, 0),
-    _Key.Key_Up: (0, -1),
-    _Key.Key_Down: (0, 1),
-}
-_NUDGE, _PAN = 3, 80  # pixels on the screen
+_NUDGE = 3  # pixels on the screen
 
 
 class BoxEditor(QWidget):
@@ -71,7 +65,7 @@ class BoxEditor(QWidget):
         self.setFocus()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        if not event.spontaneous():  # as when the window is minimised
+        if not event.spontaneous():  # minimising the window does not close the page
             self._controller.is_pinned = False
             self._controller.session.finding.favour_open(None)
 
@@ -91,9 +85,8 @@ class BoxEditor(QWidget):
             canvas.show_picture(controller.pictures.thumbnail(item) or QPixmap())
             controller.pictures.large("viewer", item, None, self._loaded, bounded)
         if not self.strictness.isSliderDown():
-            self.strictness.blockSignals(True)
-            self.strictness.setValue(round(100 * box_edits.strictness(project)))
-            self.strictness.blockSignals(False)
+            with QSignalBlocker(self.strictness):
+                self.strictness.setValue(round(100 * box_edits.strictness(project)))
         search.favour_open(item)
         problem, strictness = objects.why_not_boxed(item), self.strictness.sliderPosition() / 100
         canvas.show_objects(NO_OBJECTS if problem else objects.objects_in(item, strictness))
@@ -142,17 +135,17 @@ class BoxEditor(QWidget):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, canvas, boxing = event.key(), self.canvas, self.boxing
         has_shift = bool(event.modifiers() & _Modifier.ShiftModifier)
-        if key in _ARROWS and canvas.selected:
-            boxing.nudge(_NUDGE * np.array(_ARROWS[key]), resizes=has_shift)
-        elif key in _ARROWS and has_shift:
-            canvas.pan(*(_PAN * each for each in _ARROWS[key]))
+        if key in ARROWS and canvas.selected:
+            boxing.nudge(_NUDGE * np.array(ARROWS[key]), resizes=has_shift)
+        elif key in ARROWS and has_shift:
+            canvas.pan_by_key(key)
         elif key in (_Key.Key_Escape, _Key.Key_Space):
             canvas.select(
                 None
             ) if canvas.selected and key == _Key.Key_Escape else self.closed.emit()
         elif event.text() in ("+", "=", "-") and number_keys.number_of(event) is None:
             canvas.zoom(-1 if event.text() == "-" else 1)
-        elif key in (*_ARROWS, _Key.Key_Home, _Key.Key_End):
+        elif key in (*ARROWS, _Key.Key_Home, _Key.Key_End):
             self._grid.keyPressEvent(event)
         elif canvas.isEnabled():
             self._box_key(event)

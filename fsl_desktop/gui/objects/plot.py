@@ -7,7 +7,7 @@ from PySide6.QtGui import QPainter
 from fsl_desktop.engine.browsing.object_plotting import ObjectPlotting
 from fsl_desktop.gui.inspector.scatter import Scatter
 from fsl_desktop.gui.objects.canvas import as_edges
-from fsl_desktop.gui.objects.crops import Crops, Place
+from fsl_desktop.gui.objects.crops import Crops, ItemBox
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets.painting import paint_picture
 from fsl_desktop.methods.objects.boxes import are_alike
@@ -25,7 +25,7 @@ class ObjectPlot(Scatter):
         super().__init__(controller.project)
         self.plotting, self._crops = ObjectPlotting(controller.session), crops
         self._placed = self.plotting.placed
-        self._marked: Place | None = None
+        self._marked: ItemBox | None = None
         self.setAccessibleName("Plot of objects")
         controller.pumped.connect(self._step)
         crops.loaded.connect(self.picture_loaded)
@@ -45,12 +45,12 @@ class ObjectPlot(Scatter):
             painter, self._crops.picture(self._place_of(key)), place.adjusted(0, 0, 0, -20)
         )
 
-    def show_object(self, place: Place | None) -> None:
+    def show_object(self, place: ItemBox | None) -> None:
         self._marked, (item, edges) = place, place or (-1, (0, 0, 0, 0))
         is_own = (self._placed.items == item) & are_alike(np.array(edges), self._placed.edges)
         self.mark(self._placed.positions[is_own][:1])
 
-    def _place_of(self, key: int) -> Place:
+    def _place_of(self, key: int) -> ItemBox:
         return int(self._placed.items[key]), as_edges(self._placed.edges[key])
 
     def _step(self) -> None:

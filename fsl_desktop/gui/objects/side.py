@@ -2,14 +2,14 @@
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QScrollArea, QSizePolicy, QWidget
 
 from fsl_desktop.gui.inspector.bars import Bars
-from fsl_desktop.gui.objects.crops import Crops, Place
+from fsl_desktop.gui.objects.crops import Crops, ItemBox
 from fsl_desktop.gui.state.controller import ProjectController
 from fsl_desktop.gui.widgets import theme
-from fsl_desktop.gui.widgets.painting import paint_picture
+from fsl_desktop.gui.widgets.painting import paint_message, paint_picture
 from fsl_desktop.support.formatting import percent
 
 
@@ -17,7 +17,7 @@ class _Preview(QWidget):
     def __init__(self, crops: Crops) -> None:
         super().__init__()
         self._crops = crops
-        self.place: Place | None = None
+        self.place: ItemBox | None = None
         self.setMinimumHeight(100)
         self.setMaximumHeight(240)
         crops.loaded.connect(self.update)
@@ -29,10 +29,8 @@ class _Preview(QWidget):
                 painter, self.place and self._crops.picture(self.place), QRectF(self.rect())
             )
             if not self.place:
-                painter.setPen(QColor(theme.colours().muted))
-                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 text = "Select a box with the right button, or with Tab, to see it here."
-                painter.drawText(self.rect().adjusted(16, 0, -16, 0), flags, text)
+                paint_message(painter, QRectF(self.rect()), text)
 
 
 class ObjectSide(QWidget):
@@ -50,7 +48,7 @@ class ObjectSide(QWidget):
         self.setLayout(layout := theme.column(self.preview, details, spacing=2))
         layout.setStretch(0, 1)
 
-    def show_object(self, place: Place | None) -> None:
+    def show_object(self, place: ItemBox | None) -> None:
         project, objects = self._controller.project, self._controller.session.objects
         self.preview.place, opinion = place, place and objects.opinion_of(*place)
         self.preview.update()

@@ -7,6 +7,7 @@ from PySide6.QtGui import QKeySequence
 from fsl_desktop.gui.shell import actions, reasons
 from fsl_desktop.gui.shell.actions import CommandSet, Scope
 from fsl_desktop.gui.shell.window import MainWindow
+from fsl_desktop.project import settings
 from fsl_desktop.project.records import Status
 
 Key = QKeySequence.StandardKey
@@ -109,14 +110,14 @@ _BY_NAME = {
     "none": Command(
         "",
         "&None of these",
-        lambda w: w.work.labelling.set_aside(Status.NONE),
+        lambda w: w.work.labelling.give_status(Status.NONE),
         ("0",),
         Scope.IMAGES,
     ),
     "exclude": Command(
         "",
         "E&xclude",
-        lambda w: w.work.labelling.set_aside(Status.EXCLUDED),
+        lambda w: w.work.labelling.give_status(Status.EXCLUDED),
         ("Del", "."),
         Scope.IMAGES,
     ),
@@ -158,7 +159,7 @@ _BY_NAME = {
         "Stack or spread the &bursts",
         lambda w: w.work.browser.spread_bursts(),
         ("F6",),
-        applies=lambda w: bool(w.work.controller.project.setting("burst gap")),
+        applies=lambda w: settings.burst_gap(w.work.controller.project) is not None,
     ),
     "next view": Command("", "Next view", lambda w: w.work.next_tab(1), (f"{_CONTROL}+Tab",)),
     "previous view": Command(
@@ -170,7 +171,7 @@ _BY_NAME = {
     "shortcuts": Command(
         "&Help", "&Keyboard shortcuts", lambda w: w.show_shortcuts(), ("Ctrl+/", "?"), Scope.ALWAYS
     ),
-    "notices": Command("&Help", "&Notices", lambda w: w.problem.show_all(), (), Scope.ALWAYS),
+    "notices": Command("&Help", "&Notices", lambda w: w.notice_bar.show_all(), (), Scope.ALWAYS),
     "doctor": Command(
         "&Help", "&Check this computer…", lambda w: w.show_checkup(), (), Scope.ALWAYS
     ),

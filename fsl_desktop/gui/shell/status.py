@@ -112,6 +112,7 @@ class StatusLine(QWidget):
             scan.passed_over.total() for scan in controller.session.folders.skipped.values()
         )
         closed = sum(len(scan.closed) for scan in controller.session.folders.skipped.values())
+        away = len(controller.session.folders.missing)
         problems = {
             "unreadable": np.count_nonzero(
                 table.has(Status.UNREADABLE) & (table.listed | (table.decision != UNDECIDED))
@@ -122,7 +123,7 @@ class StatusLine(QWidget):
                 scan.placeholders for scan in controller.session.folders.skipped.values()
             ),
             "blank": len(controller.session.reading.blank),
-            "folder away": len(controller.session.folders.missing),
+            "folder away" if away == 1 else "folders away": away,
         }
         self.problems.setText(" · ".join(f"{n:,} {what}" for what, n in problems.items() if n))
         self.problems.setVisible(any(problems.values()))

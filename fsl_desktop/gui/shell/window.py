@@ -8,7 +8,6 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,6 +28,7 @@ from fsl_desktop.gui.shell.image_menu import image_menu
 from fsl_desktop.gui.shell.notice_bar import NoticeBar
 from fsl_desktop.gui.shell.welcome import Welcome
 from fsl_desktop.gui.widgets import file_dialogs, theme
+from fsl_desktop.gui.widgets.futures import when_done
 from fsl_desktop.gui.widgets.text_fields import ShortcutsOverText
 from fsl_desktop.support.notices import Notices
 
@@ -54,25 +54,25 @@ class MainWindow(QMainWindow):
     to an open project belongs to its workspace.
     """
 
-    def __init__(self, commands: CommandSet["MainWindow"], launch: Launch | None = None) -> None:
+    def __init__(self, commands: CommandSet["MainWindow"], launch: Launch) -> None:
         super().__init__()
         self._declared = commands
-        self._launch = launch or Launch()
+        self._launch = launch
         self.workspace: Workspace | None = None
         self._prepare = self._launch.prepare
         self.notices = Notices()
-        self.problem = NoticeBar(self.notices)
-        choices = {
+        self.notice_bar = NoticeBar(self.notices)
+        choices: dict[str, Callable[[], object]] = {
             "Open a folder": self.choose_folder,
             "Use camera": self.use_camera,
             "Try a sample": self.open_sample,
             "Open a project": self.choose_project,
         }
-        self.welcome = Welcome(dict(choices), self.open_path)
+        self.welcome = Welcome(choices, self.open_path)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         middle = QWidget()
-        layout = theme.column(self.problem, self._pages, spacing=0)
+        layout = theme.column(self.notice_bar, self._pages, spacing=0)
         layout.setStretch(1, 1)
         middle.setLayout(layout)
         self.setCentralWidget(middle)
@@ -127,7 +127,7 @@ class MainWindow(QMainWindow):
 
     def report(self, message: str, unexpected: BaseException | None = None) -> None:
         self.notices.error(message, unexpected)
-        self.problem.refresh()
+        self.notice_bar.refresh()
 
     def _attempt(self, action: Callable[[], object]) -> None:
         try:
@@ -221,24 +221,21 @@ class MainWindow(QMainWindow):
     def open_sample(self) -> None:
         from fsl_desktop.project.sample import sample_project
 
-        def wait(drawing: Future[Path]) -> None:
-            if not drawing.done():
-                QTimer.singleShot(30, self, partial(wait, drawing))
-                return
+        def show(drawing: Future[Path]) -> None:
             self.welcome.setEnabled(True)
             self.unsetCursor()
             self._attempt(lambda: self.open_path(drawing.result()))
 
         self.welcome.setEnabled(False)
         self.setCursor(Qt.CursorShape.BusyCursor)
-        wait(self._helper.submit(sample_project))
+        when_done(self._helper.submit(sample_project), self, show)
 
     def _start(self, project: "Project") -> None:
         from fsl_desktop.engine.session import Mode, Session
         from fsl_desktop.gui.shell.workspace import Workspace
 
         prepare, self._prepare = self._prepare, None
-        self.problem.dismiss()
+        self.notice_bar.dismiss()
         if prepare:
             self._attempt(lambda: prepare(project))
         with ExitStack() as on_failure:
@@ -261,7 +258,7 @@ class MainWindow(QMainWindow):
         work.viewer.addActions(keys)
         work.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         work.grid.customContextMenuRequested.connect(self._show_image_menu)
-        work.controller.noticed.connect(self.problem.refresh)
+        work.controller.noticed.connect(self.notice_bar.refresh)
         work.controller.edited.connect(self._show_state)
         work.controller.changed.connect(self._enable_commands)
         work.cache_asked.connect(self.show_cache)
@@ -307,7 +304,7 @@ class MainWindow(QMainWindow):
             work.shut()
             work.status.deleteLater()
             work.deleteLater()
-            self.problem.refresh()
+            self.notice_bar.refresh()
         self._show_state()
 
     def _show_state(self) -> None:
@@ -352,7 +349,7 @@ class MainWindow(QMainWindow):
             event.accept()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        from fsl_desktop.media.find import is_image
+        from fsl_desktop.media.find import is_image, is_video
 
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
@@ -361,7 +358,7 @@ class MainWindow(QMainWindow):
                 self.workspace.add_folder(path)
             elif path.is_dir() or path.suffix.lower() == ".fsl":
                 self.open_path(path)
-            elif not is_image(path.name):
+            elif not (is_image(path.name) or is_video(path.name)):
                 self.import_labels(path)
             else:
                 target = (

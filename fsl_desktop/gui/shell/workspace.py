@@ -13,7 +13,7 @@ from fsl_desktop.engine.session import Session
 from fsl_desktop.gui import preferences
 from fsl_desktop.gui.browser.browser import Browser
 from fsl_desktop.gui.browser.viewer import Viewer
-from fsl_desktop.gui.classes.class_list import ClassPanel
+from fsl_desktop.gui.classes.class_list import ClassList
 from fsl_desktop.gui.dialogs.accept_panel import AcceptPanel
 from fsl_desktop.gui.dialogs.accuracy_panel import AccuracyPanel
 from fsl_desktop.gui.dialogs.compare_panel import ComparePanel
@@ -31,7 +31,7 @@ from fsl_desktop.gui.guide.guide import Guide
 from fsl_desktop.gui.inspector.inspector import Inspector
 from fsl_desktop.gui.inspector.plot import Plot
 from fsl_desktop.gui.objects.crop_grid import CropGrid
-from fsl_desktop.gui.objects.crops import Place
+from fsl_desktop.gui.objects.crops import ItemBox
 from fsl_desktop.gui.objects.editor import BoxEditor
 from fsl_desktop.gui.objects.plot import ObjectPlot
 from fsl_desktop.gui.objects.side import ObjectSide
@@ -58,7 +58,7 @@ class Workspace(QWidget):
         controller = self.controller = ProjectController(session, self)
         self.browser = Browser(controller)
         self.grid, self.labelling = self.browser.grid, self.browser.labelling
-        self.classes = ClassPanel(controller, self.browser)
+        self.classes = ClassList(controller, self.browser)
         self.inspector = Inspector(controller)
         self.plot = Plot(controller)
         self.status = StatusLine(controller)
@@ -230,7 +230,7 @@ class Workspace(QWidget):
         return self.boxes.canvas.select(edges)
 
     def show_crops(
-        self, label: int | None = None, is_return: bool = False, only: Sequence[Place] = ()
+        self, label: int | None = None, is_return: bool = False, only: Sequence[ItemBox] = ()
     ) -> None:
         self._close_camera()
         self._middle.setCurrentWidget(self.crops)
@@ -263,9 +263,9 @@ class Workspace(QWidget):
         self.crops.arrange() if self.shows_crops else self.browser.refresh()
 
     def zoom(self, steps: int) -> None:
-        (self.viewer.canvas if self._middle.currentWidget() is self.viewer else self.grid).zoom(
-            steps
-        )
+        canvases = {self.viewer: self.viewer.canvas, self.boxes: self.boxes.canvas}
+        shown = (canvas for page, canvas in canvases.items() if page.isVisible())
+        (next(shown, None) or self.grid).zoom(steps)
 
     def next_tab(self, step: int) -> None:
         tabs = self.browser.tabs

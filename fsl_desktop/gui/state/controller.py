@@ -13,6 +13,7 @@ from fsl_desktop.embedding.devices import core_count
 from fsl_desktop.engine.browsing.query import Query
 from fsl_desktop.engine.jobs import ui_priority
 from fsl_desktop.engine.learning.fit import Fit
+from fsl_desktop.engine.output.object_results import counts_objects
 from fsl_desktop.engine.session import Session
 from fsl_desktop.errors import FslError
 from fsl_desktop.gui.state.counting import Counting
@@ -30,8 +31,8 @@ _LATE = 0.03  # seconds after one pump, by which the next is overdue
 class ProjectController(QObject):
     """Pumps a session from a timer, and turns its changes into signals. For the GUI thread.
 
-    The panes of a project do not know each other. Each reads the session, edits through `edit` or
-    `attempt`, and redraws on these signals. The selection is held here too.
+    Each pane reads the session, edits through `edit` or `attempt`, and redraws on these signals.
+    The selection is held here too.
     """
 
     edited = Signal()  # a person's decisions, the classes or the settings
@@ -83,8 +84,7 @@ class ProjectController(QObject):
 
     @property
     def counts_objects(self) -> bool:
-        """Whether that is the job, and not labelling whole pictures."""
-        return bool(self.project.boxes) and not self.session.learning.fit
+        return counts_objects(self.session)
 
     @property
     def estimates(self) -> dict[int, accuracy.ClassEstimate]:

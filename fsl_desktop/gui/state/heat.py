@@ -37,7 +37,7 @@ class Heat(QObject):
         return why_no_heat_maps(self._session.learning.combination)
 
     @property
-    def is_at_hand(self) -> bool:
+    def looks_closely(self) -> bool:
         """Whether the project looks closely at every picture."""
         return self._session.learning.combination.backbone.is_close
 

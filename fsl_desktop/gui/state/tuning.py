@@ -113,7 +113,7 @@ class Tuning(QObject):
 
     def _resume(self) -> None:
         model_swap.resume(self._controller.session)
-        if self._controller.session.reading.has_staged_model:
+        if self._controller.session.reading.has_candidate:
             self._made_for = self._model
             self._enter(Phase.ADOPTING)
 
@@ -143,7 +143,7 @@ class Tuning(QObject):
             self._controller.said.emit("The model was changed, so its fine-tuning is dropped")
         elif self.phase is Phase.RUNNING and not self._worker.busy():  # it failed, and has said why
             self._enter(Phase.IDLE)
-        elif self.phase is Phase.ADOPTING and not session.reading.has_staged_model:
+        elif self.phase is Phase.ADOPTING and not session.reading.has_candidate:
             self._enter(Phase.IDLE)
             self._controller.said.emit("The fine-tuned model is in use")
 

@@ -1,4 +1,4 @@
-"""What an import or an export left out or changed, line by line."""
+"""A summary, and notes line by line."""
 
 from collections.abc import Sequence
 

@@ -41,3 +41,10 @@ def paint_picture(
             painter.drawPixmap(rect, pixmap, fitted(rect.size(), whole))
         else:
             painter.drawPixmap(fitted(whole.size(), rect), pixmap, whole)
+
+
+def paint_message(painter: QPainter, area: QRectF, text: str, margin: int = 16) -> None:
+    """In the middle of an empty pane."""
+    painter.setPen(QColor(theme.colours().muted))
+    flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+    painter.drawText(area.adjusted(margin, 0, -margin, 0), flags, text)

@@ -172,4 +172,4 @@ def _filled(
 def disable(control: QWidget, reason: str) -> None:
     """With the reason as its tool tip. An empty reason enables it."""
     control.setEnabled(not reason)
-    control.setToolTip(tip(reason) if reason else "")
+    control.setToolTip(tip(reason))

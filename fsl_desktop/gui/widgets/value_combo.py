@@ -51,7 +51,7 @@ class ValueCombo(QComboBox, Generic[Value]):
         assert isinstance(model, QStandardItemModel)
         for row, reason in enumerate(map(why_not, self._values)):
             model.item(row).setEnabled(bool(self.itemText(row)) and not reason)
-            model.item(row).setToolTip(theme.tip(reason) if reason else "")
+            model.item(row).setToolTip(theme.tip(reason))
 
     def showPopup(self) -> None:
         self.view().setMinimumWidth(min(520, self.view().sizeHintForColumn(0) + 24))

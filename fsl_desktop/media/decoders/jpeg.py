@@ -10,7 +10,7 @@ from PIL import Image
 from fsl_desktop.errors import UnreadableImage
 from fsl_desktop.media.decoders import budget
 from fsl_desktop.media.decoders.metadata import Metadata
-from fsl_desktop.media.decoders.stored import Reading, StoredPicture
+from fsl_desktop.media.decoders.stored import Decoding, StoredPicture
 
 START, _END = b"\xff\xd8", b"\xff\xd9"
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")
@@ -35,11 +35,11 @@ class _Segments:
         return [each[len(prefix) :] for each in self.metadata if each.startswith(prefix)]
 
 
-def read(reading: Reading) -> StoredPicture:
+def read(reading: Decoding) -> StoredPicture:
     return from_bytes(reading.whole_file(), reading)
 
 
-def from_bytes(data: bytes, reading: Reading) -> StoredPicture:
+def from_bytes(data: bytes, reading: Decoding) -> StoredPicture:
     segments = _split(data)
     if not segments.scans or (segments.is_progressive and _lacks_detail(segments.scans)):
         raise UnreadableImage(_CUT_SHORT)

@@ -13,7 +13,7 @@ from fsl_desktop.errors import UnreadableImage
 from fsl_desktop.media.bands import Bands
 from fsl_desktop.media.decoders import budget
 from fsl_desktop.media.decoders.metadata import Metadata
-from fsl_desktop.media.decoders.stored import Reading, StoredPicture
+from fsl_desktop.media.decoders.stored import Decoding, StoredPicture
 
 # Only these are tried, so a file named .jpg can never reach a decoder that runs other programs.
 # With each, the bytes a pixel that decoding takes.
@@ -28,7 +28,7 @@ Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or math.inf, budget.MAX_PIXE
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # we refuse those
 
 
-def read(reading: Reading) -> StoredPicture:
+def read(reading: Decoding) -> StoredPicture:
     head = reading.file.read(65_536)
     try:
         image = Image.open(reading.file, formats=list(FORMATS))
@@ -50,7 +50,7 @@ def read(reading: Reading) -> StoredPicture:
     )
 
 
-def loaded(image: Image.Image, reading: Reading) -> Image.Image | Bands:
+def loaded(image: Image.Image, reading: Decoding) -> Image.Image | Bands:
     budget.require_size(*image.size)
     is_deep = image.mode in _DEEP_MODES
     reading.reserve(image.width * image.height * (FORMATS.get(image.format or "", 4) + 8 * is_deep))
@@ -58,9 +58,9 @@ def loaded(image: Image.Image, reading: Reading) -> Image.Image | Bands:
     return Bands(np.asarray(image)[..., None]) if is_deep else image
 
 
-def deep_colour(image: Image.Image, data: bytes, reading: Reading) -> Bands:
+def deep_colour(image: Image.Image, data: bytes, reading: Decoding) -> Bands:
     """Pillow would keep only the upper eight bits."""
-    import cv2  # which is slow to load
+    from fsl_desktop.media.video.opencv import cv2  # which is slow to load
 
     budget.require_size(*image.size)
     reading.reserve(16 * image.width * image.height)

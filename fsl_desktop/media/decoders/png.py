@@ -10,7 +10,7 @@ from PIL.PngImagePlugin import PngStream
 
 from fsl_desktop.media.decoders import others
 from fsl_desktop.media.decoders.metadata import Metadata
-from fsl_desktop.media.decoders.stored import Reading, StoredPicture
+from fsl_desktop.media.decoders.stored import Decoding, StoredPicture
 
 START = b"\x89PNG\r\n\x1a\n"
 _END = b"\0\0\0\0IEND\xaeB`\x82"
@@ -24,7 +24,7 @@ def is_deep(head: bytes) -> bool:
     return head[_DEPTH_AT : _DEPTH_AT + 1] == b"\x10"
 
 
-def read(reading: Reading) -> StoredPicture:
+def read(reading: Decoding) -> StoredPicture:
     data, metadata = _split(reading.whole_file())
     image = Image.open(io.BytesIO(data), formats=["PNG"])
     if is_deep(data) and image.mode in ("RGB", "RGBA"):

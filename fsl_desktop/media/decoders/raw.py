@@ -9,13 +9,13 @@ from PIL import Image
 from fsl_desktop.errors import UnreadableImage
 from fsl_desktop.media.decoders import budget, jpeg
 from fsl_desktop.media.decoders.metadata import Metadata
-from fsl_desktop.media.decoders.stored import Reading, StoredPicture
+from fsl_desktop.media.decoders.stored import Decoding, StoredPicture
 
 _ENOUGH = 448  # pixels a side, whatever the model, so that a picture always looks the same
 _ORIENTATIONS = {3: 3, 5: 8, 6: 6}  # EXIF's numbers for LibRaw's
 
 
-def read(reading: Reading) -> StoredPicture:
+def read(reading: Decoding) -> StoredPicture:
     data = reading.whole_file()
     try:
         with rawpy.RawPy() as raw:
@@ -27,7 +27,7 @@ def read(reading: Reading) -> StoredPicture:
     return StoredPicture(image, Metadata(turn, Metadata.of(data).taken or taken), "RAW")
 
 
-def _picture(raw: rawpy.RawPy, reading: Reading) -> tuple[Image.Image, int, str]:
+def _picture(raw: rawpy.RawPy, reading: Decoding) -> tuple[Image.Image, int, str]:
     """With its orientation, and the time that the preview gives."""
     sizes, taken = raw.sizes, ""
     budget.require_size(sizes.raw_width, sizes.raw_height)

@@ -16,7 +16,7 @@ _MOST_BYTES = 1_000_000_000
 
 
 @dataclass(frozen=True)
-class Reading:
+class Decoding:
     """One file being decoded. Memory that is reserved stays so until its picture is reduced."""
 
     file: BinaryIO

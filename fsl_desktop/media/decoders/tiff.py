@@ -16,7 +16,7 @@ from fsl_desktop.errors import UnreadableImage
 from fsl_desktop.media.bands import Bands
 from fsl_desktop.media.decoders import budget, others
 from fsl_desktop.media.decoders.metadata import Metadata, orientation_from
-from fsl_desktop.media.decoders.stored import Reading, StoredPicture
+from fsl_desktop.media.decoders.stored import Decoding, StoredPicture
 from fsl_desktop.media.decoders.times import time_taken
 from fsl_desktop.support.arrays import Array
 
@@ -34,7 +34,7 @@ def is_deep(file: BinaryIO) -> bool:
         return bool(tiff.pages.first.bitspersample > 8)
 
 
-def read(reading: Reading) -> StoredPicture:
+def read(reading: Decoding) -> StoredPicture:
     tiff = reading.held.enter_context(tifffile.TiffFile(reading.file))
     series = _level(_main_series(tiff), reading.least)
     page = series.keyframe
@@ -76,7 +76,7 @@ def _level(series: Any, least: int | None) -> Any:
     return series
 
 
-def _channels(tiff: tifffile.TiffFile, series: Any, reading: Reading) -> Array:
+def _channels(tiff: tifffile.TiffFile, series: Any, reading: Decoding) -> Array:
     """(height, width, channels), of the first time and the middle depth."""
     page, axes, shape = series.keyframe, series.axes, series.shape
     if axes == "QYX" and shape[2] <= _MOST_UNNAMED_CHANNELS < min(shape[:2]):

@@ -23,7 +23,7 @@ from fsl_desktop.methods.close.detector import (
 from fsl_desktop.methods.close.oddness import Oddness
 from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.guessing import guess_weights
-from fsl_desktop.methods.label_policy import ONE_LABEL, LabelPolicy
+from fsl_desktop.methods.label_policy import LabelPolicy
 from fsl_desktop.support.arrays import Array, ids, softmax
 from fsl_desktop.support.progress import Check
 
@@ -43,7 +43,7 @@ Trainings = dict[int, tuple[Array, DetectorTraining]]  # by column: its examples
 @dataclass(frozen=True)
 class CloseLearner(Learner):
     whole: Learner  # of whole pictures
-    policy: LabelPolicy = ONE_LABEL
+    policy: LabelPolicy
 
     def fit(self, task: Task, check: Check = lambda: None) -> CloseClassifier:
         return self._fit(task, self.whole.fit(task, check), check)

@@ -15,7 +15,7 @@ from fsl_desktop.methods import folds
 from fsl_desktop.methods.adaptive.classifier import AdaptiveLearner
 from fsl_desktop.methods.base import Classifier, Learner, Prior, Scores, Task
 from fsl_desktop.methods.catalogue import MethodSpec
-from fsl_desktop.methods.centre import centre_of
+from fsl_desktop.methods.centre import centre_of, partly_centred
 from fsl_desktop.methods.embeddings import Embeddings
 from fsl_desktop.methods.neural.base import Learned, Method
 from fsl_desktop.methods.neural.loading import load
@@ -82,7 +82,8 @@ class NeuralLearner(Learner):
 
     def guess(self, task: Task, queries: Embeddings) -> Array:
         """Without the work that only calibration needs."""
-        support = self._fit_support(task, centre_of(task, self._prior))
+        centre = partly_centred(centre_of(task, self._prior), task, self._prior)
+        support = self._fit_support(task, centre)
         best: Array = support.logits(queries).argmax(1)
         return best
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fsl_desktop.methods.objects.boxes import centres, log_sizes, sides, size_variance
-from fsl_desktop.methods.objects.levels import CONTEXT, FEATURES, Level
+from fsl_desktop.methods.objects.levels import FEATURES, Level
 from fsl_desktop.methods.objects.scales import USUAL_SPAN
-from fsl_desktop.support.arrays import Array, one_hot, sigmoid, unit
+from fsl_desktop.support.arrays import Array, one_hot, ridge_solve, sigmoid, unit
 
 SAMPLED_PATCHES = 6000
 _CLUSTERS, _CLUSTER_ROUNDS = 64, 6
@@ -144,8 +144,8 @@ def _weights(rows: "_Rows", folder: Array, folder_weights: Array) -> Array:
 def _ridge(contexts: Array, targets: Array, weights: Array, ridge: float) -> Array:
     roots = np.sqrt(weights, dtype=np.float32)[:, None]
     weighted = contexts * roots
-    scatter = weighted.T @ weighted + ridge * np.eye(CONTEXT, dtype=np.float32)
-    return np.linalg.solve(scatter, weighted.T @ (targets * roots).astype(np.float32))
+    products = weighted.T @ (targets * roots).astype(np.float32)
+    return ridge_solve(weighted.T @ weighted, ridge, products)
 
 
 class _Rows(NamedTuple):

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from fsl_desktop.embedding.backbones import Backbone
 from fsl_desktop.errors import FslError
-from fsl_desktop.media.framing import Region, frame
+from fsl_desktop.media.framing import Region
 from fsl_desktop.project.sources import PictureSources
 from fsl_desktop.support.arrays import Array, chunks
 from fsl_desktop.training.augment import varied
@@ -36,7 +36,7 @@ class FrozenFeatures:
     ) -> None:
         self._model, self._pictures = model, pictures
         self.variants = int(np.clip(_OUTPUTS // len(pictures), 3, 12))  # the first is unchanged
-        self._size, self._keeps_shape = backbone.size, backbone.keeps_shape
+        self._backbone = backbone
         self._flips, self._device = flips, device
         self._pixels: dict[int, Tensor] = {}
         self._kept: dict[tuple[int, int], list[Tensor]] = {}
@@ -64,8 +64,8 @@ class FrozenFeatures:
     def _variant(self, image: int, variant: int) -> Tensor:
         if (pixels := self._pixels.get(image)) is None:
             sources, region = self._pictures[image]
-            picture = readable(sources, region, self._size)
-            pixels = torch.tensor(frame(picture, self._size, region, self._keeps_shape))[None]
+            picture = readable(sources, region, self._backbone.size)
+            pixels = torch.tensor(self._backbone.frame(picture, region))[None]
             if self._has_room([pixels]):
                 self._pixels[image] = pixels
         if not variant:

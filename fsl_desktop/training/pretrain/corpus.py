@@ -15,7 +15,6 @@ from fsl_desktop.embedding.runtimes.cpu import CpuRuntime
 from fsl_desktop.embedding.runtimes.to_onnx import for_cpu
 from fsl_desktop.errors import UnreadableImage
 from fsl_desktop.media.decode import decode
-from fsl_desktop.media.framing import frame
 from fsl_desktop.support.arrays import Array, chunks
 from fsl_desktop.support.progress import Progress, Reporter
 from fsl_desktop.training.pretrain import scenes
@@ -94,7 +93,7 @@ def _tokens(
             if not item.scene:
                 reporter.notify(f"Cannot read {item.path}: {error}")
             return None
-        return frame(image, size, keeps_shape=backbone.keeps_shape)
+        return backbone.frame(image)
 
     with ThreadPoolExecutor(core_count()) as pool:
         for part in chunks(len(items), 64):

@@ -9,13 +9,13 @@ from fsl_desktop.errors import FslError, cause
 from fsl_desktop.exchange.formats import BOX_SOURCES
 from fsl_desktop.exchange.readers.boxes import coco, megadetector, table, voc, yolo
 from fsl_desktop.exchange.readers.boxes.named import NamedPicture
-from fsl_desktop.exchange.readers.named import Reading
+from fsl_desktop.exchange.readers.named import Importing
 from fsl_desktop.media.find import is_clutter, is_image
 
 _MOST_BYTES, _MOST_FILES = 300_000_000, 500_000
 
 
-def read(source: Path, reading: Reading) -> list[NamedPicture]:
+def read(source: Path, reading: Importing) -> list[NamedPicture]:
     """Safe on a worker. Its errors follow the source's name."""
     try:
         return _pictures(source, reading)
@@ -25,7 +25,7 @@ def read(source: Path, reading: Reading) -> list[NamedPicture]:
         raise FslError("It has text that is not UTF-8. Save that as UTF-8.") from error
 
 
-def _pictures(source: Path, reading: Reading) -> list[NamedPicture]:
+def _pictures(source: Path, reading: Importing) -> list[NamedPicture]:
     suffix = source.suffix.lower()
     if source.is_dir() or (suffix in yolo.SETTINGS and source.is_file()):
         return [*_one_file_each(source, reading)]
@@ -46,7 +46,7 @@ def _require_small(path: Path) -> None:
         raise FslError(f"{path.name} is over {_MOST_BYTES // 10**6} MB. Split it.")
 
 
-def _from_json(source: Path, reading: Reading) -> list[NamedPicture]:
+def _from_json(source: Path, reading: Importing) -> list[NamedPicture]:
     try:
         content = json.loads(source.read_bytes())
     except (ValueError, RecursionError) as error:
@@ -62,7 +62,7 @@ def _from_json(source: Path, reading: Reading) -> list[NamedPicture]:
         raise FslError("It is not laid out as COCO's and MegaDetector's files are.") from error
 
 
-def _one_file_each(source: Path, reading: Reading) -> Iterator[NamedPicture]:
+def _one_file_each(source: Path, reading: Importing) -> Iterator[NamedPicture]:
     root, classes = (source if source.is_dir() else source.parent).resolve(), None
     files = [*_files(root, reading)]
     # Some tools save both, and a VOC set has lists of names in text files.
@@ -77,7 +77,7 @@ def _one_file_each(source: Path, reading: Reading) -> Iterator[NamedPicture]:
     return filter(None, pictures)
 
 
-def _files(root: Path, reading: Reading) -> Iterator[Path]:
+def _files(root: Path, reading: Importing) -> Iterator[Path]:
     count = 0
     for folder, subfolders, names in os.walk(root):
         reading.check()

@@ -10,7 +10,7 @@ from fsl_desktop.errors import FslError, UnreadableImage
 from fsl_desktop.exchange.readers.boxes import any_source
 from fsl_desktop.exchange.readers.boxes.named import NamedBox, NamedPicture
 from fsl_desktop.exchange.readers.matching import Matcher
-from fsl_desktop.exchange.readers.named import Reading
+from fsl_desktop.exchange.readers.named import Importing
 from fsl_desktop.media.content import content_hash
 from fsl_desktop.media.decode import decode
 from fsl_desktop.media.find import is_video
@@ -42,7 +42,7 @@ class ImportedPicture(NamedTuple):
     detected: list[StoredBox] | None  # None where no detector has searched it
 
 
-def read(source: Path, reading: Reading, reporter: Reporter) -> list[ImportedPicture]:
+def read(source: Path, reading: Importing, reporter: Reporter) -> list[ImportedPicture]:
     """Safe on a worker. One bad box refuses them all, since the rest may be off too."""
     try:
         return _located(any_source.read(source, reading), source, reading, reporter)
@@ -75,7 +75,7 @@ def summary(pictures: list[ImportedPicture]) -> str:
 
 
 def _located(
-    named: list[NamedPicture], source: Path, reading: Reading, reporter: Reporter
+    named: list[NamedPicture], source: Path, reading: Importing, reporter: Reporter
 ) -> list[ImportedPicture]:
     for each in named:
         require_room(sum(map(_counts, each.boxes)), each.names[0])

@@ -7,8 +7,8 @@ from pathlib import Path
 from fsl_desktop.errors import FslError
 from fsl_desktop.exchange.readers.boxes.named import NamedBox, NamedPicture, from_corner, numbers
 from fsl_desktop.exchange.readers.columns import columns_in, word_of
-from fsl_desktop.exchange.readers.named import Reading
-from fsl_desktop.exchange.readers.sheets import Sheet, sheets_of
+from fsl_desktop.exchange.readers.named import Importing
+from fsl_desktop.exchange.readers.sheets import HEADER_WITHIN, Sheet, sheets_of
 from fsl_desktop.exchange.writers.csv_table import unescaped
 from fsl_desktop.project.records import Status
 from fsl_desktop.support.progress import checked
@@ -23,13 +23,12 @@ _CORNER_AND_SIDES = (
     ("left", "top", "width", "height"),
     ("bboxx", "bboxy", "bboxwidth", "bboxheight"),
 )
-_TITLE_ROWS = 20
 
 
-def read(path: Path, reading: Reading) -> list[NamedPicture]:
+def read(path: Path, reading: Importing) -> list[NamedPicture]:
     for sheet in sheets_of(path):
         rows = sheet.rows()
-        for _, cells in islice(rows, _TITLE_ROWS):
+        for _, cells in islice(rows, HEADER_WITHIN):
             words = [*map(word_of, cells)]
             if own := next((e for e in _EDGES + _CORNER_AND_SIDES if {*e} <= {*words}), None):
                 if twice := [each for each in own if words.count(each) > 1]:
@@ -48,14 +47,14 @@ def _pictures(
     columns: dict[str, int],
     are_edges: bool,
     sheet: Sheet,
-    reading: Reading,
+    reading: Importing,
 ) -> list[NamedPicture]:
     pictures, guesses = dict[tuple[str, str], NamedPicture](), 0
     for line, cells in checked(rows, reading.check):
         row = {name: cells[at] if at < len(cells) else "" for name, at in columns.items()}
         place, status = f"Line {line}", row.get("status", "").strip().casefold()
-        guesses += status == Status.PREDICTED
-        if not any(map(str.strip, cells)) or status in (Status.PREDICTED, Status.UNREADABLE):
+        guesses += (is_guess := status in (Status.PREDICTED, Status.UNKNOWN))
+        if not any(map(str.strip, cells)) or is_guess or status == Status.UNREADABLE:
             continue
         if not row["file_name"].strip():
             raise FslError(f"{place} names no image.")
