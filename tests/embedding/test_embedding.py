@@ -123,13 +123,15 @@ def test_a_small_odd_thing_keeps_its_own_token():
     seen, rng = [], np.random.default_rng(0)
     tokens = torch.tensor(np.float32(1 + 0.01 * rng.standard_normal((1, 65, 8))))
     tokens[0, 40] = odd = torch.tensor([1.0, -1] * 4)
-    found = MergedBlocks([Block()], 64, 12)(tokens)
+    found = MergedBlocks([Block()], 64, 12, 0.8)(tokens)
     [(merged, sizes)] = seen
     assert len(merged) == 12
     assert sizes.sum().item() == pytest.approx(65)
     for alone in (tokens[0, 0], odd):
         assert sizes[(merged == alone).all(1)].tolist() == [1]
     assert torch.allclose(found, 2 * tokens, atol=0.05)
+    clutter = torch.tensor(np.float32(rng.standard_normal((1, 65, 99))))
+    assert torch.allclose(MergedBlocks([Block()], 64, 12, 0.8)(clutter), 2 * clutter)
 
 
 def test_smoothing_changes_nothing_before_the_rounding(weights, pixels):

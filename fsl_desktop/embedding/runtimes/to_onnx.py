@@ -54,9 +54,11 @@ def for_cpu(module: nn.Module, backbone: Backbone) -> bytes:
         if backbone.look == FULL:  # the others' stored projects expect their own rounding
             smooth(trunk.model, _gains(trunk, backbone), _LOUD_IN_DINO)
             exact = _EXACT_WHEN_SMOOTHED
+            for block in trunk.model.blocks:
+                block.mlp.act = nn.GELU("tanh")  # nearly twice as fast, and within the rounding
         pack_attention(trunk.model)
         if not backbone.is_close:  # which needs each patch as it is
-            merge_tokens(trunk.model)
+            merge_tokens(trunk.model, spares_clutter=backbone.look == FULL)
     return _quantised(module, blank(backbone.size), exact)
 
 

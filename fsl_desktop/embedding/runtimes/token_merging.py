@@ -6,23 +6,27 @@ SigLIP 2 it loses accuracy at any depth.
 """
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-# The share of the tokens that each run of blocks keeps. A run ends where a view reads the patches.
-_KEPT = {range(7, 9): 0.62, range(9, 12): 0.53}
-_LEAST_KEPT = 84  # tokens
+# For each run of blocks, the likeness to another patch from which one may be merged. A run ends
+# where a view reads the patches.
+_ALIKE = {range(7, 9): 0.73, range(9, 12): 0.79}
+_LEAST_SHARE, _LEAST_KEPT = 0.47, 84  # of the tokens
 
 
 class MergedBlocks(nn.Module):
-    """For one picture. Each token leaves with the change that its group underwent."""
+    """For one picture. Each token leaves with the change that its group underwent.
 
-    def __init__(self, blocks: Any, patches: int, kept: int) -> None:
+    It keeps the `least` number of tokens, and any more that are not `alike`.
+    """
+
+    def __init__(self, blocks: Any, patches: int, least: int, alike: float | None) -> None:
         super().__init__()
-        self.blocks, self.kept = blocks, kept
+        self.blocks, self.least, self.alike = blocks, least, alike
         turns = functional.pad(_scattered_order(math.isqrt(patches)), (1, 0), value=-1)
         are_patches = (turns >= 0) & (turns[:, None] >= 0)
         # Of two like patches only the later counts as spare, or both would be given up.
@@ -33,24 +37,33 @@ class MergedBlocks(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         features = functional.normalize(self.blocks[0].norm1(tokens)[0])
         likeness = features @ features.T
-        kept = (likeness + self.not_earlier).amax(1).topk(self.kept, largest=False).indices
+        nearest, count = (likeness + self.not_earlier).amax(1), self.least
+        if self.alike:
+            count = cast(int, (nearest < self.alike).sum().clamp_min(count).item())
+            torch._check(count >= self.least)  # for the exporter
+            torch._check(count <= len(nearest))
+        kept = nearest.topk(count, largest=False).indices
         groups = (likeness + self.preference).index_select(0, kept).argmax(0)
-        members = (groups == torch.arange(self.kept)[:, None]).float()
+        members = (groups == torch.arange(count)[:, None]).float()
         sizes = members.sum(1, keepdim=True)
         merged = start = (members / sizes) @ tokens
         for block in self.blocks:
-            merged = block(merged, attn_mask=sizes.log().T.expand(self.kept, -1))
+            merged = block(merged, attn_mask=sizes.log().T.expand(count, -1))
         return tokens + (merged - start).index_select(1, groups)
 
 
-def merge_tokens(model: Any) -> None:
+def merge_tokens(model: Any, spares_clutter: bool) -> None:
+    """A cluttered picture loses much by a fixed number of tokens, and takes longer without."""
     patches = model.patch_embed.num_patches
-    for run, share in _KEPT.items():
-        if (kept := max(_LEAST_KEPT, round(share * patches))) < patches:
-            blocks = model.blocks[run.start : run.stop]
-            for place in run:
-                model.blocks[place] = nn.Identity()
-            model.blocks[run.start] = MergedBlocks(blocks, patches, kept)
+    if (least := max(_LEAST_KEPT, round(_LEAST_SHARE * patches))) >= patches:
+        return
+    for run, alike in _ALIKE.items():
+        blocks = model.blocks[run.start : run.stop]
+        for place in run:
+            model.blocks[place] = nn.Identity()
+        model.blocks[run.start] = MergedBlocks(
+            blocks, patches, least, alike if spares_clutter else None
+        )
 
 
 def _scattered_order(side: int) -> Tensor:
