@@ -15,10 +15,9 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from fsl_desktop.embedding import backbones, device_trials
-from fsl_desktop.embedding.devices import core_count
+from fsl_desktop.embedding.devices import core_count, limit_blas
 from fsl_desktop.embedding.encoder import Hardware
 from fsl_desktop.embedding.runtimes import starting
 from fsl_desktop.embedding.runtimes.batching import Batching
@@ -72,7 +71,7 @@ def read(paths, look, device):
 
 
 def main(folder, times):
-    threadpool_limits(1, "blas")  # as in the window
+    limit_blas()  # as the window and `label` do
     paths = images_under(folder)
     paths = [paths[each] for each in np.random.default_rng(0).permutation(len(paths))[:IMAGES]]
     for look in (backbones.FULL, backbones.CLOSE):

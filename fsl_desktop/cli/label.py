@@ -7,6 +7,7 @@ from pathlib import Path
 from fsl_desktop.cli import options as shared
 from fsl_desktop.cli.exchange import import_source
 from fsl_desktop.cli.terminal import terminal_reporter, warn
+from fsl_desktop.embedding.devices import limit_blas
 from fsl_desktop.engine.output import heat_maps
 from fsl_desktop.engine.output.places import check_file, check_folder
 from fsl_desktop.engine.output.problems import problems, require_folders, split_leaks
@@ -34,6 +35,7 @@ def label(options: Namespace) -> None:
     if options.examples and file_identity(options.examples) == file_identity(options.out):
         raise FslError(f"{options.out} holds the examples. Choose another name for --out.")
     shared.check_save(options)
+    limit_blas()
     project = Project.open_copy(options.project) if options.project else Project.new()
     with terminal_reporter() as reporter:
         shared.choose_settings(project, options)

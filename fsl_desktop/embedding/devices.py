@@ -11,6 +11,8 @@ import threading
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from fsl_desktop.errors import DeviceMissing, FslError
 
 _CUDA_NO_DEVICE = 100
@@ -32,6 +34,11 @@ def core_count() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def limit_blas() -> None:
+    """For the whole process. Its threads spin while they wait, on cores that the readers need."""
+    threadpool_limits(max(1, core_count() // 4), "blas")
 
 
 # Held while a picture is decoded or summarised, as far more threads than cores may feed a GPU.

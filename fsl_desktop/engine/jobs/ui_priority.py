@@ -13,7 +13,7 @@ _LONGEST_WAIT = 0.3  # a window that is away for longer is in a dialog, or close
 _window_due = [math.inf]
 
 
-def lower_priority(steps: int = 8) -> None:
+def lower_priority(steps: int = 12) -> None:
     """Of this thread, and of those it starts. Windows and macOS favour the window by themselves."""
     if sys.platform == "linux":
         os.nice(steps)

@@ -194,7 +194,7 @@ class LiveClassifier:
         used: LiveModel | QuickModel | None = None
         scene = StillScene()
         if not self._is_urgent:
-            lower_priority(4)  # which is still above the folder's readers
+            lower_priority(10)  # which is still above the folder's readers
         while not self._closed.wait(0.03 if self._capture.ended else 0):
             newer = self._capture.newer_than(seen, 0.03)
             if newer and time.monotonic() > newer.arrived + _STALE:

@@ -6,10 +6,9 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
-from threadpoolctl import threadpool_limits
 
 from fsl_desktop.abilities import Abilities
-from fsl_desktop.embedding.devices import core_count
+from fsl_desktop.embedding.devices import limit_blas
 from fsl_desktop.engine.browsing.query import Query
 from fsl_desktop.engine.jobs import ui_priority
 from fsl_desktop.engine.learning.fit import Fit
@@ -49,8 +48,7 @@ class ProjectController(QObject):
     def __init__(self, session: Session, parent: QObject) -> None:
         super().__init__(parent)
         self.session, self.project, self.table = session, session.project, session.table
-        # BLAS threads spin while they wait, and would leave the window no core.
-        threadpool_limits(max(1, core_count() // 4), "blas")
+        limit_blas()
         self.subjects, self.spot_checker = session.subjects, session.spot_checker
         self.pictures, self.heat = Pictures(session, self), Heat(session, self)
         self.counting = Counting(session, self)

@@ -77,6 +77,15 @@ class Basis(NamedTuple):
     copies: Space  # in which duplicates are told
     stretch: Stretch
     sizes: Array  # of the task that it was made for
+    known: dict[int, Array]  # its examples' points, by a hash of their views
+
+    def points(self, space: Space, matrix: Array) -> Array:
+        """In its own space. Stretching them all again would take a third of a quick refit."""
+        keys = [hash(row.tobytes()) for row in matrix]
+        new = [place for place, key in enumerate(keys) if key not in self.known]
+        found = self.stretch(space.points(matrix[new]))
+        self.known.update(zip((keys[place] for place in new), found, strict=True))
+        return np.stack([self.known[key] for key in keys])
 
     def suits(self, task: Task, prior: Prior) -> bool:
         is_near = np.abs(_sizes(task) - self.sizes) <= _MOST_DRIFT * self.sizes
@@ -135,7 +144,7 @@ class AdaptiveLearner(Learner):
             class_overlap(points, labels),
             *(each[task.unbiased[tested]] for each in left_out),
         )
-        fitted = self._assemble(task, space, Basis(prior, copies, stretch, sizes), calibration)
+        fitted = self._assemble(task, space, Basis(prior, copies, stretch, sizes, {}), calibration)
         shares = softmax(fitted.sharpness * closeness)
         return replace(fitted, left_out=LeftOut(kept[tested], shares, groups[tested]))
 
@@ -147,7 +156,7 @@ class AdaptiveLearner(Learner):
                 kept = folds.distinct(basis.copies.points(task.examples.matrix), task.labels)
                 return self._assemble(task.part(kept), previous.space, basis, calibration)
         space, kept = self._space(task, copies := copy_space(task, self.prior), weights)
-        basis = Basis(self.prior, copies, self._stretch(task.part(kept), space), _sizes(task))
+        basis = Basis(self.prior, copies, self._stretch(task.part(kept), space), _sizes(task), {})
         return self._assemble(task.part(kept), space, basis, calibration)
 
     def _stretch(self, task: Task, space: Space) -> Stretch:
@@ -168,9 +177,8 @@ class AdaptiveLearner(Learner):
         self, task: Task, space: Space, basis: Basis, calibration: Calibration
     ) -> AdaptiveClassifier:
         stretch = basis.stretch
-        points, negatives = (
-            stretch(space.points(e.matrix)) for e in (task.examples, task.negatives)
-        )
+        points = basis.points(space, task.examples.matrix)
+        negatives = stretch(space.points(task.negatives.matrix))
         prior, labels, counts = self.prior, task.labels, _effective_counts(task)
         support = SupportFit.fit(points, labels, prior, points[:0])
         threshold = default_threshold(prior, counts, class_overlap(points, labels))
