@@ -46,6 +46,7 @@ analysis = Analysis(
         *collect_submodules("fsl_desktop"),
         *collect_submodules("onnxscript"),
         *collect_submodules("array_api_compat", filter=re.compile(r"\.(common|numpy|torch)").search),
+        *collect_submodules("openTSNE._matrix_mul"),  # which only compiled code imports
         "socksio",  # for a SOCKS proxy
         *collect_submodules("av"),
         "_cffi_backend",  # for miniaudio

@@ -16,13 +16,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
 import onnxruntime
 import pillow_heif
+import psutil
 
 from fsl_desktop.media import drawn
 
@@ -71,6 +72,7 @@ class Program:
             **{name: os.environ[name] for name in PASSED_ON if name in os.environ},
             **dict.fromkeys(("HOME", "USERPROFILE", "PATH"), str(home)),
             "HF_HUB_OFFLINE": "1",
+            "FSL_DESKTOP_DATA": str(root / "data"),
         }
 
     def start(self, *arguments, **options):
@@ -103,6 +105,26 @@ def window_opens(program):
             window.kill()
 
 
+def check_window(program, root):
+    """The sample is read, fitted and plotted, and nothing is logged as an error."""
+    with program.start("demo") as window:
+        try:
+            process, deadline = psutil.Process(window.pid), time.monotonic() + 900
+            while process.cpu_percent(10) > 25 or _has_busy_helper(process):
+                assert time.monotonic() < deadline, "the window never came to rest"
+        finally:
+            window.kill()
+    assert " ERROR " not in (log := (root / "data" / "fsl-desktop.log").read_text("utf-8")), log
+    with closing(sqlite3.connect(root / "data" / "sample" / "Drawn leaves.fsl")) as project:
+        assert project.execute("SELECT count(*) FROM embeddings").fetchone()[0] >= 120
+
+
+def _has_busy_helper(process):
+    with suppress(psutil.NoSuchProcess):
+        return any(each.cpu_percent(1) > 25 for each in process.children(recursive=True))
+    return True
+
+
 def rows(path):
     with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
@@ -116,6 +138,11 @@ def check(program, root):
     with closing(sqlite3.connect(root / "p.fsl")) as project:
         models = project.execute("SELECT DISTINCT encoder FROM embeddings").fetchall()
     assert len(models) == 2, "the second model was not used"
+    (root / "formats").mkdir()
+    for suffix in ("gif", "tif", "bmp", "jp2", "ppm"):
+        drawn.leaf("Oak", np.random.default_rng(2)).save(root / "formats" / f"oak.{suffix}")
+    program.run("label formats --project p.fsl --out labels.csv")
+    assert [row["label"] for row in rows(root / "labels.csv")] == ["Oak"] * 5
     assert "now uses the fine-tuned" in program.run("finetune p.fsl --episodes 3 --force")
     frames = program.run("watch clip.avi --project p.fsl").splitlines()
     assert [json.loads(line)["label"] for line in frames] == [k for k in KINDS for _ in range(5)]
@@ -200,6 +227,7 @@ def main():
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         make_pictures(root := Path(scratch))
         check(program := Program(options.program.resolve(), root), root)
+        check_window(program, root)
         check_other_tools(program, root)
         check_field_work(program, root)
         check_objects(program, root)
