@@ -40,9 +40,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     _background_option(window)
     _channel_option(window)
     _model_options(window)
-    demo = command("demo", "window:demo", "open a ready project on drawn pictures")
-    demo.set_defaults(classes=None, describe=None, background=None)
-    _model_options(demo)
+    _model_options(command("demo", "window:demo", "open a ready project on drawn pictures"))
 
     label = command("label", "label:label", "label a folder and write a CSV file")
     label.add_argument("folder", type=Path, metavar="FOLDER")

@@ -102,9 +102,8 @@ def export(options: Namespace) -> None:
     shares = () if options.split is None else parse_shares(options.split)
     project = Project.open_copy(options.project)
     shared.choose_contents(project, options)
-    is_bare_model = isinstance(kind, ModelFormat) and bool(
-        kind.suffix
-    )  # a page tells how it did on the folder
+    is_model = isinstance(kind, ModelFormat)
+    is_bare_model = is_model and bool(kind.suffix)  # a page tells how it did on the folder
     with (
         terminal_reporter() as reporter,
         Session(
@@ -126,9 +125,7 @@ def export(options: Namespace) -> None:
         )
         job.check(session)
         if job.needs_objects(session):
-            session.finding.start(
-                keep_fit=is_bare_model, with_outside=outside or isinstance(kind, ModelFormat)
-            )
+            session.finding.start(keep_fit=is_bare_model, with_outside=outside or is_model)
         session.finish(reporter)
         if session.learning.method_problem:
             raise FslError(session.learning.method_problem)

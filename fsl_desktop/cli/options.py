@@ -65,14 +65,14 @@ def choose_model(project: Project, options: Namespace) -> None:
 
 
 def choose_classes(project: Project, options: Namespace) -> None:
-    if options.classes is not None:
+    if getattr(options, "classes", None) is not None:
         model_choice.combination(project).require(_CLASSES_BY_NAME)
         [names] = csv.reader([" ".join(options.classes.splitlines()) or " "], skipinitialspace=True)
         project.apply(edits.add_examples(project, {name: [] for name in names}))
-    for name, description in options.describe or ():
+    for name, description in getattr(options, "describe", None) or ():
         model_choice.combination(project).require(_DESCRIPTIONS)
         project.apply(edits.describe_named_class(project, name, description))
-    if options.background:
+    if getattr(options, "background", None):
         project.apply(edits.name_background(project, options.background))
 
 

@@ -93,10 +93,8 @@ class StillScene:
         self._read: tuple[object, Embeddings] | None = None  # by which tower
 
     def embed(self, model: Model, picture: Image.Image, region: Region) -> Embeddings:
-        own, cells = (
-            model.embed_by(model.embedder, picture, region),
-            _fingerprint_of(picture, region),
-        )
+        own = model.embed_by(model.embedder, picture, region)
+        cells = _fingerprint_of(picture, region)
         is_still = self._fingerprint is not None and not _differs(cells, [self._fingerprint])
         if not is_still:
             self._fingerprint, self._read = cells, None

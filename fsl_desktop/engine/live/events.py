@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fsl_desktop.engine.live.answers import LiveAnswer
 from fsl_desktop.project.actions import EventRule
 
-_LEAST_AGREEING = 0.8  # that must agree, so that one odd frame neither starts nor ends an event
+_LEAST_AGREEING = 0.8  # of the frames, so that an odd one neither starts nor ends an event
 
 
 class Event(NamedTuple):
