@@ -8,12 +8,16 @@ from conftest import TAUGHT
 from fakes import FakeComputer
 
 from fsl_desktop.embedding import backbones
-from fsl_desktop.embedding.encoder import Hardware
+from fsl_desktop.embedding.encoder import Hardware, Runtime
 from fsl_desktop.engine.output.results import Results
 from fsl_desktop.engine.session import Mode, Session
 from fsl_desktop.engine.vectors import encoders
 from fsl_desktop.project import edits, model_choice
 from fsl_desktop.project.project import Project
+
+
+class InOrder(Runtime):
+    threads = 1  # or later pictures could take every turn from the first, whose result is awaited
 
 
 class SlowFullLook(FakeComputer):
@@ -26,7 +30,8 @@ class SlowFullLook(FakeComputer):
     def __call__(self, backbone, hardware):
         encoder = super().__call__(backbone, hardware)
         if backbone.keeps_shape:
-            embed = encoder.embed
+            embed, runtime = encoder.embed, InOrder("cpu", "fake")
+            encoder.runtime = lambda _reporter: runtime
             encoder.embed = lambda pixels: (
                 all(self.allowed.acquire(timeout=30) for _ in pixels) and embed(pixels)
             )
