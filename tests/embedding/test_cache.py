@@ -1,4 +1,5 @@
 import gc
+import mmap
 import os
 import shutil
 import time
@@ -61,6 +62,28 @@ def test_views_and_segments_are_packed_as_projects_hold_them():
     levels = segments.levels[0, :, :2] + 16 * segments.levels[0, :, 2:]
     fields = matrix[0], segments.means[0], segments.scales[0], levels, bytes([8, 7])
     assert store.packed(rows)[0].tobytes() == b"".join([*fields, segments.patch_segments[0]])
+
+
+@pytest.mark.parametrize("step", ["mapping", "measuring"])
+def test_rows_that_come_during_a_read_are_not_taken_for_damage(step, monkeypatch):
+    first, later = entries(3), entries(4, seed=1)
+    EmbeddingStore("a", SHAPE).add(*first)
+    store, waiting = EmbeddingStore("a", SHAPE), {step: later}
+
+    def after(this_step, result):
+        if batch := waiting.pop(this_step, None):
+            store.add(*batch)
+        return result
+
+    class InterruptedMap(mmap.mmap):
+        def __init__(self, *_arguments, **_options):
+            after("mapping", None)
+
+        def size(self):
+            return after("measuring", super().size())
+
+    monkeypatch.setattr(mmap, "mmap", InterruptedMap)
+    assert (held(store, *first), held(store, *later), store.is_damaged) == (3, 4, False)
 
 
 def test_two_writers_share_a_store_that_spans_shards():

@@ -89,11 +89,12 @@ class FileShard:
 
     def data(self) -> Array:
         """(rows, bytes). Raises OSError if its file has gone or been cut short."""
-        if self._map is None:
-            self._remap(len(self.headers))
-        elif self._map.size() < self._data.nbytes:  # reading there would kill the process
+        data = self._data  # once, and before the file's size: another thread may replace it
+        if self._map is None or len(data) < len(self.headers):
+            return self._remap(len(self.headers))
+        if self._map.size() < data.nbytes:  # reading there would kill the process
             raise OSError("a file of the cache was cut short")
-        return self._data
+        return data
 
     def note_use(self) -> None:
         with suppress(OSError):
@@ -110,14 +111,16 @@ class FileShard:
             stored = file.read((MOST_ROWS - row) * HEADER.itemsize)
         return np.frombuffer(stored, HEADER, len(stored) // HEADER.itemsize)
 
-    def _remap(self, least: int) -> None:
+    def _remap(self, least: int) -> Array:
         with self.path.with_suffix(_DATA).open("rb") as file:
             rows = os.fstat(file.fileno()).st_size // self._row_bytes
             if rows < max(1, least):
                 raise OSError("a file of the cache was cut short")
             mapped = mmap.mmap(file.fileno(), rows * self._row_bytes, access=mmap.ACCESS_READ)
-        self._data, self._map = np.frombuffer(mapped, np.uint8).reshape(rows, -1), mapped
+        data = np.frombuffer(mapped, np.uint8).reshape(rows, -1)
+        self._data, self._map = data, mapped
         _mapped.add(self)
+        return data
 
 
 def shards_in(folder: Path) -> list[Path]:
