@@ -215,6 +215,15 @@ def test_a_quick_refit_learns_a_label_in_the_same_space_until_much_has_changed()
         assert learner.refit(task(*changed, folder=folder), second).space is not first.space
 
 
+def test_with_very_many_examples_only_the_thorough_fit_guesses(monkeypatch):
+    learner = AdaptiveLearner(replace(PRIOR, lasting_folder_share=0.4))
+    taught = task(*draw([5] * 3), folder=draw([20] * 3, seed=2)[0])
+    assert learner.refit(taught, None).with_folder
+    monkeypatch.setattr("fsl_desktop.methods.adaptive.classifier._MOST_FOR_QUICK_GUESSES", 14)
+    assert (thorough := learner.fit(taught)).with_folder
+    assert not learner.refit(taught, thorough).with_folder
+
+
 @pytest.mark.parametrize("read", [0, 0.5, 1])
 def test_asking_for_the_tower_gives_what_each_image_would_get_alone(read):
     own = replace(PRIOR, view_sizes=(64,), view_weights=(1.0,))

@@ -40,6 +40,7 @@ _FOLDER_FADE = (1, 5, 10, 20)
 _FULL_REACH = 0.2  # above the least, from where the folder has its whole share
 _STRETCHED = 200  # of the examples, and of the folder's images
 _MOST_DRIFT = 0.04  # of the numbers of classes, examples and folder images, for a basis to be kept
+_MOST_FOR_QUICK_GUESSES = 1000  # examples; with more, guessing takes seconds
 _AXES_A_CLASS, _HALF_STRETCHED = 1.5, 10  # and with this many images in the folder
 
 
@@ -144,20 +145,25 @@ class AdaptiveLearner(Learner):
             class_overlap(points, labels),
             *(each[task.unbiased[tested]] for each in left_out),
         )
-        fitted = self._assemble(task, space, Basis(prior, copies, stretch, sizes, {}), calibration)
+        basis = Basis(prior, copies, stretch, sizes, {})
+        fitted = self._assemble(task, space, basis, calibration, check)
         shares = softmax(fitted.sharpness * closeness)
         return replace(fitted, left_out=LeftOut(kept[tested], shares, groups[tested]))
 
     def refit(self, task: Task, previous: Classifier | None) -> AdaptiveClassifier:
-        weights, calibration = np.array(self.prior.view_weights), Calibration()
-        if isinstance(previous, AdaptiveClassifier):
-            weights, calibration = previous.space.weights, previous.calibration
-            if (basis := previous.basis).suits(task, self.prior):
-                kept = folds.distinct(basis.copies.points(task.examples.matrix), task.labels)
-                return self._assemble(task.part(kept), previous.space, basis, calibration)
-        space, kept = self._space(task, copies := copy_space(task, self.prior), weights)
-        basis = Basis(self.prior, copies, self._stretch(task.part(kept), space), _sizes(task), {})
-        return self._assemble(task.part(kept), space, basis, calibration)
+        prior, last = self.prior, previous if isinstance(previous, AdaptiveClassifier) else None
+        if last and last.basis.suits(task, prior):
+            space, basis = last.space, last.basis
+            task = task.part(folds.distinct(basis.copies.points(task.examples.matrix), task.labels))
+        else:
+            copies, sizes = copy_space(task, prior), _sizes(task)
+            weights = last.space.weights if last else np.array(prior.view_weights)
+            space, kept = self._space(task, copies, weights)
+            task = task.part(kept)
+            basis = Basis(prior, copies, self._stretch(task, space), sizes, {})
+        if len(task.examples) > _MOST_FOR_QUICK_GUESSES:
+            task = replace(task, folder=task.folder[:0])
+        return self._assemble(task, space, basis, last.calibration if last else Calibration())
 
     def _stretch(self, task: Task, space: Space) -> Stretch:
         examples = task.examples.matrix[folds.balanced(task.labels, _STRETCHED)]
@@ -174,7 +180,12 @@ class AdaptiveLearner(Learner):
         return Space(partly_centred(centre, distinct, prior), prior.view_sizes, weights), kept
 
     def _assemble(
-        self, task: Task, space: Space, basis: Basis, calibration: Calibration
+        self,
+        task: Task,
+        space: Space,
+        basis: Basis,
+        calibration: Calibration,
+        check: Check = lambda: None,
     ) -> AdaptiveClassifier:
         stretch = basis.stretch
         points = basis.points(space, task.examples.matrix)
@@ -195,7 +206,7 @@ class AdaptiveLearner(Learner):
             if prior.least_reach:
                 own = reach(space.points(task.examples.matrix), task.has, folder)
                 share *= np.clip((own - prior.least_reach) / _FULL_REACH, 0, 1)
-            with_folder = self._with_folder(task, points, stretch(folder), support)
+            with_folder = self._with_folder(task, points, stretch(folder), support, check)
             directions = np.hstack([directions, with_folder.directions.T])
         return AdaptiveClassifier(
             space=space,
@@ -210,13 +221,14 @@ class AdaptiveLearner(Learner):
         )
 
     def _with_folder(
-        self, task: Task, points: Array, folder: Array, support: SupportFit
+        self, task: Task, points: Array, folder: Array, support: SupportFit, check: Check
     ) -> Prototypes:
         prior = replace(self.prior, shrinkage=self.prior.shrinkage * self.prior.guess_shrinkage)
         everything = np.vstack([points, folder])
         neighbours = Neighbours(points, task.has, folder, prior)
         own = closeness = support.prototypes.closeness_of(folder)
         for _ in range(prior.guess_rounds):
+            check()
             guessed = guess_weights(neighbours.beliefs(softmax(prior.guess_sharpness * closeness)))
             weights = np.concatenate([task.has, guessed])
             joint = fit_prototypes(everything, weights.argmax(1), prior, weights.max(1))
