@@ -1,5 +1,6 @@
 import csv
 import gc
+import io
 import math
 import os
 import shutil
@@ -22,14 +23,17 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # for the workers, which fill the
 import itertools
 
 import cv2
-from driver import Driver
+from driver import PATIENCE, Driver
 from fakes import FakeComputer, swatches
 from PIL import ExifTags, Image, ImageDraw
 from preparing import share_models
+from streams import streaming
 
 from fsl_desktop import Labeler
 from fsl_desktop.cli.main import main
 from fsl_desktop.embedding import image_text
+from fsl_desktop.embedding.runtimes import starting
+from fsl_desktop.embedding.runtimes.batching import Batching
 from fsl_desktop.engine.browsing import plotting
 from fsl_desktop.engine.learning import automatic
 from fsl_desktop.engine.learning.training_set import TrainingSet
@@ -124,11 +128,7 @@ def empty_cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def examples(leaves, tmp_path):
-    for kind in TAUGHT:
-        (tmp_path / "examples" / kind).mkdir(parents=True)
-        for path in leaves[kind][:5]:
-            shutil.copy(path, tmp_path / "examples" / kind)
-    return tmp_path / "examples"
+    return copy_by_class({kind: leaves[kind][:5] for kind in TAUGHT}, tmp_path / "examples")
 
 
 @pytest.fixture
@@ -166,10 +166,7 @@ def parts(tmp_path_factory):
 def card(leaves, parts, tmp_path):
     """A camera's card, and examples for it. Burst n is Oak, Birch or empty in turn."""
     empty, root = parts[0]["good"], tmp_path / "card"
-    for name, paths in {"Oak": leaves["Oak"], "Birch": leaves["Birch"], "empty": empty}.items():
-        (tmp_path / "given" / name).mkdir(parents=True)
-        for path in paths[:3]:
-            shutil.copy(path, tmp_path / "given" / name)
+    given = {"Oak": leaves["Oak"][:3], "Birch": leaves["Birch"][:3], "empty": empty[:3]}
     for burst in range(6):
         middle = (leaves["Oak"], leaves["Birch"], empty)[burst % 3][5 + burst]
         for frame, source in enumerate((empty[3 + burst], middle, empty[4 + burst])):
@@ -178,7 +175,7 @@ def card(leaves, parts, tmp_path):
     shutil.copy(empty[11], root / "cam0" / "untimed.jpg")
     video(root / "oak.avi", [*empty[3:8], *leaves["Oak"][6:8], *empty[8:11]])
     video(root / "still.avi", empty[3:9])
-    return root, tmp_path / "given"
+    return root, copy_by_class(given, tmp_path / "given")
 
 
 @pytest.fixture(scope="session")
@@ -219,17 +216,14 @@ def colour_card(fake_models, tmp_path):
     """
     found = swatches(tmp_path / "swatches", ("red", "blue", "grey"), each=24)
     root, grey = tmp_path / "card", iter(found["grey"][4:])
-    for name, paths in found.items():
-        (tmp_path / "given" / name).mkdir(parents=True)
-        for path in paths[:4]:
-            shutil.copy(path, tmp_path / "given" / name)
+    given = copy_by_class({name: paths[:4] for name, paths in found.items()}, tmp_path / "given")
     for burst in range(6):
         middle = found[("red", "blue")[burst % 2]][4 + burst]
         for frame, source in enumerate((next(grey), middle, next(grey))):
             timed(source, root / f"{burst}-{frame}.jpg", f"2024-05-01 0{burst}:00:0{frame}")
     for name in ("red", "blue"):
         video(root / f"clip-{name}.avi", [*found[name][10:12], *found["grey"][:5]], rate=2)
-    return root, tmp_path / "given", found
+    return root, given, found
 
 
 @pytest.fixture
@@ -242,6 +236,25 @@ def session(photos, examples, tmp_path):
     with Session(project, Hardware(), Mode.COMMAND) as opened:
         opened.finish()
         yield opened
+
+
+@pytest.fixture
+def stream(leaves):
+    with streaming(leaves) as camera:
+        yield camera
+
+
+@pytest.fixture
+def uncompiled(monkeypatch):
+    """Real networks run in torch, since compiling a new one takes half a minute."""
+    from fsl_desktop.embedding.runtimes.gpu import GpuRuntime  # which loads torch
+
+    def start(backbone, _device, folder, reporter):
+        runtime = GpuRuntime.load(backbone, "cpu", folder, reporter)
+        runtime._network.float()
+        return Batching(runtime)
+
+    monkeypatch.setattr(starting, "start", start)
 
 
 @pytest.fixture(scope="session")
@@ -295,9 +308,38 @@ def run(*arguments):
     return main([str(each) for each in arguments])
 
 
-def rows(path):
+def pump_until(session, condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, "the session never got there"
+        session.pump(0.005)
+
+
+def lines(path):
     with path.open(newline="", encoding="utf-8") as file:
-        return {row["file_name"]: row for row in csv.DictReader(file)}
+        return list(csv.DictReader(file))
+
+
+def rows(path):
+    return {row["file_name"]: row for row in lines(path)}
+
+
+def copy_by_class(pictures, root):
+    for name, paths in pictures.items():
+        (root / name).mkdir(parents=True)
+        for path in paths:
+            shutil.copy(path, root / name)
+    return root
+
+
+def encoded(image, kind="PNG", **options):
+    image.save(buffer := io.BytesIO(), kind, **options)
+    return buffer.getvalue()
+
+
+def peak(heat):
+    """As x and y, from 0 to 1."""
+    return ((np.array(np.unravel_index(heat.argmax(), heat.shape)) + 0.5) / heat.shape)[::-1]
 
 
 def timed(source, path, taken):

@@ -1,6 +1,7 @@
 """An encoder for tests in which the model is not the subject."""
 
 import re
+import threading
 from itertools import repeat
 
 import numpy as np
@@ -14,6 +15,7 @@ from fsl_desktop.methods.words.text_view import WIDTH
 from fsl_desktop.support.arrays import as_float32, constant
 
 DARK = 0.3  # taken off the pixels, so that colours point in different directions
+_counting = threading.Lock()
 
 
 class FakeEncoder:
@@ -34,11 +36,12 @@ class FakeEncoder:
         self.batch = 1
 
     def embed(self, pictures, at_once=False):
-        self.read += len(pictures)
-        if self._device != "cpu":
-            self._gpu.pictures_left -= len(pictures)
-            if self._gpu.pictures_left < 0:
-                raise GpuFailed("it was unplugged")
+        with _counting:
+            self.read += len(pictures)
+            if self._device != "cpu":
+                self._gpu.pictures_left -= len(pictures)
+                if self._gpu.pictures_left < 0:
+                    raise GpuFailed("it was unplugged")
         grids = [[side // 14 for side in each.shape[:2]] for each in pictures]
         rows = [self.rows(each[None]) for each in pictures]
         return Embeddings.joined([*map(Embeddings.of_network, rows, repeat(self.shape), grids)])

@@ -21,13 +21,13 @@ _exporting = threading.Lock()  # torch exports one model at a time
 def share_models(patch, kept):
     """Jobs that need torch run in the test's process, which has imported it already.
 
-    Comparing methods, t-SNE and the commands that tests start as programs use real helpers.
+    t-SNE and the commands that tests start as programs use real helpers.
     """
     in_helper, graphs = helper_process.run, _folder_for_this_code(kept)
 
     def run(job, *arguments, check=lambda: None, **options):
         name, results = job.split(":")[1], _here(job, arguments, check)
-        if name == "finetune":
+        if name in ("finetune", "compare"):
             return results
         if name == "assemble":
             with _exporting:

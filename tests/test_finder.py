@@ -1,6 +1,5 @@
 """Finding objects from Python and from the command line, with the real model."""
 
-import csv
 import json
 import shutil
 import subprocess
@@ -14,7 +13,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import yaml
-from conftest import run, timed, video
+from conftest import lines, run, timed, video
 from PIL import Image, ImageDraw
 from trays import SIZE, are_found, counts, edges, tray, trays, write_table
 
@@ -38,14 +37,9 @@ def finder(truth):
     return Finder().fit(examples, unlabeled=rest)
 
 
-def table(path):
-    with path.open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
-
-
 def boxes_in(path):
     found = {}
-    for row in table(path):
+    for row in lines(path):
         own = (float(row[each]) for each in ("left", "top", "right", "bottom"))
         found.setdefault(row["file_name"], []).append(Box(row["label"], *own))
     return found
@@ -142,7 +136,7 @@ def found(truth, tmp_path_factory):
 
 
 def test_find_writes_every_object_and_count_and_keeps_the_given_boxes(found, truth):
-    written, rows = boxes_in(found / "o.csv"), table(found / "c.csv")
+    written, rows = boxes_in(found / "o.csv"), lines(found / "c.csv")
     for number, (path, true) in enumerate(truth.items()):
         assert written[path.name] == true if number < 3 else are_found(written[path.name], true)
         own = {
@@ -233,7 +227,7 @@ def test_a_summary_counts_a_bursts_fullest_frame(truth, tmp_path):
     beads = [counts(each)["bead"] for each in frames.values()]
     for flags, first_day in (((), sum(beads[:3])), (("--burst-gap",), max(beads[:3]))):
         assert run("summary", project, "--by", "day", *flags, "--out", tmp_path / "s.csv") == 0
-        rows = [e for e in table(tmp_path / "s.csv") if e["label"] == "bead"]
+        rows = [e for e in lines(tmp_path / "s.csv") if e["label"] == "bead"]
         assert [int(e["objects"]) for e in rows] == [first_day, beads[3]]
     for suffix in ("html", "xlsx"):
         assert run("summary", project, "--out", tmp_path / f"s.{suffix}") == 0
@@ -262,7 +256,7 @@ def test_a_clip_counts_its_fullest_frame_of_each_class(truth, tmp_path):
     outputs = ("--out", tmp_path / "o.csv", "--counts", tmp_path / "c.csv")
     assert run("find", tmp_path / "card", *options, *outputs) == 0
     found = {
-        e["label"]: int(e["count"]) for e in table(tmp_path / "c.csv") if "clip" in e["file_name"]
+        e["label"]: int(e["count"]) for e in lines(tmp_path / "c.csv") if "clip" in e["file_name"]
     }
     assert found == {e: max(counts(each)[e] for each in frames.values()) for e in ("bead", "tile")}
     assert "clip.avi" not in boxes_in(tmp_path / "o.csv")
@@ -308,7 +302,7 @@ def test_a_second_run_takes_its_answers_from_the_cache(found, tmp_path, monkeypa
     assert run(*arguments, tmp_path / "first.csv") == 0
     monkeypatch.setattr(Seen, "candidates", None)
     assert run(*arguments, tmp_path / "again.csv") == 0
-    assert table(tmp_path / "again.csv") == table(tmp_path / "first.csv")
+    assert lines(tmp_path / "again.csv") == lines(tmp_path / "first.csv")
 
 
 def test_a_near_object_is_one_object(tmp_path):
@@ -343,7 +337,7 @@ def test_a_detected_object_like_no_class_is_unknown_and_is_not_counted(truth, tm
     outputs = "--out", tmp_path / "o.csv", "--counts", tmp_path / "c.csv"
     assert run("find", tmp_path / "trays", *sources, *outputs) == 0
     objects, tallies = (
-        [e for e in table(each) if e["file_name"] == "odd.png"] for each in outputs[1::2]
+        [e for e in lines(each) if e["file_name"] == "odd.png"] for each in outputs[1::2]
     )
     assert [(each["label"], each["status"]) for each in objects] == [("", "unknown")]
     assert [each["count"] for each in tallies] == ["0", "0"]

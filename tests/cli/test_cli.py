@@ -11,8 +11,6 @@ from conftest import TAUGHT, kind_of, rows, run
 from PIL import Image
 
 from fsl_desktop import Labeler
-from fsl_desktop.embedding.runtimes import starting
-from fsl_desktop.embedding.runtimes.gpu import GpuRuntime
 from fsl_desktop.exchange.rows import Row
 from fsl_desktop.exchange.writers import csv_table
 from fsl_desktop.project import settings
@@ -141,16 +139,8 @@ def test_a_new_model_is_prepared_in_a_helper_process(photos, examples, tmp_path,
 
 
 def test_trained_weights_are_used_and_travel_with_the_project(
-    leaves, photos, examples, tmp_path, capsys, monkeypatch
+    leaves, photos, examples, tmp_path, capsys, uncompiled
 ):
-    def uncompiled(backbone, _device, folder, reporter):
-        runtime = GpuRuntime.load(backbone, "cpu", folder, reporter)
-        runtime._network.float()
-        return runtime
-
-    monkeypatch.setattr(
-        starting, "start", uncompiled
-    )  # the fine-tuning's test compiles new weights
     weights, project, out = tmp_path / "w.safetensors", tmp_path / "p.fsl", tmp_path / "o.csv"
     assert (
         run(

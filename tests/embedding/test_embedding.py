@@ -39,7 +39,7 @@ def pixels(leaves):
     return np.stack([frame(decode(paths[0]).image, DEFAULT.size) for paths in leaves.values()])
 
 
-def test_the_shipped_part_is_small_and_changes_the_embedding(weights):
+def test_the_shipped_part_is_small_and_every_tensor_is_trained(weights):
     assert sum(tensor.nbytes for tensor in DEFAULT.tensors.values()) < 5_000_000
     assert 2 * DEFAULT.prior.dimensions <= 4096
     trained, untrained = (

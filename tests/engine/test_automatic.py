@@ -12,7 +12,7 @@ import numpy as np
 import onnxruntime
 import psutil
 import pytest
-from conftest import TAUGHT, rows, run
+from conftest import TAUGHT, copy_by_class, peak, rows, run
 from fakes import FakeImageText
 from PIL import Image, ImageDraw
 
@@ -125,10 +125,7 @@ def test_a_project_that_was_made_without_the_tower_answers_alike_with_it(
     def fail(*_):
         raise ModelUnavailable("It is away.")
 
-    for name, paths in colours.items():
-        (tmp_path / "given" / name).mkdir(parents=True)
-        for path in paths[:5]:
-            shutil.copy(path, tmp_path / "given" / name)
+    copy_by_class({name: paths[:5] for name, paths in colours.items()}, tmp_path / "given")
     with monkeypatch.context() as patch:
         patch.setattr(FakeImageText, "load", fail)
         assert run("import", project := tmp_path / "p.fsl", tmp_path / "given") == 0
@@ -180,8 +177,7 @@ def test_a_heat_map_is_there_for_the_asking_and_changes_no_answer(parts):
     path = found["stained"][6]
     labeler = Labeler(look="full").fit({name: paths[:4] for name, paths in found.items()})
     before, heat = shares(labeler, [path]), labeler.explain(path, "stained")
-    peak = (np.array(np.unravel_index(heat.argmax(), heat.shape)) + 0.5) / heat.shape
-    assert np.abs(peak[::-1] - places[path]).max() < 0.15
+    assert np.abs(peak(heat) - places[path]).max() < 0.15
     assert shares(labeler, [path]) == before
 
 

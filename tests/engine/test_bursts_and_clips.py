@@ -2,10 +2,9 @@
 
 import csv
 import json
-import shutil
 
 import numpy as np
-from conftest import image_id, rows, run, timed, video
+from conftest import copy_by_class, image_id, rows, run, timed, video
 from PIL import Image, ImageOps
 
 from fsl_desktop import Labeler
@@ -133,10 +132,7 @@ def test_a_clip_in_a_class_folder_teaches_its_subject_from_a_scene_of_its_own(
 
 def test_a_burst_has_every_label_that_one_of_its_frames_shows(scenes, tmp_path):
     truth, examples = scenes
-    for name, paths in examples.items():
-        (tmp_path / "given" / name).mkdir(parents=True)
-        for path in paths:
-            shutil.copy(path, tmp_path / "given" / name)
+    copy_by_class(examples, tmp_path / "given")
     for frame, name in enumerate(("Willow-Willow-3", "Willow-Willow-4", "Oak-Oak-3")):
         source = next(path for path in truth if path.stem == name)
         timed(source, tmp_path / "card" / f"{frame}.jpg", f"2024-05-01 01:00:0{frame}")

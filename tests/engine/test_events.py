@@ -109,20 +109,23 @@ def test_an_unplugged_receiver_is_reported_once_and_other_files_are_spared(
     assert own.read_text() == earlier
 
 
-def test_anothers_project_sends_nothing_until_it_is_allowed(taught, signs, listener, tmp_path):
+def test_anothers_project_sends_nothing_until_it_is_allowed(taught, stream, listener, tmp_path):
     (frames := tmp_path / "frames").mkdir()
     oak, own = (
         taught.project.class_named("Oak"),
         Actions(words="Hi", counts="yes", frames=str(frames), osc=listener[1]),
     )
     taught.controller.edit(lambda: actions.choose(oak, own, EventRule()))
-    taught.window.use_camera(str(signs))
+    taught.window.use_camera(stream.address)
     view = taught.work.camera
     taught.wait(lambda: view.picture.words == "Hi")
     assert view.panel.counts.text() == "Oak × 1"
     assert not any(frames.iterdir())
     taught.click(taught.button("Allow on this computer"))
     taught.press("F11")
+    stream.kind = "Birch"
+    taught.wait(lambda: not view.picture.words)
+    stream.kind = "Oak"
     taught.wait(lambda: any(frames.glob("Oak/*.jpg")))
     assert OscMessage(listener[0].recv(999)).params[0] == "Oak"
     assert view.presentation.isFullScreen()

@@ -7,7 +7,7 @@ import unicodedata
 import numpy as np
 import pytest
 import tifffile
-from conftest import image_id
+from conftest import image_id, pump_until
 from fakes import FakeComputer
 from PIL import Image
 
@@ -183,17 +183,15 @@ def test_an_example_that_is_still_being_copied_keeps_its_label(make_card, leaves
     assert session.project.store.keys("copies") >= set(session.learning.fit.examples.items.tolist())
 
 
-def test_the_window_tries_a_locked_file_again_by_itself(make_card, leaves):
+def test_the_window_tries_a_locked_file_again_by_itself(make_card, leaves, monkeypatch):
+    monkeypatch.setattr("fsl_desktop.engine.vectors.item_embeddings._FIRST_RETRY", 0.3)
     card, data = make_card(".jpg", Mode.WINDOW), leaves["Birch"][0].read_bytes()
     (late := card.folder.parent / "late.jpg").write_bytes(b"")
     card.session.apply(edits.add_examples(card.session.project, {"8": [late]}))
     card.session.finish()
     late.write_bytes(data)
-    for _ in range(3000):
-        card.session.pump(0.01)
-        if not card.session.reading.errors:
-            break
-    assert not card.session.reading.errors
+    assert card.session.reading.errors
+    pump_until(card.session, lambda: not card.session.reading.errors)
 
 
 def test_a_projects_range_grows_with_its_pictures_and_is_stored(make_card, leaves):

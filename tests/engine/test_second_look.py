@@ -3,8 +3,8 @@
 import threading
 
 import numpy as np
-import pytest
-from conftest import TAUGHT
+from conftest import TAUGHT, pump_until
+from driver import PATIENCE
 from fakes import FakeComputer
 
 from fsl_desktop.embedding import backbones
@@ -33,7 +33,7 @@ class SlowFullLook(FakeComputer):
             embed, runtime = encoder.embed, InOrder("cpu", "fake")
             encoder.runtime = lambda _reporter: runtime
             encoder.embed = lambda pixels: (
-                all(self.allowed.acquire(timeout=30) for _ in pixels) and embed(pixels)
+                all(self.allowed.acquire(timeout=PATIENCE) for _ in pixels) and embed(pixels)
             )
         return encoder
 
@@ -43,14 +43,6 @@ def project_of(leaves):
     project.apply(edits.add_folder(project, leaves["Oak"][0].parents[1]))
     project.apply(edits.add_examples(project, {kind: leaves[kind][:2] for kind in TAUGHT}))
     return project
-
-
-def pump_until(session, condition):
-    for _ in range(6000):
-        session.pump(0.005)
-        if condition():
-            return
-    pytest.fail("the session never got there")
 
 
 def test_quick_answers_come_first_and_end_as_a_commands(leaves, empty_cache, monkeypatch):

@@ -61,7 +61,7 @@ def test_trials_learn_only_the_frames_that_show_the_class(session):
     assert task.has.sum(0).tolist() == [4, 2, 2]
 
 
-def test_a_burst_of_no_class_does_not_make_its_empty_frames_unknown(session, colour_card):
+def test_a_burst_of_no_class_does_not_make_its_empty_frames_unknown(session):
     teach(session, red=burst(session, 0))
     session.apply(edits.give_status(burst(session, 1) + burst(session, 3), Status.NONE))
     session.finish()

@@ -1,6 +1,5 @@
 """Events, days at work, Camtrap DP and camtrapR's record table."""
 
-import csv
 import json
 import shutil
 import tarfile
@@ -10,7 +9,7 @@ import frictionless
 import jsonschema
 import openpyxl
 import pytest
-from conftest import SHARED, image_id, run, timed, video
+from conftest import SHARED, image_id, lines, run, timed, video
 from trays import counts, trays, write_table
 
 from fsl_desktop.embedding.encoder import Hardware
@@ -62,11 +61,6 @@ def project(leaves, examples, tmp_path):
 def table(path, *lines):
     path.write_text("\n".join(lines), "utf-8")
     return path
-
-
-def lines(path):
-    with path.open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 def export(project, out, *flags):

@@ -107,7 +107,7 @@ def test_correcting_by_mouse_and_by_keys_and_undoing_it(user, truth, tmp_path):
     (path, boxes), view = truth[2], user.work.boxes.canvas.viewport()
     user.select(path.name)
     user.press("Space")
-    user.pause(0.2)
+    user.wait(lambda: user.work.boxes.canvas.picture.pixmap().width() == SIZE[0])
     assert shown(user) == counts(boxes)
     user.click(view, middle(user, boxes[0]))
     assert len(own(user).having(BoxState.REJECTED)) == 1

@@ -4,10 +4,8 @@ import io
 import json
 import subprocess
 import sys
-import threading
 import time
-from contextlib import closing, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import closing
 
 import cv2
 import numpy as np
@@ -36,41 +34,6 @@ def lossless_video(path, pictures, rate=10):
         writer.write(np.asarray(picture)[..., ::-1])
     writer.release()
     return str(path)
-
-
-@pytest.fixture
-def stream(leaves):
-    """A network camera that shows the leaves of `kind` in turn, until it is unplugged."""
-
-    class Stream(BaseHTTPRequestHandler):
-        kind, plugged, viewers, opens = "Oak", True, 0, threading.Event()
-
-        def do_GET(self):
-            Stream.opens.wait(30)
-            self.send_response(200 if Stream.plugged else 404)
-            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-            self.end_headers()
-            Stream.viewers += 1
-            with suppress(OSError):
-                for number in range(3000):
-                    if not Stream.plugged:
-                        break
-                    data = leaves[Stream.kind][number // 2 % 14].read_bytes()
-                    head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(data)}"
-                    self.wfile.write(head.encode() + b"\r\n\r\n" + data + b"\r\n")
-                    time.sleep(0.04)
-            Stream.viewers -= 1
-
-        def log_message(self, *_):
-            pass
-
-    Stream.opens.set()
-    with ThreadingHTTPServer(("127.0.0.1", 0), Stream) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        Stream.address = f"http://127.0.0.1:{server.server_port}/camera.mjpg"
-        yield Stream
-        Stream.plugged = False
-        server.shutdown()
 
 
 def test_a_frame_and_the_same_picture_as_a_file_get_the_same_answer(
@@ -116,7 +79,8 @@ def test_watch_follows_a_stream_and_stops_when_its_reader_does(session, stream):
 
 
 def test_the_shared_clips_are_read_to_their_end(shared):
-    for clip in (shared("formats") / "video").glob("*.m*"):
+    assert (clips := [*(shared("formats") / "video").glob("*.m*")])
+    for clip in clips:
         times = [frame.time for frame in camera.frames(str(clip))]
         assert len(times) > 20
         assert times == sorted(times)
@@ -204,7 +168,7 @@ def test_teaching_by_showing(user, stream, leaves, monkeypatch):
     assert len(user.work.plot.live.layers) > 4
 
     user.press("Space")  # a paused frame is corrected with one key, and answered again
-    user.pause(0.3)
+    user.wait(lambda: view.answer and view.answer.frame is view.frame)
     before, novelty = len(project.decisions), view.answer.novelty
     user.press("1")
     user.wait(lambda: view.answer and view.answer.novelty < min(1, novelty))
@@ -245,6 +209,7 @@ def test_mirroring_changes_the_view_and_not_the_model(user, tmp_path):
 
 
 def test_a_slow_open_and_unplugging_are_explained_and_quitting_lets_go(user, stream, monkeypatch):
+    monkeypatch.setattr("fsl_desktop.gui.camera.view._PATIENCE", 1)
     monkeypatch.setattr(camera, "cameras", dict)
     user.click(user.button("Use camera"))
     view = user.work.camera

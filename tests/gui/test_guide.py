@@ -97,7 +97,7 @@ def test_a_newcomer_sorts_seven_kinds_with_seven_names_and_a_few_clicks(user, fl
     assert {path.name: path.parent.name for path in Path(opened[0]).glob("*/*")} == truth
 
 
-def test_wrong_random_answers_bring_the_headline_down_and_hold_back_the_end(named, flat):
+def test_wrong_random_answers_bring_the_headline_down_and_hold_back_the_end(named):
     user, guide = named, named.work.guide
     before = guide.standing.suggested
     user.take("Check next")
@@ -201,7 +201,9 @@ def test_a_noun_is_proposed_only_where_it_clearly_fits(leaves, tmp_path):
     ]
 
 
-def test_an_offer_comes_while_the_folder_is_still_read(user, leaves, tmp_path, empty_cache):
+def test_an_offer_comes_while_the_folder_is_still_read(
+    user, leaves, tmp_path, empty_cache, fake_models
+):
     empty_cache()
     for kind in TAUGHT:
         shutil.copytree(leaves[kind][0].parent, tmp_path / "sorted" / kind)
@@ -223,10 +225,7 @@ def test_what_cannot_work_yet_is_disabled_with_its_reason(user, photos, examples
     assert all(each.isEnabled() for each in actions)
     user.press("Ctrl+E")
     boxes = user.panel(ExportPanel).statuses
-    assert {status for status in boxes if boxes[status].isVisible()} <= {
-        Status.PREDICTED,
-        Status.UNKNOWN,
-    }
+    assert {status for status in boxes if boxes[status].isVisible()} == {Status.PREDICTED}
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,17 @@
 
 import itertools
 import shutil
+import threading
 
 from conftest import TAUGHT, kind_of, timed
+from driver import PATIENCE
 from PIL import Image
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAccessible
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from fsl_desktop.engine.tuning.trials import TuningTrial
 from fsl_desktop.exchange.camera_traps.study import Study
 from fsl_desktop.exchange.keywords.xmp import Keywords, keywords_in, with_labels
 from fsl_desktop.gui.dialogs.compare_panel import ComparePanel
@@ -88,7 +91,11 @@ def test_methods_are_compared_and_one_is_chosen(taught):
     )
 
 
-def test_fine_tuning_is_cancelled_refused_overruled_adopted_and_reverted(user, photos, leaves):
+def test_fine_tuning_is_cancelled_refused_overruled_adopted_and_reverted(
+    user, photos, leaves, monkeypatch
+):
+    may_end, run = threading.Event(), TuningTrial.run
+    monkeypatch.setattr(TuningTrial, "run", lambda *given: may_end.wait(PATIENCE) and run(*given))
     user.drop(user.window, photos)
     user.controller.edit(lambda: model_choice.choose(user.project, backbone="conv4-omniglot"))
     user.controller.edit(
@@ -108,6 +115,7 @@ def test_fine_tuning_is_cancelled_refused_overruled_adopted_and_reverted(user, p
     user.press("2")
     assert tuning.phase is Phase.RUNNING
     assert len(decisions := dict(user.project.decisions)) == 16
+    may_end.set()
     user.wait(panel.overrule.isVisible)
     assert panel.verdict.text().startswith("Too few labels to tell")
     user.click(panel.overrule)

@@ -25,9 +25,8 @@ def test_predictions_confirmed_in_bulk_do_not_grade_the_model(taught):
     origins = Counter(each.origin for each in taught.project.decisions.values())
     assert origins.keys() == {Origin.DROPPED, Origin.BULK}
     assert origins[Origin.DROPPED] == taught.controller.session.learning.fit.unbiased.sum() == 15
-    assert all(
-        each.tested <= before[key].tested for key, each in taught.controller.estimates.items()
-    )
+    assert (after := taught.controller.estimates)
+    assert all(each.tested <= before[key].tested for key, each in after.items())
     assert len(MethodTrial(taught.controller.session)._labels.parts) == 15
 
 
@@ -35,9 +34,7 @@ def test_agreeing_is_never_recorded_as_picking(user, photos, examples):
     for kind in TAUGHT:
         for path in sorted((examples / kind).iterdir())[2:]:
             path.unlink()
-    user.drop(user.window, photos)
-    user.drop(user.work.classes.new_class, examples)
-    user.settle()
+    user.teach(photos, examples)
     first = next(i for i in user.work.grid.images.tolist() if user.controller.table.label[i])
     user.controller.select([first])
     user.press("Return")

@@ -2,13 +2,13 @@
 
 import csv
 import shutil
-import time
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 from conftest import TAUGHT, image_id, kind_of, run
-from driver import Driver
+from driver import PATIENCE, Driver
 from fakes import FakeEncoder
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor, QImage
@@ -117,11 +117,8 @@ def test_cards_rename_recolour_merge_and_delete_with_undo(taught):
     taught.settle()
     assert list(taught.project.classes.values()) == [LabelClass("<b>&Oak", "#123456")]
     assert taught.card("<b>&Oak").counts.examples == 10
-    assert all(
-        e.textFormat() == Qt.TextFormat.PlainText
-        for e in taught.window.findChildren(QLabel)
-        if "<b>" in e.text()
-    )
+    naming = [each for each in taught.window.findChildren(QLabel) if "<b>" in each.text()]
+    assert {each.textFormat() for each in naming} == {Qt.TextFormat.PlainText}
     for _ in range(4):
         taught.press("Ctrl+Z")
     assert (taught.project.classes, taught.project.decisions) == start
@@ -366,17 +363,17 @@ def test_strictness_and_region_are_set_in_their_panels(taught):
 
 
 def test_reading_can_be_cancelled_and_resumed(user, leaves, empty_cache, fake_models, monkeypatch):
-    embed = FakeEncoder.embed
-    monkeypatch.setattr(FakeEncoder, "embed", lambda *given: time.sleep(0.05) or embed(*given))
+    embed, may_read = FakeEncoder.embed, threading.Event()
+    monkeypatch.setattr(FakeEncoder, "embed", lambda *e: may_read.wait(PATIENCE) and embed(*e))
     empty_cache()
     user.drop(user.window, leaves["Oak"][0].parents[1])
     user.wait(lambda: user.work.status.stop.isVisible())
     user.click(user.work.status.stop)
     user.wait(lambda: user.controller.table.listed.sum() == 70)
-    user.pause(1)
-    read = user.controller.table.embedded.sum()
-    user.pause(0.5)
-    assert user.controller.table.embedded.sum() == read < 70
+    may_read.set()
+    user.wait(lambda: not any(each.name == "fsl-embed" for each in threading.enumerate()))
+    user.pause(0.3)
+    assert not user.controller.table.embedded.any()
     assert user.work.status.stop.text() == "Resume"
     user.click(user.work.status.stop)
     user.settle()

@@ -75,9 +75,9 @@ def test_reading_goes_on_past_bad_frames_and_tells_of_a_long_gap(tmp_path):
 
 
 @pytest.mark.parametrize("is_padded", [False, True])
-@pytest.mark.parametrize(("name", "codec"), [("a.avi", "mjpeg"), ("a.mkv", "mjpeg")])
-def test_a_file_that_was_cut_short_is_refused(name, codec, is_padded, tmp_path):
-    whole = write_clip(path := tmp_path / name, np.arange(0, 30, 0.2), codec).read_bytes()
+@pytest.mark.parametrize("name", ["a.avi", "a.mkv"])
+def test_a_file_that_was_cut_short_is_refused(name, is_padded, tmp_path):
+    whole = write_clip(path := tmp_path / name, np.arange(0, 30, 0.2), "mjpeg").read_bytes()
     path.write_bytes(whole[: len(whole) // 2].ljust(len(whole) * is_padded, b"\0"))
     with pytest.raises(UnreadableImage, match="of its 30 seconds"):
         sampled(path)

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
+from conftest import encoded
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, PngImagePlugin
@@ -26,11 +27,6 @@ from fsl_desktop.media.tones import NO_TONES, Tones
 LEAF = drawn.leaf("Maple", np.random.default_rng(0)).crop((0, 30, 256, 222))
 RGB = np.asarray(LEAF)
 GREY = np.asarray(LEAF.convert("L"))
-
-
-def encoded(image, kind, **options):
-    image.save(buffer := io.BytesIO(), kind, **options)
-    return buffer.getvalue()
 
 
 def tiff(values, **options):

@@ -1,10 +1,10 @@
-import io
 import os
 import struct
 import zlib
 
 import numpy as np
 import pytest
+from conftest import encoded
 from PIL import Image
 
 from fsl_desktop.errors import FslError, UnreadableImage
@@ -13,11 +13,6 @@ from fsl_desktop.media.content import content_hash
 from fsl_desktop.media.decode import decode
 from fsl_desktop.media.find import Skipped, images_under, scan
 from fsl_desktop.media.framing import WHOLE, Region, frame
-
-
-def encoded(image, kind="PNG", **options):
-    image.save(buffer := io.BytesIO(), kind, **options)
-    return buffer.getvalue()
 
 
 def touch(root, *names):

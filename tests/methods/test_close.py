@@ -6,7 +6,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
-from conftest import rows, run
+from conftest import peak, rows, run
 from PIL import Image
 
 from fsl_desktop import FslError, Labeler
@@ -27,10 +27,6 @@ CLOSE = backbones.resolve(look="close")
 @pytest.fixture(scope="module")
 def close():
     return Labeler(look="close")
-
-
-def peak(heat):
-    return ((np.array(np.unravel_index(heat.argmax(), heat.shape)) + 0.5) / heat.shape)[::-1]
 
 
 def test_small_stains_are_found_and_the_map_shows_where(close, parts):

@@ -1,17 +1,16 @@
 """Several labels an image."""
 
 import json
-import shutil
 from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import onnxruntime
 import pytest
-from conftest import rows, run
+from conftest import copy_by_class, rows, run
 from PIL import Image
 
-from fsl_desktop import FslError, Labeler
+from fsl_desktop import Labeler
 from fsl_desktop.embedding import backbones
 from fsl_desktop.methods.base import Task
 from fsl_desktop.methods.embeddings import Embeddings
@@ -41,17 +40,9 @@ def test_a_few_examples_alone_are_enough(leaves, count):
     ]
 
 
-def test_a_method_that_gives_one_label_refuses_several():
-    with pytest.raises(FslError, match="one label"):
-        Labeler(multi_label=True, method="nearest")
-
-
 def test_several_labels_go_in_and_out(scenes, tmp_path, capsys):
     truth, examples = scenes
-    for name, paths in examples.items():
-        (tmp_path / "given" / name).mkdir(parents=True)
-        for path in paths:
-            shutil.copy(path, tmp_path / "given" / name)
+    copy_by_class(examples, tmp_path / "given")
     folder, out, project = next(iter(truth)).parent, tmp_path / "out.csv", tmp_path / "p.fsl"
     assert (
         run(

@@ -1,7 +1,6 @@
-import io
-
 import numpy as np
 import pytest
+from conftest import encoded
 from PIL import Image, ImageDraw, ImageEnhance
 
 from fsl_desktop import Labeler
@@ -17,10 +16,10 @@ from fsl_desktop.review.suggest import suggest
 from fsl_desktop.support.arrays import ids, unit
 
 
-def clusters(count, each, noise=0.3, seed=0):
+def clusters(count, each, seed=0):
     labels = np.repeat(np.arange(count), each)
     means = np.random.default_rng(9).standard_normal((count, 30))
-    scatter = noise * np.random.default_rng(seed).standard_normal((len(labels), 30))
+    scatter = 0.3 * np.random.default_rng(seed).standard_normal((len(labels), 30))
     return unit(means[labels] + scatter).astype(np.float32), labels
 
 
@@ -90,8 +89,7 @@ def sets_of(sources):
 
 
 def jpeg(image, quality=90):
-    image.save(buffer := io.BytesIO(), "JPEG", quality=quality)
-    return buffer.getvalue()
+    return encoded(image, "JPEG", quality=quality)
 
 
 def test_copies_are_grouped_and_look_alikes_are_not(leaves):

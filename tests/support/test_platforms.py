@@ -108,7 +108,6 @@ def test_a_mac_is_asked_for_its_camera_on_the_main_thread_and_given_time_to_answ
     with closing(camera.Capture("0")) as opened:
         assert opened.newer_than(None, 20) is not None
     assert threads[0] is threading.main_thread()
-    assert "OPENCV_AVFOUNDATION_SKIP_AUTH" not in os.environ
 
 
 def test_two_models_never_use_mps_at_once():

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import onnxruntime
 import pytest
-from conftest import TAUGHT, kind_of, rows, run
+from conftest import TAUGHT, copy_by_class, kind_of, rows, run
 from fakes import swatches
 from PIL import Image
 
@@ -243,16 +243,11 @@ def test_the_command_keeps_a_tuned_model_with_the_project(
     assert run("finetune", path, "--revert") == 1
 
 
-def test_it_tunes_with_both_models_the_close_look_and_several_labels(colours, tmp_path, capsys):
-    given = tmp_path / "given"
-    for name, paths in {
-        "empty": colours["lime"],
-        "blue": colours["blue"],
-        "red": colours["red"],
-    }.items():
-        (given / name).mkdir(parents=True)
-        for path in paths:
-            shutil.copy(path, given / name)
+def test_it_tunes_with_both_models_the_close_look_and_several_labels(
+    colours, uncompiled, tmp_path, capsys
+):
+    classes = {"empty": colours["lime"], "blue": colours["blue"], "red": colours["red"]}
+    given = copy_by_class(classes, tmp_path / "given")
     shutil.copy(colours["red"][0], given / "blue")
     path, out = tmp_path / "p.fsl", tmp_path / "o.csv"
     flags = ("--multi-label", "--background", "empty", "--detail", 112, "--save", path)

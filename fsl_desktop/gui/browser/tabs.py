@@ -14,7 +14,7 @@ _TIPS = {
     Tab.GROUPS: "Similar images together, those least like your examples first",
     Tab.NEXT: "The images whose answers teach the most, and a few at random to measure the model",
     Tab.UNKNOWN: "Images like none of the classes",
-    Tab.DUPLICATES: "Exact and near copies",
+    Tab.DUPLICATES: "Exact, near, mirrored and cropped copies",
     Tab.MISTAKES: "Your labels that disagree with the rest",
     Tab.SPOT_CHECK: "The random sample that is being checked",
 }
