@@ -201,7 +201,8 @@ def test_mirroring_changes_the_view_and_not_the_model(user, tmp_path):
     left = QPointF(box.x() + box.width() / 4, box.center().y()).toPoint()
     assert view.picture.grab().toImage().pixelColor(left).name() == "#0000ff"
     user.drag(view.picture, [(box.topLeft() + QPointF(5, 1)).toPoint(), left])
-    assert settings.camera_region(user.project) == pytest.approx((0.75, 0, 1, 0.5), abs=0.01)
+    dragged = (0.75, 1 / box.height(), 1 - 5 / box.width(), 0.5)
+    assert settings.camera_region(user.project) == pytest.approx(dragged, abs=0.01)
     user.press("1")
     user.wait(lambda: user.project.decisions)
     recorded = decode(user.project.store.value("copies", 1)).image
