@@ -260,7 +260,7 @@ def _folder_option(parser: argparse.ArgumentParser) -> None:
 
 def _word_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--words", action="store_true", help="use the classes' names too; downloads 1.1 GB more"
+        "--words", action="store_true", help="use the classes' names too; downloads up to 1.5 GB"
     )
     parser.add_argument("--classes", metavar="LIST", help="such as fox,badger; with --words")
     parser.add_argument(
