@@ -372,8 +372,10 @@ def test_reading_can_be_cancelled_and_resumed(user, leaves, empty_cache, fake_mo
     user.wait(lambda: user.controller.table.listed.sum() == 70)
     may_read.set()
     user.wait(lambda: not any(each.name == "fsl-embed" for each in threading.enumerate()))
-    user.pause(0.3)
-    assert not user.controller.table.embedded.any()
+    user.controller.session.pump()  # takes in a picture that was under way
+    read = user.controller.table.embedded.sum()
+    user.pause(0.5)
+    assert user.controller.table.embedded.sum() == read < 70
     assert user.work.status.stop.text() == "Resume"
     user.click(user.work.status.stop)
     user.settle()
