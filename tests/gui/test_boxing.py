@@ -177,8 +177,8 @@ def test_the_plot_leads_to_objects_and_the_search_can_be_stopped(user, truth):
     user.controller.edit(lambda: box_edits.name_all(user.project, given))
     user.wait(lambda: search.progress and user.work.status.stop.isVisible())
     user.click(user.work.status.stop)
-    user.pause(0.5)
-    assert user.work.status.text.text().startswith("Stopped")
+    user.wait(lambda: user.work.status.text.text().startswith("Stopped"))
+    user.pause(0.5)  # in which it must not go on
     assert not search.is_idle
     assert user.work.status.stop.text() == "Resume"
     user.click(user.work.status.stop)
@@ -190,7 +190,7 @@ def test_the_plot_leads_to_objects_and_the_search_can_be_stopped(user, truth):
     ]
     total = sum(len(each) for _, each in truth)
     user.wait(lambda: len(plot.plotting.placed.items) == total and not plot.is_arranging)
-    user.pause(0.6)
+    user.wait(lambda: plot._placed is plot.plotting.placed)
     items, _, classes, positions, _ = plot.plotting.placed
     beads = positions[(classes == 1) & (items > 0)]
     (left, top), (right, bottom) = beads.min(0) - 1e-3, beads.max(0) + 1e-3

@@ -314,8 +314,9 @@ def test_the_plot_is_linked_with_the_selection(user, photos, examples, leaves, m
     taught = user.teach(photos, examples)
     plot = taught.work.plot
     taught.wait(lambda: plot.plotting.layout and plot.plotting.layout.anchors is not None)
-    taught.wait(lambda: len(plot.stars.data) >= 3 and len(plot.plotting.prototypes) >= 3)
-    taught.pause(0.4)
+    taught.wait(lambda: len(plot.plotting.prototypes) >= 3)
+    taught.wait(lambda: plot._drawn[0] == plot.plotting.version)
+    assert len(plot.stars.data) >= 3
     before = plot.plotting.positions.copy()
 
     def at(image):
