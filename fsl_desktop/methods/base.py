@@ -76,6 +76,7 @@ class Task:
     # By example, the box around what it shows: left, top, right and bottom, from 0 to 1.
     places: Mapping[int, Array] = field(default_factory=dict)
     texts: Array = field(default_factory=lambda: np.zeros(0))  # by class; zeros say nothing
+    grouped_share: float = 0.0  # of the examples, that were picked from groups of similar images
 
     @classmethod
     def of(cls, examples: Embeddings, labels: Array, folder: Embeddings | None = None) -> "Task":

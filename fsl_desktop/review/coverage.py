@@ -16,12 +16,15 @@ from fsl_desktop.support.arrays import Array
 
 
 class Weights(NamedTuple):
-    """Each has one for every sign. The first two then have one for the image's own figure."""
+    """The first four have one for every sign. Two then have one for the image's own figure."""
 
     untaught: tuple[float, ...]  # and its novelty
     right: tuple[float, ...]  # and the log odds of its confidence
     below: tuple[float, ...]  # the logs of the spread
     above: tuple[float, ...]
+    # Examples from groups lie amid the folder, so the signs are good, but a kind that has no group
+    # of its own passes for another. Their share moves the odds and the logs of the spread by these.
+    grouped: tuple[float, ...]
 
 
 WEIGHTS = Weights(
@@ -29,6 +32,7 @@ WEIGHTS = Weights(
     right=(0.29, -2.01, -0.18, -4.11, -0.55, 0.47, 0.16, 0.63),
     below=(0.02, 0.99, 0.37, 0.71, -0.23, 0.01, -0.5),
     above=(0.15, -0.64, 0.09, 0.64, -0.22, 0.43, -0.4),
+    grouped=(-0.19, 0.9, -0.85),
 )
 _SAMPLE, _LEAST_FOLDER = 400, 10
 _NEAREST = 0.05  # the share of the folder that counts as an image's neighbours
@@ -55,19 +59,21 @@ class Coverage:
         if policy.allows_several or task.class_count < 2 or len(folder) < _LEAST_FOLDER:
             return cls()
         scores = classifier.score(folder)
-        return cls.by(signs(classifier, task, scores), scores.novelty, WEIGHTS)
+        return cls.by(signs(classifier, task, scores), scores.novelty, task.grouped_share, WEIGHTS)
 
     @classmethod
-    def by(cls, found: Array, novelty: Array, weights: Weights) -> "Coverage":
+    def by(cls, found: Array, novelty: Array, grouped_share: float, weights: Weights) -> "Coverage":
         untaught = Untaught(float(found @ weights.untaught[:-1]), weights.untaught[-1])
         share = float(untaught.chances(novelty).mean())
         weight = float(np.interp(share, (_COVERED, _UNCOVERED), (0, 1)))
+        lines = np.array([weights.right[:-1], weights.below, weights.above])
+        offset, *logs = (lines @ found + grouped_share * np.array(weights.grouped)).tolist()
         return cls(
             share,
             replace(untaught, weight=weight) if weight else None,
-            float(found @ weights.right[:-1]),
+            offset,
             weights.right[-1],
-            Spread(*np.exp([found @ weights.below, found @ weights.above]).tolist()),
+            Spread(*np.exp(logs).tolist()),
         )
 
     def odds(self, confidences: Array) -> Array:

@@ -3,6 +3,7 @@
 import ast
 import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -27,7 +28,7 @@ from fsl_desktop.gui.dialogs.export_panel import ExportPanel
 from fsl_desktop.gui.dialogs.manual_panel import ManualPanel
 from fsl_desktop.gui.dialogs.summary_panel import SummaryPanel
 from fsl_desktop.project import edits
-from fsl_desktop.project.records import Status
+from fsl_desktop.project.records import Origin, Status
 from fsl_desktop.support.formatting import without_flags
 from fsl_desktop.support.paths import resource
 from fsl_desktop.support.progress import SILENT
@@ -95,6 +96,19 @@ def test_a_newcomer_sorts_seven_kinds_with_seven_names_and_a_few_clicks(user, fl
     user.take("Open folder")
     assert [*map(Path, opened)] == [root.with_name("flat sorted")]
     assert {path.name: path.parent.name for path in Path(opened[0]).glob("*/*")} == truth
+
+
+def test_examples_from_groups_promise_less_than_the_same_ones_picked_by_hand(user, flat):
+    (root, truth), found = flat, {}
+    user.drop(user.window, root)
+    given = {name: [root / e for e in truth if truth[e] == name][:4] for name in COLOURS[:5]}
+    for origin in (Origin.DROPPED, Origin.GROUPED):
+        user.controller.edit(partial(edits.add_examples, user.project, given, origin))
+        user.settle()
+        found[origin] = user.work.guide.standing.suggested
+        user.press("Ctrl+Z")
+        user.settle()
+    assert found[Origin.GROUPED].low < found[Origin.DROPPED].low - 0.1
 
 
 def test_wrong_random_answers_bring_the_headline_down_and_hold_back_the_end(named):

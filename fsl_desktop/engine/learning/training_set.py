@@ -146,7 +146,8 @@ class TrainingSet:
             is_example = parts.has.sum(1) > 0
             examples, negatives = parts[is_example], parts[~is_example]
             keys = examples.items.tolist()
-            picked = np.array([decisions[key].origin in UNBIASED_ORIGINS for key in keys], bool)
+            origins = [decisions[key].origin for key in keys]
+            picked = np.array([each in UNBIASED_ORIGINS for each in origins], bool)
             return examples, Task(
                 examples=vectors.of_parts(examples.items, examples.rows),
                 has=examples.has,
@@ -156,6 +157,7 @@ class TrainingSet:
                 negatives=vectors.of_parts(negatives.items, negatives.rows),
                 background=self.background_column,
                 places={at: box for at, box in enumerate(map(boxes.get, keys)) if box is not None},
+                grouped_share=origins.count(Origin.GROUPED) / max(1, len(origins)),
             )
 
         return task
