@@ -64,16 +64,12 @@ def measure(domain, labeler):
     for shots in SHOTS:
         right = []
         for examples, folder in domain.tasks(shots, TASKS):
-            given = {
-                str(label): domain.paths[examples[domain.labels[examples] == label]]
-                for label in range(len(domain.classes))
-            }
-            said = labeler.fit(given, domain.paths[folder]).predict(domain.paths[folder])
             guesses = [
                 baseline(tokens[examples], labels[examples], tokens[folder]).numpy()
                 for baseline in (class_means, logistic_regression)
-            ] + [[int(each.label) for each in said]]
-            right.append(np.mean(np.array(guesses) == domain.labels[folder], 1))
+            ]
+            plain = np.mean(np.array(guesses) == domain.labels[folder], 1)
+            right.append([*plain, domain.share_right(labeler, examples, folder)])
         *plain, ours = 100 * np.mean(right, 0)
         figures.append((max(plain), ours))
     return np.array(figures)

@@ -45,3 +45,11 @@ class Domain(NamedTuple):
                     *members[taught:][: max(2, int((len(members) - taught) * shares[label]))]
                 ]
             yield np.array(examples, int), rng.permutation(folder)
+
+    def share_right(self, labeler, examples, folder):
+        given = {
+            str(label): self.paths[examples[self.labels[examples] == label]]
+            for label in range(len(self.classes))
+        }
+        said = labeler.fit(given, self.paths[folder]).predict(self.paths[folder])
+        return np.mean([int(each.label) for each in said] == self.labels[folder])
