@@ -171,10 +171,11 @@ class CameraView(QWidget):
         if self.capture and (newest := self.capture.latest) and newest is not self.frame:
             self.frame, self._heard_at = newest, time.monotonic()
             height, width = newest.pixels.shape[:2]
-            # No copy: `self.frame` keeps the pixels alive for as long as they are shown.
-            self.picture.show_image(
-                QImage(newest.pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888)
+            image = QImage(
+                newest.pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888
             )
+            # Qt scales this format twice as fast.
+            self.picture.show_image(image.convertToFormat(QImage.Format.Format_RGB32))
         self.recorder.step(self.frame)
         if self._live:
             self._classify(*self._live)
