@@ -179,6 +179,7 @@ def test_the_plot_leads_to_objects_and_the_search_can_be_stopped(user, truth):
     user.click(user.work.status.stop)
     user.wait(lambda: user.work.status.text.text().startswith("Stopped"))
     user.pause(0.5)  # in which it must not go on
+    assert user.work.status.text.text().startswith("Stopped")
     assert not search.is_idle
     assert user.work.status.stop.text() == "Resume"
     user.click(user.work.status.stop)
